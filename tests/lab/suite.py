@@ -1,0 +1,172 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Chooses test files, runs them in labs, and counts the results."""
+
+import re
+import shlex
+import sys
+import threading
+import time
+from collections import deque
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from console import first_report
+from guest import TOP, GuestLost, Lab, Machine, Output
+
+TESTS = TOP / "tests"
+TIDY_SECONDS = 60
+PLAN = re.compile(r"1\.\.(\d+)")
+RESULT = re.compile(r"(ok|not ok) \d+ (.*)")
+
+
+@dataclass
+class TestFile:
+    path: Path
+    cases: list[str]
+
+    @property
+    def needs_pair(self) -> bool:
+        return self.path.name.startswith("rxe_")
+
+    @property
+    def timeout(self) -> int:
+        default = (TESTS / "settings").read_text().split("timeout=")[1]
+        return int((header(self.path, "timeout") or default.split())[0])
+
+
+def header(path: Path, key: str) -> list[str]:
+    """The words of a file's "# lab-KEY:" line."""
+    match = re.search(rf"^# lab-{key}:(.*)", path.read_text(), re.M)
+    return match[1].split() if match else []
+
+
+def cases_chosen(path: Path, word: str) -> str | None:
+    """The glob of a file's cases that FILE, CASE or FILE:CASE picks."""
+    name, colon, case = word.partition(":")
+    if fnmatchcase(path.stem, name.removeprefix("tests/").removesuffix(".sh")):
+        return case or "*"
+    listed = path.read_text().rpartition("\nktap_run")[2]
+    functions = re.findall(r'(?:^\s*|ktap_run |\s)"?(\w+)', listed, re.M)
+    if not colon and any(fnmatchcase(f, word) for f in functions):
+        return word
+    return None
+
+
+def choose(words: list[str], kernel: str) -> list[TestFile]:
+    files = []
+    unused = set(words)
+    for path in TESTS.glob("*.sh"):
+        chosen = {word: glob for word in words or ["*"]
+                  if (glob := cases_chosen(path, word))}
+        unused -= chosen.keys()
+        if chosen and kernel in (header(path, "kernels") or [kernel]):
+            files.append(TestFile(path, list(chosen.values())))
+    if unused:
+        sys.exit(f"no test file or case is called {', '.join(unused)}")
+    if not files:
+        sys.exit(f"none of these tests runs on kernel {kernel}")
+    # Labs are reused while their kind fits, and long files should start early.
+    return sorted(files,
+                  key=lambda f: (not f.needs_pair, -f.path.stat().st_size))
+
+
+def kernel_is_clean(lab: Lab, output: Output) -> bool:
+    clean = True
+    for guest in lab.guests:
+        if report := first_report(guest.new_console_lines()):
+            clean = False
+            for line in (*report, f"(from {guest.console})"):
+                output(f"# {line}")
+    return clean
+
+
+class FileRun:
+    """One file's KTAP, and the faults that KTAP cannot show."""
+
+    def __init__(self, test: TestFile, results: Path) -> None:
+        self.test = test
+        self.planned = 0
+        self.passed = 0
+        self.failures: list[str] = []
+        self._log = results / f"{test.path.stem}.tap"
+
+    def output(self, line: str) -> None:
+        sys.stdout.write(f"{self.test.path.stem}: {line}\n")
+        sys.stdout.flush()
+        with self._log.open("a") as log:
+            print(line, file=log)
+        if match := PLAN.match(line):
+            self.planned = int(match[1])
+        elif match := RESULT.match(line):
+            if match[1] == "ok" and "# SKIP" not in line:
+                self.passed += 1
+            else:
+                self.failures.append(match[2])
+
+    def run(self, lab: Lab, boot: bool) -> None:
+        start = time.monotonic()
+        try:
+            if boot:
+                lab.boot(self.output)
+            self._run_cases(lab)
+            if not lab.run_everywhere("tidy", TIDY_SECONDS, self.output):
+                self.failures.append("leaked memory, or a module is stuck")
+        except GuestLost as error:
+            self.failures.append(str(error))
+        if not kernel_is_clean(lab, self.output):
+            self.failures.append("kernel report")
+        self.output(f"# {time.monotonic() - start:.0f} s")
+
+    def _run_cases(self, lab: Lab) -> None:
+        test = self.test
+        status = lab.run(
+            f"KTAP_CASES={shlex.quote(' '.join(test.cases))} run_test "
+            f"{test.timeout * lab.machine.slowdown} {test.path}",
+            test.timeout + TIDY_SECONDS, self.output)
+        ran = self.passed + len(self.failures)
+        if not ran or ran != self.planned or (status and not self.failures):
+            self.failures.append(f"ended with status {status} after "
+                                 f"{ran} of {self.planned} cases")
+
+
+def work(machine: Machine, queue: deque[FileRun]) -> None:
+    lab = None
+    while True:
+        try:
+            run = queue.popleft()
+        except IndexError:
+            break
+        if lab and lab.pair != run.test.needs_pair:
+            lab.stop()
+            lab = None
+        boot = lab is None
+        lab = lab or Lab(machine, run.test.path.stem, run.test.needs_pair)
+        run.run(lab, boot)
+        # One file's wreckage must not fail the next.
+        if run.failures:
+            run.output(f"# console: {lab.guests[0].console}")
+            lab.stop()
+            lab = None
+    if lab:
+        lab.stop()
+
+
+def run_suite(machine: Machine, files: list[TestFile], jobs: int) -> bool:
+    runs = [FileRun(test, machine.results) for test in files]
+    queue = deque(runs)
+    workers = [threading.Thread(target=work, args=(machine, queue),
+                                daemon=True) for _ in range(jobs)]
+    for worker in workers:
+        worker.start()
+    for worker in workers:
+        worker.join()
+
+    failures = [f"{run.test.path.stem}: {failure}" for run in runs
+                for failure in run.failures
+                or ([] if run.passed else ["did not run"])]
+    print(f"Consoles and logs: {machine.results}")
+    for failure in failures:
+        print(f"FAILED {failure}")
+    print(f"{sum(run.passed for run in runs)} passed, {len(failures)} failed")
+    return not failures

@@ -38,5 +38,5 @@ rsync -rt --delete --exclude={/build,/.git,/tools,/debian,'*.mod.c'} \
 for dir in $MODULES; do
 	[[ -e $out/$dir/Kbuild ]] || continue
 	with_toolchain make -s -j"$(nproc)" -C "$kernel/build" M="$(realpath "$out/$dir")" \
-		CONFIG_DEBUG_INFO_BTF_MODULES= "$@" modules
+		CONFIG_DEBUG_INFO_BTF_MODULES= CONFIG_PAHOLE_VERSION=0 "$@" modules
 done

@@ -72,7 +72,7 @@ unpack_kernel()
 	echo "$release" >release
 	ln -s "$(find root -type f -name 'vmlinuz*' -size +1M | head -1)" vmlinuz
 	ln -s "root/usr/src/linux-headers-$release" build
-	sed -i "s| /usr/src/| $PWD/root/usr/src/|" build/Makefile
+	sed -i "s|/usr/src/|$PWD/root&|" build/Makefile
 	trim_modules "root/lib/modules/$release"
 	depmod -b root "$release"
 }

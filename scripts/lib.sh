@@ -6,7 +6,8 @@ set -euo pipefail
 
 TOP=$(cd "${BASH_SOURCE[0]%/*}/.." && pwd)
 CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/ipoib_eth
-PATH=$PATH:/usr/sbin:/sbin
+# Debian's own programs first: a private Python lacks the packages that we install.
+PATH=/usr/sbin:/usr/bin:$PATH
 export TOP CACHE
 # A calling make's variables and job server mean nothing to the kernel's.
 unset MAKEFLAGS MFLAGS MAKELEVEL

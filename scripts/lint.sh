@@ -21,6 +21,7 @@ files()
 
 with_interpreter()
 {
+	# shellcheck disable=SC2016 # awk expands it
 	files | xargs awk -v pattern="^#!.*$1" '$0 ~ pattern { print FILENAME } { nextfile }'
 }
 
@@ -41,7 +42,7 @@ check_checkpatch()
 
 	source=$(scripts/kernel.sh source) || return
 	files "${@:-*.[ch]}" | xargs -r -n4 -P"$(nproc)" "$source/scripts/checkpatch.pl" \
-		--root="$source" --strict --terse --show-types --no-summary --file
+		--no-tree --strict --terse --show-types --no-summary --file
 }
 
 check_driver()
@@ -60,9 +61,9 @@ check_shell()
 
 check_python()
 {
-	{ files '*.py'; with_interpreter python; } | sort -u | xargs /usr/bin/python3 -m flake8 &&
+	{ files '*.py'; with_interpreter python; } | sort -u | xargs flake8 &&
 		files 'tests/lab/*.py' '*.py' ':!tests/[!l]*' ':!tests/lib' |
-		xargs /usr/bin/python3 -m mypy --strict --no-error-summary --cache-dir build/mypy
+		xargs mypy --strict --no-error-summary --cache-dir build/mypy
 }
 
 (($#)) || set -- modules checkpatch shell python

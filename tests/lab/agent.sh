@@ -52,8 +52,17 @@ tidy()
 	for module in ipoib_eth ib_ipoib swib; do
 		[[ ! -d /sys/module/$module ]] || rmmod "$module" || return
 	done
+	[[ ! -d /sys/kernel/debug/gcov$LAB_BUILD ]] || save_coverage
 	[[ ! -e /sys/kernel/debug/kmemleak ]] || find_leaks
 }
+
+# The kernel keeps the counters of unloaded modules until they are reset.
+save_coverage()
+(
+	cd "/sys/kernel/debug/gcov$LAB_BUILD" || exit
+	find . -name '*.gcda' -exec cp --parents -t "$(mktemp -d /results/gcov.XXXXXX)" {} +
+	echo >/sys/kernel/debug/gcov/reset
+)
 
 # kmemleak reports an object once it is 5 s old and was unchanged over two scans.
 find_leaks()

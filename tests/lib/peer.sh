@@ -9,8 +9,8 @@
 . "${BASH_SOURCE[0]%/*}/common.sh"
 
 # The last byte of this guest's addresses, and of the other's.
-NODE=1
-PEER=2
+export NODE=1
+export PEER=2
 
 # A message is "TAG STATUS LENGTH", a newline, and LENGTH bytes.
 peer_write()

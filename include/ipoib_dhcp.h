@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _IPOIB_DHCP_H
+#define _IPOIB_DHCP_H
+
+#include "ipoib_wire.h"
+
+/* A rewrite grows a packet by no more than this. */
+#define IPOIB_DHCP_GROWTH	32
+
+/* The requests seen lately, so that replies can be put back into their form. */
+struct ipoib_dhcp_table {
+	u32 placeholder;
+};
+
+struct ipoib_dhcp_msg {
+	/* In: an unfragmented IPv4 packet for UDP port 67 or 68. */
+	const void *pkt;
+	size_t len;
+	u32 now;			/* seconds */
+	/* In: the frame's source; from the wire, the best guess at it. */
+	const u8 *sender_mac;
+	bool sender_is_true;		/* from the wire: it came in a trailer */
+
+	/* Out, to the wire: only a broadcast can reach the client. */
+	bool broadcast;
+	/* Out, from the wire: a reply for this client, or all zeros. */
+	u8 client_mac[ETH_ALEN];
+};
+
+/*
+ * Both write the packet to @out, changed or not, without any bytes that follow
+ * it, and return its length, -EINVAL or -EMSGSIZE. The caller serializes use
+ * of @table, which starts as all zeros.
+ */
+int ipoib_dhcp_to_wire(struct ipoib_dhcp_table *table, struct ipoib_dhcp_msg *msg,
+		       void *out, size_t room);
+int ipoib_dhcp_from_wire(struct ipoib_dhcp_table *table, struct ipoib_dhcp_msg *msg,
+			 void *out, size_t room);
+
+#endif

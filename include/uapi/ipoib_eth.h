@@ -1,0 +1,177 @@
+/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
+/*
+ * The generic netlink interface of ipoib_eth. Numbers never change; new ones
+ * are appended.
+ *
+ * All attributes share one flat space. A request names its interface with
+ * IFINDEX; a dump without it covers every interface in the namespace. Every
+ * answer and event carries IFINDEX, and VLAN where it concerns one link.
+ */
+#ifndef _UAPI_IPOIB_ETH_H
+#define _UAPI_IPOIB_ETH_H
+
+#define IPOIB_GENL_NAME		"ipoib_eth"
+#define IPOIB_GENL_VERSION	1
+#define IPOIB_GENL_EVENTS	"events"
+
+enum ipoib_cmd {
+	IPOIB_CMD_UNSPEC,
+	/* Dump: DEVICE, PORT, FABRIC, MODE, SETTINGS (listed below), WARNINGS. */
+	IPOIB_CMD_PORT_GET,
+	/* Any of the settings; all are applied or none. */
+	IPOIB_CMD_PORT_SET,
+	/*
+	 * Dump: VLAN, PKEY, MAPPED, REASON, WARNINGS, the four COUNTs; while
+	 * it has an address also GID, LID, QPN, and MTU (of a datagram);
+	 * IP with IPOIB_WARN_DUPLICATE_IP or IPOIB_WARN_ARP_FLUX. VLANs that
+	 * are only registered by a bridge and have no P_Key are left out.
+	 */
+	IPOIB_CMD_LINK_GET,
+	/* VLAN (0: untagged) and PKEY (0: back to the default). */
+	IPOIB_CMD_LINK_SET,
+	/*
+	 * Dump and event: GID, QPN, MAC, CM, EXTENDED, AGE; IP if it has
+	 * claimed one; LID, SL, PKEY and MTU once the path is known.
+	 */
+	IPOIB_CMD_PEER_GET,
+	/* Dump: GID, STATE, SEND_ONLY; IP unless it is a link's own; LID. */
+	IPOIB_CMD_GROUP_GET,
+	/*
+	 * Dump and event: IP, PREFIX_LEN, MAC or VIA, STATIC, LOCAL, AGE; GID
+	 * and QPN of the peer when it is not local.
+	 */
+	IPOIB_CMD_BINDING_GET,
+	/*
+	 * One or more ENTRY, each with IP, [PREFIX_LEN], [VLAN], and MAC or
+	 * VIA; all are added or none. They replace what bound the same prefix.
+	 */
+	IPOIB_CMD_BINDING_ADD,
+	/* IP, [PREFIX_LEN], [VLAN]. */
+	IPOIB_CMD_BINDING_DEL,
+	/* What was learnt, and with STATIC the rest; all links without VLAN. */
+	IPOIB_CMD_BINDING_FLUSH,
+	/*
+	 * Dump and event: GID and QPN of the peer, OUTBOUND, STATE, EXTENDED,
+	 * MTU, PACKETS, BYTES, DROPS, QUEUE, AGE; IP if its REQ carried one.
+	 */
+	IPOIB_CMD_CONN_GET,
+	/*
+	 * IP, [VLAN]. Answers DEVICE, PORT, LOCAL_GID and what PEER_GET does.
+	 * Fails with EAGAIN after asking the fabric: repeat until a deadline.
+	 */
+	IPOIB_CMD_RESOLVE,
+	__IPOIB_CMD_MAX
+};
+
+enum ipoib_attr {
+	IPOIB_A_UNSPEC,
+	IPOIB_A_PAD,
+	IPOIB_A_IFINDEX,	/* u32 */
+	IPOIB_A_VLAN,		/* u16, 0 to 4094 */
+	IPOIB_A_EVENT,		/* u8, enum ipoib_event; only in events */
+	IPOIB_A_DEVICE,		/* string, the RDMA device */
+	IPOIB_A_PORT,		/* u32 */
+	IPOIB_A_FABRIC,		/* string, "infiniband" or "roce" */
+	IPOIB_A_WARNINGS,	/* u32, bits numbered by enum ipoib_warning */
+
+	/* Settings */
+	IPOIB_A_MODE,		/* u8, enum ipoib_mode */
+	IPOIB_A_EXTENSION,	/* u8, 0 or 1 */
+	IPOIB_A_LEARNING,	/* u8, 0 or 1 */
+	IPOIB_A_RESTORE,	/* u8, 0 or 1 */
+	IPOIB_A_MAX_BINDINGS,	/* u32, per link, 1 to 1048576 */
+	IPOIB_A_AGEING,		/* u32, seconds, 1 to 86400 */
+	IPOIB_A_IDLE_TIMEOUT,	/* u32, seconds, 1 to 86400 */
+	IPOIB_A_SERVICE_LEVEL,	/* u8, 0 to 7; RoCE only */
+	IPOIB_A_GID_FAMILY,	/* u8, enum ipoib_gid_family; RoCE only */
+
+	IPOIB_A_PKEY,		/* u16 */
+	IPOIB_A_MAPPED,		/* flag, the P_Key was set by LINK_SET */
+	IPOIB_A_REASON,		/* u8, enum ipoib_reason */
+	IPOIB_A_PEER_COUNT,	/* u32 */
+	IPOIB_A_BINDING_COUNT,	/* u32 */
+	IPOIB_A_GROUP_COUNT,	/* u32 */
+	IPOIB_A_CONN_COUNT,	/* u32 */
+	IPOIB_A_GID,		/* 16 bytes */
+	IPOIB_A_LOCAL_GID,	/* 16 bytes */
+	IPOIB_A_LID,		/* u32; 0 on RoCE */
+	IPOIB_A_QPN,		/* u32 */
+	IPOIB_A_SL,		/* u8 */
+	IPOIB_A_MTU,		/* u32, bytes */
+	IPOIB_A_MAC,		/* 6 bytes */
+	IPOIB_A_IP,		/* 4 or 16 bytes */
+	IPOIB_A_PREFIX_LEN,	/* u8, within the family of IP */
+	IPOIB_A_VIA,		/* 4 or 16 bytes */
+	IPOIB_A_ENTRY,		/* nest, may repeat */
+	IPOIB_A_STATIC,		/* flag */
+	IPOIB_A_LOCAL,		/* flag */
+	IPOIB_A_CM,		/* flag, the peer accepts connections */
+	IPOIB_A_EXTENDED,	/* flag */
+	IPOIB_A_SEND_ONLY,	/* flag */
+	IPOIB_A_OUTBOUND,	/* flag, we opened it */
+	IPOIB_A_STATE,		/* u8, enum ipoib_group_state or ipoib_conn_state */
+	IPOIB_A_AGE,		/* u32, seconds since last use */
+	IPOIB_A_QUEUE,		/* u32 */
+	IPOIB_A_PACKETS,	/* u64 */
+	IPOIB_A_BYTES,		/* u64 */
+	IPOIB_A_DROPS,		/* u64 */
+	__IPOIB_A_MAX
+};
+
+#define IPOIB_A_MAX (__IPOIB_A_MAX - 1)
+
+enum ipoib_event {
+	IPOIB_EVENT_NEW,
+	IPOIB_EVENT_CHANGE,
+	IPOIB_EVENT_DEL,
+};
+
+enum ipoib_mode {
+	IPOIB_MODE_DATAGRAM,
+	IPOIB_MODE_CONNECTED,
+};
+
+enum ipoib_gid_family {
+	IPOIB_GID_AUTO,		/* link-local, or IPv4 where IPv6 is off */
+	IPOIB_GID_IPV6,
+	IPOIB_GID_IPV4,
+};
+
+/* Why a link carries no traffic. */
+enum ipoib_reason {
+	IPOIB_REASON_NONE,		/* it does */
+	IPOIB_REASON_ADMIN_DOWN,
+	IPOIB_REASON_PORT_DOWN,
+	IPOIB_REASON_NO_SM,
+	IPOIB_REASON_NO_PKEY,
+	IPOIB_REASON_PKEY_IN_USE,	/* another VLAN has that partition */
+	IPOIB_REASON_NO_GID,
+	IPOIB_REASON_JOINING,
+	IPOIB_REASON_JOIN_REFUSED,
+	IPOIB_REASON_NO_RESOURCES,	/* an allocation or a verb failed; retrying */
+	IPOIB_REASON_UNUSED,		/* no VLAN device or bridge asks for it */
+	IPOIB_REASON_TOO_MANY_LINKS,
+};
+
+enum ipoib_warning {
+	IPOIB_WARN_GROUPS_EXHAUSTED,
+	IPOIB_WARN_DUPLICATE_IP,
+	IPOIB_WARN_BRIDGE_LOOP,		/* two of our ports in one bridge */
+	IPOIB_WARN_ARP_FLUX,		/* two interfaces of one port answer for an IP */
+	IPOIB_WARN_BINDINGS_FULL,
+	IPOIB_WARN_IPV4_GID,		/* fell back to an IPv4-mapped GID */
+};
+
+enum ipoib_group_state {
+	IPOIB_GROUP_JOINING,
+	IPOIB_GROUP_JOINED,
+	IPOIB_GROUP_FAILED,		/* retrying */
+};
+
+enum ipoib_conn_state {
+	IPOIB_CONN_CONNECTING,
+	IPOIB_CONN_ESTABLISHED,
+	IPOIB_CONN_CLOSING,
+};
+
+#endif /* _UAPI_IPOIB_ETH_H */

@@ -33,6 +33,7 @@ size_t ipoib_compose_advert(void *out, const struct ipoib_macs *macs,
 /*
  * An IGMPv3 or MLDv2 query for @group; :: and ::ffff:0.0.0.0 ask for all.
  * Its source, 0.0.0.0 or the highest link-local address, loses every election.
+ * The delay is capped at 12.7 s for IGMP and 32.7 s for MLD.
  */
 size_t ipoib_compose_query(void *out, const struct ipoib_macs *macs,
 			   const struct in6_addr *group, unsigned int max_delay_ms);

@@ -7,13 +7,34 @@
 /* A rewrite grows a packet by no more than this. */
 #define IPOIB_DHCP_GROWTH	32
 
+#define IPOIB_DHCP_SLOTS	128	/* in each direction */
+#define IPOIB_DHCP_PER_SENDER	32
+#define IPOIB_DHCP_LIFETIME	60	/* seconds */
+
+/* What a request looked like on its Ethernet side. */
+struct ipoib_dhcp_request {
+	__be32 xid;
+	u32 id_hash;			/* of the identifier that the server saw, or 0 */
+	u32 seen;			/* seconds */
+	u32 serial;
+	u8 sender[ETH_ALEN];
+	u8 chaddr[ETH_ALEN];
+	u8 used:1,
+	   our_id:1,			/* on the wire, it has the identifier that we make */
+	   broadcast:1,
+	   has_address:1,
+	   relayed:1;
+};
+
 /* The requests seen lately, so that replies can be put back into their form. */
 struct ipoib_dhcp_table {
-	u32 placeholder;
+	struct ipoib_dhcp_request sent[IPOIB_DHCP_SLOTS];
+	struct ipoib_dhcp_request received[IPOIB_DHCP_SLOTS];
+	u32 serial;
 };
 
 struct ipoib_dhcp_msg {
-	/* In: an unfragmented IPv4 packet for UDP port 67 or 68. */
+	/* In: an unfragmented IPv4 packet for UDP port 67 or 68, checksum done. */
 	const void *pkt;
 	size_t len;
 	u32 now;			/* seconds */

@@ -24,7 +24,8 @@ struct ipoib_nd {
 /*
  * @pkt starts at the IPv6 header and may have bytes after its payload.
  * Returns 0, or -EINVAL for what a host must discard: a bad length, option,
- * hop limit, code or checksum, a fragment, or a multicast or IPv4-mapped target.
+ * hop limit, code or checksum, a fragment, a multicast or IPv4-mapped source or
+ * target, the target ::, or a source address option from ::.
  */
 int ipoib_nd_parse(struct ipoib_nd *nd, const void *pkt, size_t len, size_t addr_len);
 

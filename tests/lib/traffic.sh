@@ -1,0 +1,179 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+#
+# Traffic between the hosts of a test subnet. FAMILY is 4 or 6.
+
+# shellcheck source=tests/lib/subnet.sh
+. "${BASH_SOURCE[0]%/*}/subnet.sh"
+
+# host_address HOST FAMILY
+host_address()
+{
+	local -A prefix=([4]=192.0.2. [6]=2001:db8::)
+	local record
+
+	read -r record <"$SUBNET_DIR/hosts/$1"
+	echo "${prefix[$2]}${record##* }"
+}
+
+# answers FROM TO FAMILY [PING_OPTION...]: one ping, answered within a quarter of a second.
+answers()
+{
+	in_host "$1" ping -nq -c 1 -W "$((KTAP_SLOWDOWN / 4)).$((KTAP_SLOWDOWN % 4 * 25))" \
+		"${@:4}" "$(host_address "$2" "$3")" >/dev/null 2>&1
+}
+
+# expect_pings FROM TO FAMILY [PING_OPTION...]: three pings, and none of them lost.
+expect_pings()
+{
+	local said
+
+	# Without a preload, ping waits only two round trips for the last answer.
+	said=$(in_host "$1" ping -nq -c 3 -l 3 -i 2 -w $((10 * KTAP_SLOWDOWN)) "${@:4}" \
+		"$(host_address "$2" "$3")" 2>&1) || fail "ping from $1 to $2: $said"
+	expect_match "$said" '3 packets transmitted, 3 received, 0%' "ping from $1 to $2"
+}
+
+# expect_reachable SECONDS A B: both ways, in both families, all by one deadline.
+expect_reachable()
+{
+	wait_for "$1" all_answer "$2" "$3"
+}
+
+all_answer()
+{
+	answers "$1" "$2" 4 && answers "$2" "$1" 4 && answers "$1" "$2" 6 && answers "$2" "$1" 6
+}
+
+forget_neighbours()
+{
+	local host
+
+	for host; do
+		ip -n "$host" neighbour flush dev ib0
+	done
+}
+
+# neighbour_address HOST OTHER FAMILY: the link-layer address that HOST has for OTHER.
+neighbour_address()
+{
+	prints 'lladdr ([0-9a-f:]+)' ip -n "$1" neighbour show "$(host_address "$2" "$3")" ||
+		fail "$1 has no neighbour entry for $2"
+	echo "${BASH_REMATCH[1]}"
+}
+
+# spawn_in HOST COMMAND...: as spawn. The PID is the command's own.
+spawn_in()
+{
+	spawn nsenter --net="/run/netns/$1" "${@:2}"
+}
+
+# iperf_serve HOST: until this case ends.
+iperf_serve()
+{
+	spawn_in "$1" iperf3 --server --interval 0 >/dev/null
+	wait_for 20 is_listening -n "$1" 5201
+}
+
+# expect_transfer FROM TO FAMILY [IPERF3_OPTION...]: 2 MiB by TCP. With -R, back.
+expect_transfer()
+{
+	local said
+
+	# The server listens afresh after each test.
+	wait_for 10 iperf_is_idle "$2"
+	said=$(in_host "$1" timeout $((30 * KTAP_SLOWDOWN)) iperf3 --bytes 2M --window 256K \
+		--format K --client "$(host_address "$2" "$3")" "${@:4}" 2>&1) ||
+		fail "iperf3 from $1 to $2: $said"
+	# The receiver stops counting when the sender has queued its last byte.
+	expect_match "$said" '[0-9.]+ MBytes +[0-9]+ KBytes/sec +receiver' "iperf3 from $1 to $2"
+}
+
+iperf_is_idle()
+{
+	local said
+
+	said=$(ss -N "$1" -Hnt state listening state established state close-wait 'sport = :5201')
+	[[ $said == LISTEN* && $said != *$'\n'* ]]
+}
+
+# expect_intact FROM TO FAMILY: 4 MiB of random bytes arrive unchanged by TCP.
+expect_intact()
+{
+	local sent=$SUBNET_DIR/random received=$SUBNET_DIR/received address pid
+
+	[[ -e $sent ]] || head -c 4M /dev/urandom >"$sent"
+	address=$(host_address "$2" "$3")
+	[[ $3 == 4 ]] || address=[$address]
+	spawn_in "$2" socat -u -b 262144 "TCP$3-LISTEN:5202,reuseaddr" "CREATE:$received"
+	pid=$!
+	wait_for 10 is_listening -n "$2" 5202
+	in_host "$1" timeout $((30 * KTAP_SLOWDOWN)) \
+		socat -u -b 262144 "OPEN:$sent" "TCP$3:$address:5202"
+	wait_for 30 test ! -e "/proc/$pid"
+	cmp "$sent" "$received"
+}
+
+# group_join HOST GROUP: until this case ends. The host then answers pings to the group.
+group_join()
+{
+	in_host "$1" sysctl -qw net.ipv4.icmp_echo_ignore_broadcasts=0
+	ip -n "$1" address add "$2" dev ib0 autojoin
+	defer group_leave "$1" "$2"
+}
+
+group_leave()
+{
+	local -A length=([4]=32 [6]=128)
+	local family=4
+
+	[[ $2 != *:* ]] || family=6
+	ip -n "$1" address del "$2/${length[$family]}" dev ib0 autojoin
+}
+
+# group_answers FROM GROUP MEMBER [PING_OPTION...]
+group_answers()
+{
+	local family=4
+
+	[[ $2 != *:* ]] || family=6
+	prints "from $(host_address "$3" $family):" \
+		in_host "$1" ping -n -L -c 1 -W "$((KTAP_SLOWDOWN / 4)).$((KTAP_SLOWDOWN % 4 * 25))" \
+		-I ib0 "${@:4}" "$2"
+}
+
+# log_mark: forget the kernel's log so far. log_lines REGEX: what it has said since.
+log_mark()
+{
+	echo "subnet: mark" >/dev/kmsg
+}
+
+log_lines()
+{
+	dmesg --notime | awk -v wanted="$1" '
+		/^subnet: mark/ { text = "" }
+		$0 ~ wanted && !/^(ktap|subnet):/ { text = text $0 "\n" }
+		END { printf "%s", text }'
+}
+
+# log_count REGEX
+log_count()
+{
+	log_lines "$1" | wc -l
+}
+
+# expect_stock_clean HOST...: no error or drop counted, and no complaint since log_mark.
+expect_stock_clean()
+{
+	local host said
+
+	for host; do
+		said=$(ip netns exec "$host" sh -c \
+			'cd /sys/class/net/ib0/statistics && grep -v "^0" ./?x_errors ./?x_dropped || :')
+		expect_eq "$said" '' "the list of $host's error counters"
+	done
+	# Stock always says these two things about connected mode.
+	said=$(log_lines '^(ib|stock_)[0-9_]+: |^ipoib[ :_][^e]' |
+		grep -v 'will cause multicast packet drops' || :)
+	expect_eq "$said" '' "stock's log"
+}

@@ -1,0 +1,372 @@
+// SPDX-License-Identifier: GPL-2.0
+/* An adapter as the RDMA core sees it: attributes, protection domains, address handles. */
+#include <linux/debugfs.h>
+#include <linux/platform_device.h>
+
+#include "swib.h"
+
+static int swib_query_device(struct ib_device *ib, struct ib_device_attr *attr,
+			     struct ib_udata *udata)
+{
+	const struct swib_variant *variant = &to_adapter(ib)->variant;
+
+	attr->sys_image_guid = ib->node_guid;
+	attr->device_cap_flags = IB_DEVICE_RC_RNR_NAK_GEN | IB_DEVICE_PORT_ACTIVE_EVENT;
+	attr->kernel_cap_flags = IBK_LOCAL_DMA_LKEY;
+	attr->max_pd = 32768;
+	attr->max_ah = INT_MAX;
+	attr->max_qp = 65536;
+	attr->max_qp_wr = SWIB_MAX_WR;
+	attr->max_qp_rd_atom = 16;
+	attr->max_qp_init_rd_atom = 16;
+	attr->max_send_sge = variant->sge;
+	attr->max_recv_sge = variant->sge;
+	attr->max_cq = 65536;
+	attr->max_cqe = SWIB_MAX_CQE;
+	attr->cq_caps.max_cq_moderation_count = U16_MAX;
+	attr->cq_caps.max_cq_moderation_period = U16_MAX;
+	attr->max_mcast_grp = variant->groups;
+	attr->max_mcast_qp_attach = attr->max_qp;
+	attr->max_total_mcast_qp_attach = variant->groups;
+	attr->max_pkeys = SWIB_PKEYS;
+	attr->local_ca_ack_delay = 15;
+	if (variant->srq) {
+		attr->max_srq = 65536;
+		attr->max_srq_wr = SWIB_MAX_WR;
+		attr->max_srq_sge = variant->sge;
+	}
+	if (variant->offload) {
+		attr->device_cap_flags |= IB_DEVICE_UD_IP_CSUM;
+		attr->kernel_cap_flags |= IBK_UD_TSO;
+	}
+	return 0;
+}
+
+static struct swib_port *port_of(struct ib_device *ib, u32 num)
+{
+	return &to_adapter(ib)->ports[num - 1];
+}
+
+static int swib_query_port(struct ib_device *ib, u32 num, struct ib_port_attr *attr)
+{
+	const struct swib_port *port = port_of(ib, num);
+	const struct ib_port_info *info = &port->info;
+	int err = swib_sleeping_verb(to_adapter(ib), SWIB_QUERY_PORT);
+	unsigned long flags;
+
+	if (err)
+		return err;
+
+	spin_lock_irqsave(&swib_lock, flags);
+	attr->state = swib_port_state(port);
+	attr->phys_state = info->portphysstate_linkdown >> 4;
+	attr->lid = be16_to_cpu(info->lid);
+	attr->lmc = swib_port_lmc(port);
+	attr->sm_lid = be16_to_cpu(info->sm_lid);
+	attr->sm_sl = info->neighbormtu_mastersmsl & 0xf;
+	attr->subnet_timeout = info->clientrereg_resv_subnetto & 0x1f;
+	attr->port_cap_flags = be32_to_cpu(info->cap_mask);
+	attr->max_mtu = info->inittypereply_mtucap & 0xf;
+	attr->active_mtu = swib_port_mtu(port);
+	attr->active_width = info->link_width_active;
+	attr->active_speed = info->linkspeedactive_enabled >> 4;
+	attr->max_vl_num = info->vlcap_inittype >> 4;
+	attr->max_msg_sz = SZ_1G;
+	attr->gid_tbl_len = 1;
+	attr->pkey_tbl_len = SWIB_PKEYS;
+	spin_unlock_irqrestore(&swib_lock, flags);
+	return 0;
+}
+
+static int swib_modify_port(struct ib_device *ib, u32 num, int mask,
+			    struct ib_port_modify *change)
+{
+	struct ib_port_info *info = &port_of(ib, num)->info;
+
+	spin_lock_irq(&swib_lock);
+	info->cap_mask |= cpu_to_be32(change->set_port_cap_mask);
+	info->cap_mask &= ~cpu_to_be32(change->clr_port_cap_mask);
+	spin_unlock_irq(&swib_lock);
+	return 0;
+}
+
+static int swib_get_port_immutable(struct ib_device *ib, u32 num,
+				   struct ib_port_immutable *immutable)
+{
+	immutable->gid_tbl_len = 1;
+	immutable->pkey_tbl_len = SWIB_PKEYS;
+	immutable->core_cap_flags = RDMA_CORE_PORT_IBA_IB;
+	immutable->max_mad_size = IB_MGMT_MAD_SIZE;
+	return 0;
+}
+
+static int swib_query_gid(struct ib_device *ib, u32 num, int index, union ib_gid *gid)
+{
+	if (index)
+		return -EINVAL;
+	swib_port_gid(port_of(ib, num), gid);
+	return 0;
+}
+
+static int swib_query_pkey(struct ib_device *ib, u32 num, u16 index, u16 *pkey)
+{
+	swib_may_sleep(to_adapter(ib));
+	if (index >= SWIB_PKEYS)
+		return -EINVAL;
+	*pkey = be16_to_cpu(READ_ONCE(port_of(ib, num)->pkeys[index]));
+	return 0;
+}
+
+static int swib_alloc_pd(struct ib_pd *pd, struct ib_udata *udata)
+{
+	struct swib_adapter *adapter = to_adapter(pd->device);
+	int err = swib_sleeping_verb(adapter, SWIB_ALLOC_PD);
+
+	if (!err)
+		swib_count_object(adapter, SWIB_PDS, 1);
+	return err;
+}
+
+static int swib_dealloc_pd(struct ib_pd *pd, struct ib_udata *udata)
+{
+	struct swib_adapter *adapter = to_adapter(pd->device);
+
+	swib_may_sleep(adapter);
+	spin_lock_irq(&swib_lock);
+	if (atomic_read(&pd->usecnt))
+		swib_violation(adapter, SWIB_BUSY_DESTROY);
+	adapter->counters[SWIB_PDS]--;
+	spin_unlock_irq(&swib_lock);
+	return 0;
+}
+
+int swib_av_init(struct swib_adapter *adapter, struct swib_av *av,
+		 const struct rdma_ah_attr *attr)
+{
+	const struct ib_global_route *grh = rdma_ah_read_grh(attr);
+
+	if (attr->type != RDMA_AH_ATTR_TYPE_IB || rdma_ah_get_sl(attr) > 15)
+		return swib_violation(adapter, SWIB_BAD_AH);
+
+	av->port = rdma_ah_get_port_num(attr);
+	av->dlid = rdma_ah_get_dlid(attr);
+	av->sl = rdma_ah_get_sl(attr);
+	av->path_bits = rdma_ah_get_path_bits(attr);
+	av->has_grh = rdma_ah_get_ah_flags(attr) & IB_AH_GRH;
+	av->dgid = grh->dgid;
+	av->hop_limit = grh->hop_limit;
+	av->class_flow = cpu_to_be32(grh->traffic_class << 20 |
+				     (grh->flow_label & IB_GRH_FLOWLABEL_MASK));
+	return 0;
+}
+
+static int swib_create_ah(struct ib_ah *ah, struct rdma_ah_init_attr *attr,
+			  struct ib_udata *udata)
+{
+	struct swib_adapter *adapter = to_adapter(ah->device);
+	unsigned long flags;
+	int err = -ENOMEM;
+
+	if (attr->flags & RDMA_CREATE_AH_SLEEPABLE)
+		swib_may_sleep(adapter);
+
+	spin_lock_irqsave(&swib_lock, flags);
+	if (!swib_fault_verb(adapter, SWIB_CREATE_AH))
+		err = swib_av_init(adapter, &to_ah(ah)->av, attr->ah_attr);
+	if (!err)
+		adapter->counters[SWIB_AHS]++;
+	spin_unlock_irqrestore(&swib_lock, flags);
+	return err;
+}
+
+static int swib_query_ah(struct ib_ah *ah, struct rdma_ah_attr *attr)
+{
+	struct swib_av *av = &to_ah(ah)->av;
+	u32 class_flow = be32_to_cpu(av->class_flow);
+
+	*attr = (struct rdma_ah_attr){ .type = ah->type };
+	rdma_ah_set_port_num(attr, av->port);
+	rdma_ah_set_dlid(attr, av->dlid);
+	rdma_ah_set_sl(attr, av->sl);
+	rdma_ah_set_path_bits(attr, av->path_bits);
+	if (av->has_grh)
+		rdma_ah_set_grh(attr, &av->dgid, class_flow & IB_GRH_FLOWLABEL_MASK, 0,
+				av->hop_limit, class_flow >> 20);
+	return 0;
+}
+
+static int swib_destroy_ah(struct ib_ah *ah, u32 destroy_flags)
+{
+	struct swib_adapter *adapter = to_adapter(ah->device);
+	unsigned long flags, qpn;
+	struct swib_qp *qp;
+
+	if (destroy_flags & RDMA_DESTROY_AH_SLEEPABLE)
+		swib_may_sleep(adapter);
+
+	spin_lock_irqsave(&swib_lock, flags);
+	xa_for_each(&adapter->qps, qpn, qp)
+		if (swib_sq_uses_ah(qp, ah))
+			swib_violation(adapter, SWIB_BUSY_DESTROY);
+	to_ah(ah)->av.port = 0;
+	adapter->counters[SWIB_AHS]--;
+	spin_unlock_irqrestore(&swib_lock, flags);
+	return 0;
+}
+
+/* Kernel clients are offered only adapters that have the three memory verbs. */
+static struct ib_mr *swib_get_dma_mr(struct ib_pd *pd, int access)
+{
+	return ERR_PTR(-EOPNOTSUPP);
+}
+
+static struct ib_mr *swib_reg_user_mr(struct ib_pd *pd, u64 start, u64 len, u64 iova,
+				      int access, SWIB_REG_MR_DATA)
+{
+	return ERR_PTR(-EOPNOTSUPP);
+}
+
+static int swib_dereg_mr(struct ib_mr *mr, struct ib_udata *udata)
+{
+	return -EOPNOTSUPP;
+}
+
+static const struct ib_device_ops swib_adapter_ops = {
+	.owner = THIS_MODULE,
+	.driver_id = RDMA_DRIVER_UNKNOWN,
+	.query_device = swib_query_device,
+	.query_port = swib_query_port,
+	.modify_port = swib_modify_port,
+	.get_port_immutable = swib_get_port_immutable,
+	.query_gid = swib_query_gid,
+	.query_pkey = swib_query_pkey,
+	.alloc_pd = swib_alloc_pd,
+	.dealloc_pd = swib_dealloc_pd,
+	.create_ah = swib_create_ah,
+	.query_ah = swib_query_ah,
+	.destroy_ah = swib_destroy_ah,
+	.get_dma_mr = swib_get_dma_mr,
+	.reg_user_mr = swib_reg_user_mr,
+	.dereg_mr = swib_dereg_mr,
+	INIT_RDMA_OBJ_SIZE(ib_pd, swib_pd, ib),
+	INIT_RDMA_OBJ_SIZE(ib_ah, swib_ah, ib),
+};
+
+static void adapter_init(struct swib_adapter *adapter)
+{
+	const struct swib_variant *variant = &adapter->variant;
+	struct ib_device *ib = &adapter->ib;
+	u32 i;
+
+	xa_init_flags(&adapter->qps, XA_FLAGS_ALLOC);
+	INIT_LIST_HEAD(&adapter->cqs);
+	for (i = 0; i < variant->ports; i++)
+		swib_port_init(&adapter->ports[i], adapter, i + 1,
+			       ib_mtu_int_to_enum(variant->mtu));
+
+	ib->dev.parent = &adapter->pdev->dev;
+	ib->node_type = RDMA_NODE_IB_CA;
+	ib->node_guid = SWIB_GUID(adapter->index, 0);
+	ib->phys_port_cnt = variant->ports;
+	ib->num_comp_vectors = variant->vectors;
+	ib->local_dma_lkey = SWIB_LKEY;
+	snprintf(ib->node_desc, sizeof(ib->node_desc), "swib%u", adapter->index);
+
+	ib_set_device_ops(ib, &swib_adapter_ops);
+	ib_set_device_ops(ib, &swib_cq_ops);
+	ib_set_device_ops(ib, &swib_qp_ops);
+	ib_set_device_ops(ib, &swib_send_ops);
+	ib_set_device_ops(ib, &swib_recv_ops);
+	ib_set_device_ops(ib, &swib_mcast_ops);
+	ib_set_device_ops(ib, &swib_sma_ops);
+	if (variant->srq)
+		ib_set_device_ops(ib, &swib_srq_ops);
+}
+
+static void adapter_set_links(struct swib_adapter *adapter, bool up)
+{
+	u32 i;
+
+	for (i = 0; i < adapter->variant.ports; i++)
+		swib_switch_set_link(&adapter->ports[i], up);
+}
+
+struct swib_adapter *swib_adapter_create(u32 index, const struct swib_variant *variant)
+{
+	const struct platform_device_info parent = {
+		.name = "swib",
+		.id = index,
+		.dma_mask = DMA_BIT_MASK(64),
+	};
+	struct swib_adapter *adapter = ib_alloc_device(swib_adapter, ib);
+	int err;
+
+	if (!adapter)
+		return ERR_PTR(-ENOMEM);
+	adapter->index = index;
+	adapter->variant = *variant;
+	adapter->pdev = platform_device_register_full(&parent);
+	err = PTR_ERR_OR_ZERO(adapter->pdev);
+	if (err)
+		goto free_adapter;
+
+	adapter_init(adapter);
+	err = ib_register_device(&adapter->ib, adapter->ib.node_desc,
+				 variant->dma ? &adapter->pdev->dev : NULL);
+	if (err)
+		goto remove_parent;
+
+	spin_lock_irq(&swib_lock);
+	adapter->registered = true;
+	adapter_set_links(adapter, true);
+	spin_unlock_irq(&swib_lock);
+	swib_debugfs_add(adapter);
+	return adapter;
+
+remove_parent:
+	platform_device_unregister(adapter->pdev);
+free_adapter:
+	ib_dealloc_device(&adapter->ib);
+	return ERR_PTR(err);
+}
+
+/* Leaked objects stay allocated, but must not run once the adapter is gone. */
+static void adapter_report_leaks(struct swib_adapter *adapter)
+{
+	struct swib_qp *qp;
+	struct swib_cq *cq;
+	unsigned long qpn;
+	int kind;
+
+	for (kind = 0; kind <= SWIB_LAST_OBJECT; kind++) {
+		if (!adapter->counters[kind])
+			continue;
+		pr_err("swib%u: leak: %llu %s\n", adapter->index, adapter->counters[kind],
+		       swib_counter_names[kind]);
+		swib_leaks += adapter->counters[kind];
+	}
+	xa_for_each(&adapter->qps, qpn, qp)
+		swib_qp_quiesce(qp);
+	list_for_each_entry(cq, &adapter->cqs, node)
+		swib_cq_quiesce(cq);
+	swib_mcast_free(adapter);
+	xa_destroy(&adapter->qps);
+}
+
+/* The links outlive the clients, which may still want to say goodbye. */
+void swib_adapter_destroy(struct swib_adapter *adapter)
+{
+	debugfs_remove(adapter->debugfs);
+	spin_lock_irq(&swib_lock);
+	adapter->registered = false;
+	spin_unlock_irq(&swib_lock);
+
+	ib_unregister_device(&adapter->ib);
+
+	spin_lock_irq(&swib_lock);
+	adapter_set_links(adapter, false);
+	spin_unlock_irq(&swib_lock);
+	adapter_report_leaks(adapter);
+	platform_device_unregister(adapter->pdev);
+	ib_dealloc_device(&adapter->ib);
+}

@@ -1,0 +1,152 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The controls under /sys/kernel/debug/swib. Documentation/test-subnet.md lists them. */
+#include <linux/debugfs.h>
+
+#include "swib.h"
+
+#define MAX_COMMAND 128
+
+static struct dentry *root;
+
+static int read_command(char *command, const char __user *from, size_t len)
+{
+	if (len >= MAX_COMMAND)
+		return -E2BIG;
+	if (copy_from_user(command, from, len))
+		return -EFAULT;
+	command[len] = '\0';
+	return 0;
+}
+
+static ssize_t add_write(struct file *file, const char __user *from, size_t len, loff_t *pos)
+{
+	char command[MAX_COMMAND];
+	int err = read_command(command, from, len) ?: swib_add(strim(command));
+
+	return err ?: (ssize_t)len;
+}
+
+static const struct file_operations add_fops = {
+	.owner = THIS_MODULE,
+	.write = add_write,
+};
+
+static int remove_set(void *unused, u64 index)
+{
+	return swib_remove(min_t(u64, index, SWIB_MAX_ADAPTERS));
+}
+DEFINE_DEBUGFS_ATTRIBUTE(remove_fops, NULL, remove_set, "%llu\n");
+
+/* "VERB NTH [COUNT]" */
+static ssize_t fail_write(struct file *file, const char __user *from, size_t len, loff_t *pos)
+{
+	char command[MAX_COMMAND], verb[16];
+	int err = read_command(command, from, len);
+	u32 nth, count = 1;
+
+	if (err)
+		return err;
+	if (sscanf(command, "%15s %u %u", verb, &nth, &count) < 2)
+		return -EINVAL;
+	spin_lock_irq(&swib_lock);
+	err = swib_fault_arm(file->private_data, verb, nth, count);
+	spin_unlock_irq(&swib_lock);
+	return err ?: (ssize_t)len;
+}
+
+static const struct file_operations fail_fops = {
+	.owner = THIS_MODULE,
+	.open = simple_open,
+	.write = fail_write,
+};
+
+static int stall_set(void *data, u64 on)
+{
+	struct swib_adapter *adapter = data;
+	struct swib_qp *qp;
+	unsigned long qpn;
+
+	spin_lock_irq(&swib_lock);
+	xa_for_each(&adapter->qps, qpn, qp) {
+		if (qp->state != IB_QPS_RTS)
+			continue;
+		qp->stalled = on;
+		swib_engine_kick(qp);
+	}
+	spin_unlock_irq(&swib_lock);
+	return 0;
+}
+DEFINE_DEBUGFS_ATTRIBUTE(stall_fops, NULL, stall_set, "%llu\n");
+
+static int withhold_set(void *data, u64 on)
+{
+	struct swib_adapter *adapter = data;
+	struct swib_cq *cq;
+
+	spin_lock_irq(&swib_lock);
+	adapter->faults.withhold = on;
+	list_for_each_entry(cq, &adapter->cqs, node)
+		swib_cq_release(cq);
+	spin_unlock_irq(&swib_lock);
+	return 0;
+}
+DEFINE_DEBUGFS_ATTRIBUTE(withhold_fops, NULL, withhold_set, "%llu\n");
+
+static int link_set(void *port, u64 up)
+{
+	spin_lock_irq(&swib_lock);
+	swib_switch_set_link(port, up);
+	spin_unlock_irq(&swib_lock);
+	return 0;
+}
+DEFINE_DEBUGFS_ATTRIBUTE(link_fops, NULL, link_set, "%llu\n");
+
+static void add_port(struct swib_port *port, struct dentry *parent)
+{
+	char name[sizeof("port255")];
+	struct dentry *dir;
+
+	snprintf(name, sizeof(name), "port%u", port->num);
+	dir = debugfs_create_dir(name, parent);
+	debugfs_create_file_unsafe("link", 0200, dir, port, &link_fops);
+	debugfs_create_file("inject", 0200, dir, port, &swib_inject_fops);
+}
+
+void swib_debugfs_add(struct swib_adapter *adapter)
+{
+	struct dentry *dir = debugfs_create_dir(adapter->ib.node_desc, root);
+	struct dentry *counters = debugfs_create_dir("counters", dir);
+	struct swib_faults *faults = &adapter->faults;
+	u32 i;
+
+	adapter->debugfs = dir;
+	for (i = 0; i < SWIB_COUNTERS; i++)
+		debugfs_create_u64(swib_counter_names[i], i <= SWIB_LAST_OBJECT ? 0400 : 0600,
+				   counters, &adapter->counters[i]);
+	for (i = 0; i < adapter->variant.ports; i++)
+		add_port(&adapter->ports[i], dir);
+
+	debugfs_create_file("fail", 0200, dir, adapter, &fail_fops);
+	debugfs_create_file_unsafe("stall", 0200, dir, adapter, &stall_fops);
+	debugfs_create_file_unsafe("withhold", 0200, dir, adapter, &withhold_fops);
+	debugfs_create_u32("lose_ud", 0600, dir, &faults->lose_ud);
+	debugfs_create_u32("lose_rc", 0600, dir, &faults->lose_rc);
+	debugfs_create_u32("lose_sa", 0600, dir, &faults->lose_sa);
+	debugfs_create_u32("lose_cm", 0600, dir, &faults->lose_cm);
+	debugfs_create_bool("refuse_send_only", 0600, dir, &faults->refuse_send_only);
+}
+
+void swib_debugfs_init(void)
+{
+	root = debugfs_create_dir("swib", NULL);
+	debugfs_create_file("add", 0200, root, NULL, &add_fops);
+	debugfs_create_file_unsafe("remove", 0200, root, NULL, &remove_fops);
+	debugfs_create_u64("violations", 0600, root, &swib_violations);
+	debugfs_create_u64("leaks", 0600, root, &swib_leaks);
+	swib_capture_init(root);
+}
+
+void swib_debugfs_exit(void)
+{
+	debugfs_remove(root);
+}

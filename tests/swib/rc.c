@@ -1,0 +1,127 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Reliable connections. A message arrives whole or not at all, and is answered at once. */
+#include "swib.h"
+
+#define RNR_RETRY_FOREVER 7
+
+static u32 next_psn(const struct swib_packet *packet)
+{
+	return (packet->psn + (DIV_ROUND_UP(packet->len, packet->rc_mtu) ?: 1)) & SWIB_24_BITS;
+}
+
+/* The encoding runs 10, 20, 30, 40, 60, 80, 120 us and so on, with 0 standing for 32. */
+static u64 rnr_delay_ns(u8 code)
+{
+	unsigned int step = code ?: 32;
+
+	if (step == 1)
+		return 10 * NSEC_PER_USEC;
+	return ((step & 1 ? 30ULL : 20ULL) << (step / 2 - 1)) * NSEC_PER_USEC;
+}
+
+enum hrtimer_restart swib_rc_timer(struct hrtimer *timer)
+{
+	struct swib_qp *qp = container_of(timer, struct swib_qp, timer);
+	unsigned long flags;
+
+	spin_lock_irqsave(&swib_lock, flags);
+	if (qp->waiting) {
+		qp->waiting = false;
+		swib_engine_kick(qp);
+	}
+	spin_unlock_irqrestore(&swib_lock, flags);
+	return HRTIMER_NORESTART;
+}
+
+/* Finds the QP that will take @packet and whose answer will reach @qp. */
+static struct swib_qp *find_responder(struct swib_qp *qp, const struct swib_packet *packet)
+{
+	struct swib_port *port = swib_switch_route(qp->port, packet->dlid);
+	struct swib_qp *peer;
+	u64 *counters;
+
+	if (!port) {
+		qp->port->adapter->counters[SWIB_NO_ROUTE]++;
+		return NULL;
+	}
+	counters = port->adapter->counters;
+	peer = xa_load(&port->adapter->qps, packet->dqpn);
+	if (!peer || peer->ib.qp_type != IB_QPT_RC || !swib_qp_receives(peer) ||
+	    peer->port != port || peer->av.dlid != packet->slid || peer->dqpn != packet->sqpn ||
+	    peer->rq_psn != packet->psn)
+		counters[SWIB_NO_QP]++;
+	else if (!swib_pkeys_match(be16_to_cpu(port->pkeys[peer->pkey_index]), packet->pkey))
+		counters[SWIB_PKEY_DROPS]++;
+	else if (peer->mtu != qp->mtu && packet->len > min(peer->mtu, qp->mtu))
+		counters[SWIB_MTU_DROPS]++;
+	else
+		return peer;
+	return NULL;
+}
+
+static void wait_for_timeout(struct swib_qp *qp, struct swib_send *send)
+{
+	qp->port->adapter->counters[SWIB_RC_TIMEOUTS]++;
+	/* The last attempt fails only when its own time has run out too. */
+	if (qp->timeouts++ == qp->retry_cnt)
+		send->status = IB_WC_RETRY_EXC_ERR;
+	qp->waiting = true;
+	if (qp->timeout)
+		hrtimer_start(&qp->timer, 4096ULL << qp->timeout, HRTIMER_MODE_REL);
+}
+
+static void wait_for_receiver(struct swib_qp *qp, const struct swib_qp *peer)
+{
+	peer->port->adapter->counters[SWIB_RNR_NAKS]++;
+	if (qp->rnr_retry != RNR_RETRY_FOREVER && qp->rnr_naks++ == qp->rnr_retry) {
+		swib_send_complete(qp, IB_WC_RNR_RETRY_EXC_ERR);
+		return;
+	}
+	qp->waiting = true;
+	hrtimer_start(&qp->timer, rnr_delay_ns(peer->min_rnr_timer), HRTIMER_MODE_REL);
+}
+
+unsigned int swib_rc_send(struct swib_qp *qp, struct swib_send *send)
+{
+	struct swib_adapter *adapter = qp->port->adapter;
+	struct swib_packet packet = {
+		.pkey = be16_to_cpu(qp->port->pkeys[qp->pkey_index]),
+		.solicited = send->flags & IB_SEND_SOLICITED,
+		.dqpn = qp->dqpn,
+		.rc_mtu = qp->mtu,
+		.vec = send->vec,
+		.len = send->len,
+	};
+	struct swib_qp *peer = NULL;
+	enum ib_wc_status status;
+
+	swib_packet_address(&packet, qp, &qp->av);
+	adapter->counters[SWIB_TX_RC]++;
+	if (packet.len > adapter->counters[SWIB_LONGEST_RC])
+		adapter->counters[SWIB_LONGEST_RC] = packet.len;
+	swib_capture(&packet);
+
+	if (!swib_fault_lose(adapter, &adapter->faults.lose_rc))
+		peer = find_responder(qp, &packet);
+	if (!peer) {
+		wait_for_timeout(qp, send);
+		return 1;
+	}
+	if (peer->state == IB_QPS_RTR && !peer->established) {
+		peer->established = true;
+		swib_qp_event(peer, IB_EVENT_COMM_EST);
+	}
+
+	status = swib_recv_packet(peer, &packet, peer->pkey_index);
+	if (status == IB_WC_RNR_RETRY_EXC_ERR) {
+		wait_for_receiver(qp, peer);
+		return 1;
+	}
+	peer->port->adapter->counters[SWIB_RX_RC] += !status;
+	qp->sq_psn = next_psn(&packet);
+	peer->rq_psn = qp->sq_psn;
+	qp->timeouts = 0;
+	qp->rnr_naks = 0;
+	swib_send_complete(qp, status);
+	return 1;
+}

@@ -1,0 +1,190 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Send queues. A request is copied when it is posted; its buffers are read later. */
+#include "swib.h"
+
+int swib_sq_init(struct swib_sq *sq, u32 depth, u32 max_sge, bool lso)
+{
+	sq->depth = depth;
+	sq->max_sge = max_sge;
+	sq->mask = roundup_pow_of_two(depth ?: 1) - 1;
+	sq->stride = sizeof(struct swib_send) + max_sge * sizeof(struct kvec) +
+		     (lso ? SWIB_MAX_HEADER : 0);
+	sq->ring = kvmalloc_array(sq->mask + 1, sq->stride, GFP_KERNEL);
+	return sq->ring ? 0 : -ENOMEM;
+}
+
+bool swib_sq_uses_ah(const struct swib_qp *qp, const struct ib_ah *ah)
+{
+	u32 i;
+
+	if (qp->ib.qp_type != IB_QPT_UD || qp->state != IB_QPS_RTS)
+		return false;
+	for (i = qp->sq.next; i != qp->sq.head; i++)
+		if (swib_sq_entry(&qp->sq, i)->ah == ah)
+			return true;
+	return false;
+}
+
+/* Finishes the oldest request. */
+void swib_send_complete(struct swib_qp *qp, enum ib_wc_status status)
+{
+	const struct swib_send *send = swib_sq_entry(&qp->sq, qp->sq.next++);
+
+	if (status || qp->signal_all || send->flags & IB_SEND_SIGNALED) {
+		const struct swib_cqe cqe = {
+			.wc.wr_id = send->wr_id,
+			.wc.status = status,
+			.wc.opcode = send->mss ? IB_WC_LSO : IB_WC_SEND,
+			.wc.qp = &qp->ib,
+			.sq_tail = qp->sq.next,
+		};
+
+		swib_cq_push(to_cq(qp->ib.send_cq), &cqe, false);
+	}
+	if (likely(!status) || status == IB_WC_WR_FLUSH_ERR)
+		return;
+	if (qp->ib.qp_type == IB_QPT_RC)
+		swib_qp_fail(qp);
+	else
+		qp->state = IB_QPS_SQE;
+}
+
+static void qp_flush(struct swib_qp *qp)
+{
+	while (qp->sq.next != qp->sq.head)
+		swib_send_complete(qp, IB_WC_WR_FLUSH_ERR);
+	if (qp->state == IB_QPS_ERR)
+		swib_rq_flush(qp);
+}
+
+/* Works on the oldest request. Returns the packets spent, or 0 if @qp has no more to do. */
+unsigned int swib_send_step(struct swib_qp *qp)
+{
+	struct swib_send *send = swib_sq_entry(&qp->sq, qp->sq.next);
+
+	if (unlikely(qp->state != IB_QPS_RTS)) {
+		qp_flush(qp);
+		return 0;
+	}
+	if (qp->sq.next == qp->sq.head || qp->waiting || qp->stalled)
+		return 0;
+	if (unlikely(send->status)) {
+		swib_send_complete(qp, send->status);
+		return 1;
+	}
+	return qp->ib.qp_type == IB_QPT_RC ? swib_rc_send(qp, send) : swib_ud_send(qp, send);
+}
+
+static int prepare_datagram(struct swib_qp *qp, struct swib_send *send, const struct ib_ud_wr *wr)
+{
+	struct swib_adapter *adapter = qp->port->adapter;
+	u32 longest = send->len;
+
+	if (!wr->ah || to_ah(wr->ah)->av.port != qp->port->num || wr->ah->pd != qp->ib.pd)
+		return swib_violation(adapter, SWIB_BAD_AH);
+	if (wr->wr.send_flags & IB_SEND_IP_CSUM && !adapter->variant.offload)
+		return swib_violation(adapter, SWIB_BAD_OFFLOAD);
+
+	send->ah = wr->ah;
+	send->av = to_ah(wr->ah)->av;
+	send->dqpn = wr->remote_qpn & SWIB_24_BITS;
+	/* A Q_Key with its top bit set asks for the QP's own. */
+	send->qkey = wr->remote_qkey & BIT(31) ? qp->qkey : wr->remote_qkey;
+	send->pkey_index = swib_qp_is_mad(qp) ? wr->pkey_index % SWIB_PKEYS : qp->pkey_index;
+
+	if (wr->wr.opcode == IB_WR_LSO) {
+		if (wr->hlen <= 0 || wr->hlen > SWIB_MAX_HEADER || wr->mss <= 0 ||
+		    wr->mss > U16_MAX)
+			return swib_violation(adapter, SWIB_BAD_OFFLOAD);
+		send->mss = wr->mss;
+		send->header_len = wr->hlen;
+		memcpy(swib_send_header(&qp->sq, send), wr->header, wr->hlen);
+		longest = wr->hlen + min_t(u32, wr->mss, send->len);
+	}
+	if (longest > adapter->counters[SWIB_LONGEST_UD])
+		adapter->counters[SWIB_LONGEST_UD] = longest;
+	if (longest > ib_mtu_enum_to_int(swib_port_mtu(qp->port))) {
+		swib_violation(adapter, SWIB_OVERSIZE_UD);
+		send->status = IB_WC_LOC_LEN_ERR;
+	}
+	return 0;
+}
+
+static int prepare(struct swib_qp *qp, struct swib_send *send, const struct ib_send_wr *wr)
+{
+	struct swib_adapter *adapter = qp->port->adapter;
+	int err;
+
+	if ((wr->opcode != IB_WR_SEND && !(wr->opcode == IB_WR_LSO && qp->lso)) ||
+	    wr->send_flags & IB_SEND_INLINE)
+		return swib_violation(adapter, SWIB_BAD_OPCODE);
+
+	err = swib_vec_from_sges(adapter, send->vec, wr->sg_list, wr->num_sge, &send->len);
+	if (err == -EACCES)
+		send->status = IB_WC_LOC_PROT_ERR;
+	else if (err)
+		return err;
+
+	if (qp->ib.qp_type != IB_QPT_RC)
+		return prepare_datagram(qp, send, ud_wr(wr));
+	return wr->send_flags & IB_SEND_IP_CSUM ? swib_violation(adapter, SWIB_BAD_OFFLOAD) : 0;
+}
+
+static int post_one(struct swib_qp *qp, const struct ib_send_wr *wr)
+{
+	struct swib_adapter *adapter = to_adapter(qp->ib.device);
+	struct swib_sq *sq = &qp->sq;
+	struct swib_send *send = swib_sq_entry(sq, sq->head);
+	int err;
+
+	if (swib_fault_verb(adapter, swib_qp_is_mad(qp) ? SWIB_POST_MAD : SWIB_POST_SEND))
+		return -ENOMEM;
+	if (qp->state < IB_QPS_RTS)
+		return swib_violation(adapter, SWIB_BAD_STATE);
+	if (sq->head - sq->tail >= sq->depth) {
+		swib_violation(adapter, SWIB_SQ_OVERFLOW);
+		return -ENOMEM;
+	}
+	if ((u32)wr->num_sge > sq->max_sge)
+		return swib_violation(adapter, SWIB_BAD_SGE);
+
+	send->wr_id = wr->wr_id;
+	send->flags = wr->send_flags;
+	send->status = IB_WC_SUCCESS;
+	send->ah = NULL;
+	send->mss = 0;
+	if (qp->state == IB_QPS_RTS) {
+		err = prepare(qp, send, wr);
+		if (err)
+			return err;
+	} else {
+		/* Mellanox's drivers read the handle even of a request that will be flushed. */
+		if (qp->ib.qp_type == IB_QPT_UD && !ud_wr(wr)->ah)
+			return swib_violation(adapter, SWIB_BAD_AH);
+		send->status = IB_WC_WR_FLUSH_ERR;
+	}
+	sq->head++;
+	return 0;
+}
+
+static int swib_post_send(struct ib_qp *ib, const struct ib_send_wr *wr,
+			  const struct ib_send_wr **bad_wr)
+{
+	struct swib_qp *qp = to_qp(ib);
+	unsigned long flags;
+	int err = 0;
+
+	spin_lock_irqsave(&swib_lock, flags);
+	while (wr && !(err = post_one(qp, wr)))
+		wr = wr->next;
+	if (qp->sq.next != qp->sq.head)
+		swib_engine_kick(qp);
+	spin_unlock_irqrestore(&swib_lock, flags);
+	if (err)
+		*bad_wr = wr;
+	return err;
+}
+
+const struct ib_device_ops swib_send_ops = {
+	.post_send = swib_post_send,
+};

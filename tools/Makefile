@@ -1,0 +1,21 @@
+# SPDX-License-Identifier: GPL-2.0
+
+PKG_CONFIG ?= pkg-config
+CFLAGS ?= -O2 -g
+
+VERSION := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' ../dkms.conf)
+OBJECTS := $(patsubst %.c,%.o,$(wildcard *.c))
+
+override CPPFLAGS += -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -I../include
+override CFLAGS += -std=gnu11 -Wall -Wextra -Wshadow -Wmissing-prototypes -Wformat-security \
+	-Wno-unused-parameter -Wno-missing-field-initializers $(shell $(PKG_CONFIG) --cflags libmnl)
+override LDLIBS += $(shell $(PKG_CONFIG) --libs libmnl)
+
+.PHONY: clean
+
+ipoibctl: $(OBJECTS)
+
+$(OBJECTS): $(wildcard *.h) ../include/uapi/ipoib_eth.h ../dkms.conf
+
+clean:
+	rm -f ipoibctl *.o

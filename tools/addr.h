@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef ADDR_H
+#define ADDR_H
+
+#include <netinet/in.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define MAC_LEN		6
+#define MAC_TEXT_LEN	sizeof("00:00:00:00:00:00")
+
+struct ip {
+	uint8_t len;		/* 4 or 16; 0 for no address */
+	uint8_t bytes[16];	/* zero beyond len */
+};
+
+/* Where a prefix leads: to a MAC, or to whichever guest owns via. */
+struct binding {
+	struct ip ip;
+	uint8_t prefix_len;
+	uint8_t mac[MAC_LEN];
+	struct ip via;
+};
+
+bool ip_parse(const char *text, struct ip *ip);
+const char *ip_format(const struct ip *ip, char text[INET6_ADDRSTRLEN]);
+bool mac_parse(const char *text, uint8_t mac[MAC_LEN]);
+const char *mac_format(const uint8_t mac[MAC_LEN], char text[MAC_TEXT_LEN]);
+
+/* These return NULL, or what is wrong as words to follow the quoted text. */
+const char *binding_parse_prefix(const char *text, struct binding *binding);
+const char *binding_parse_mac(const char *text, struct binding *binding);
+const char *binding_parse_via(const char *text, struct binding *binding);
+
+#endif

@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The settings file. Its lines are commands without the interface, under headings that say
+ * which interfaces they are for.
+ */
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "commands.h"
+#include "field.h"
+#include "iface.h"
+
+#define MAX_FILE_BYTES	(16 << 20)
+#define MAX_WORDS	32
+#define BLANKS		" \t\r"
+#define BOM		"\xef\xbb\xbf"
+
+struct application {
+	const char *path;
+	unsigned int ifindex;
+	const char *name;
+	char port[FIELD_TEXT_LEN];	/* DEVICE/PORT */
+	bool dry_run;
+	bool selected;			/* the last heading is for this interface */
+};
+
+static enum status read_heading(struct application *app, char *heading)
+{
+	char *end = strrchr(heading, ']');
+	bool any = false;
+
+	if (!end || end[1 + strspn(end + 1, BLANKS)])
+		return fail("a heading ends with ']'");
+	*end = '\0';
+	app->selected = false;
+	for (char *pattern = strtok(heading, BLANKS); pattern; pattern = strtok(NULL, BLANKS)) {
+		app->selected |= !fnmatch(pattern, app->name, 0) || !fnmatch(pattern, app->port, 0);
+		any = true;
+	}
+	return any ? STATUS_OK : fail("the heading names no interface");
+}
+
+static enum status apply_line(struct application *app, char *line)
+{
+	char *words[MAX_WORDS + 1] = { "ipoibctl" };
+	struct args args;
+	int count = 1;
+
+	line[strcspn(line, "#")] = '\0';
+	line += strspn(line, BLANKS);
+	if (*line == '[')
+		return read_heading(app, line + 1);
+	if (!*line || !app->selected)
+		return STATUS_OK;
+
+	for (char *word = strtok(line, BLANKS); word; word = strtok(NULL, BLANKS)) {
+		if (count == MAX_WORDS)
+			return fail("too many words");
+		words[count++] = word;
+	}
+	if (args_parse(&args, words, count))
+		return STATUS_FAILED;
+	args.scope.ifindex = app->ifindex;
+	args.in_file = true;
+	args.dry_run = app->dry_run;
+	return run_command(&args);
+}
+
+/* Goes on after a failure, so that one run names every bad line. */
+static enum status apply_text(struct application *app, const char *text, bool dry_run)
+{
+	char *copy = strcpy(xrealloc(NULL, strlen(text) + 1), text), *rest = copy;
+	enum status status = STATUS_OK;
+
+	app->dry_run = dry_run;
+	app->selected = true;
+	if (!strncmp(rest, BOM, strlen(BOM)))
+		rest += strlen(BOM);
+	for (unsigned int line = 1; rest; line++) {
+		complain_about(app->path, line);
+		if (apply_line(app, strsep(&rest, "\n")))
+			status = STATUS_FAILED;
+	}
+	complain_about(NULL, 0);
+	free(copy);
+	return status;
+}
+
+static enum status describe_port(struct args *args, struct application *app)
+{
+	struct records ports;
+	enum status status;
+
+	status = args_for_change(args) ?: driver_dump(IPOIB_CMD_PORT_GET, args->scope, &ports);
+	if (status)
+		return status;
+	if (ports.count)
+		snprintf(app->port, sizeof(app->port), "%s/%u",
+			 record_string(ports.at[0], IPOIB_A_DEVICE),
+			 (unsigned int)record_uint(ports.at[0], IPOIB_A_PORT));
+	records_free(&ports);
+	app->ifindex = args->scope.ifindex;
+	app->name = iface_name(app->ifindex);
+	return STATUS_OK;
+}
+
+enum status cmd_apply(struct args *args)
+{
+	struct application app = {};
+	enum status status;
+	size_t len;
+	char *text;
+
+	if (args->options & OPT_SYSLOG)
+		complain_to_syslog();
+	args_take_iface(args, true);
+	app.path = args_take(args);
+	status = describe_port(args, &app);
+	if (status)
+		return status;
+	if (!app.path && access(SETTINGS_FILE, F_OK) && errno == ENOENT)
+		return STATUS_OK;
+	app.path = app.path ?: SETTINGS_FILE;
+	if (read_file(app.path, MAX_FILE_BYTES, &text, &len))
+		return STATUS_FAILED;
+
+	if (strlen(text) != len)
+		status = fail("%s: not plain text; save it as UTF-8", app.path);
+	else if (apply_text(&app, text, true))
+		status = fail("%s: nothing was applied to %s", app.path, app.name);
+	else if (!(args->options & OPT_CHECK))
+		status = apply_text(&app, text, false);
+	free(text);
+	return status;
+}

@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Options, and the optional interface name that starts most commands. */
+
+#include <getopt.h>
+#include <net/if.h>
+#include <stdlib.h>
+
+#include "args.h"
+#include "iface.h"
+
+#define DEFAULT_TIMEOUT_MS	5000
+#define MAX_TIMEOUT_SECONDS	3600
+
+/* getopt_long() returns a word as 1 and errors as characters; our bits lie above those. */
+#define WORD		1
+#define OPTION_SHIFT	8
+
+static const struct option options[] = {
+	{ "json", no_argument, NULL, OPT_JSON << OPTION_SHIFT },
+	{ "help", no_argument, NULL, OPT_HELP << OPTION_SHIFT },
+	{ "version", no_argument, NULL, OPT_VERSION << OPTION_SHIFT },
+	{ "vlan", required_argument, NULL, OPT_VLAN << OPTION_SHIFT },
+	{ "all", no_argument, NULL, OPT_ALL << OPTION_SHIFT },
+	{ "check", no_argument, NULL, OPT_CHECK << OPTION_SHIFT },
+	{ "timeout", required_argument, NULL, OPT_TIMEOUT << OPTION_SHIFT },
+	{ "gid", no_argument, NULL, OPT_GID << OPTION_SHIFT },
+	{ "ip", no_argument, NULL, OPT_IP << OPTION_SHIFT },
+	{ "syslog", no_argument, NULL, OPT_SYSLOG << OPTION_SHIFT },
+	{}
+};
+
+static enum status set_option(struct args *args, enum option_bit option, const char *value)
+{
+	unsigned int vlan;
+	double seconds;
+	char *end;
+
+	args->options |= option;
+	if (option == OPT_VLAN) {
+		if (!parse_number(value, 0, MAX_VLAN, &vlan))
+			return misuse("--vlan takes 0 to %d, not '%s'", MAX_VLAN, value);
+		args->scope.vlan = vlan;
+	} else if (option == OPT_TIMEOUT) {
+		seconds = strtod(value, &end);
+		if (end == value || *end || !(seconds >= 0 && seconds <= MAX_TIMEOUT_SECONDS))
+			return misuse("--timeout takes 0 to %d seconds, not '%s'",
+				      MAX_TIMEOUT_SECONDS, value);
+		args->timeout_ms = seconds * 1000;
+	}
+	return STATUS_OK;
+}
+
+/* As with argv, @words[0] is skipped. The words that are not options move to the front. */
+enum status args_parse(struct args *args, char **words, int count)
+{
+	enum status status = STATUS_OK;
+	int found;
+
+	*args = (struct args){
+		.words = words,
+		.timeout_ms = DEFAULT_TIMEOUT_MS,
+		.scope.vlan = ANY_VLAN,
+	};
+	optind = 0;
+	while (!status && (found = getopt_long(count, words, "-:jh", options, NULL)) != -1) {
+		if (found == WORD)
+			words[args->count++] = optarg;
+		else if (found == 'j' || found == 'h')
+			status = set_option(args, found == 'j' ? OPT_JSON : OPT_HELP, NULL);
+		else if (found == ':')
+			status = misuse("%s needs a value", words[optind - 1]);
+		else if (found == '?' && optopt && !(optopt >> OPTION_SHIFT))
+			status = misuse("unknown option '-%c': try --help", optopt);
+		else if (found == '?')
+			status = misuse("unknown option '%s': try --help", words[optind - 1]);
+		else
+			status = set_option(args, found >> OPTION_SHIFT, optarg);
+	}
+	while (optind < count)
+		words[args->count++] = words[optind++];
+	return status;
+}
+
+enum status args_allow(const struct args *args, unsigned int allowed)
+{
+	for (const struct option *option = options; option->name; option++)
+		if (args->options & ~allowed & option->val >> OPTION_SHIFT)
+			return misuse("--%s does not go with this command", option->name);
+	return STATUS_OK;
+}
+
+char *args_take(struct args *args)
+{
+	if (!args->count)
+		return NULL;
+	args->count--;
+	return *args->words++;
+}
+
+/* The next word is the interface if one has that name, or if the caller can tell that it is. */
+void args_take_iface(struct args *args, bool surely)
+{
+	if (args->count && !args->in_file && (surely || if_nametoindex(args->words[0])))
+		args->iface = args_take(args);
+}
+
+/* For a command whose only word is the interface, and which covers them all without it. */
+enum status args_for_listing(struct args *args)
+{
+	args_take_iface(args, true);
+	if (args->count)
+		return misuse("unexpected '%s': try --help", args->words[0]);
+	return args->iface ? iface_by_name(args->iface, &args->scope) : STATUS_OK;
+}
+
+/* Settles on exactly one interface. */
+enum status args_for_change(struct args *args)
+{
+	if (args->count)
+		return misuse("unexpected '%s': try --help", args->words[0]);
+	if (args->in_file)
+		return STATUS_OK;
+	return args->iface ? iface_by_name(args->iface, &args->scope) : iface_only(&args->scope);
+}

@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef ARGS_H
+#define ARGS_H
+
+#include "driver.h"
+
+enum option_bit {
+	OPT_JSON = 1 << 0,
+	OPT_HELP = 1 << 1,
+	OPT_VERSION = 1 << 2,
+	OPT_VLAN = 1 << 3,
+	OPT_ALL = 1 << 4,
+	OPT_CHECK = 1 << 5,
+	OPT_TIMEOUT = 1 << 6,
+	OPT_GID = 1 << 7,
+	OPT_IP = 1 << 8,
+	OPT_SYSLOG = 1 << 9,
+};
+
+/* A command line, or a line of the settings file. */
+struct args {
+	char **words;		/* those not yet taken */
+	int count;
+	unsigned int options;
+	unsigned int timeout_ms;
+	const char *iface;	/* NULL until one is named */
+	struct scope scope;
+	bool in_file;		/* the interface is given, and no word names it */
+	bool dry_run;		/* check the words, and ask nothing of the driver */
+};
+
+enum status args_parse(struct args *args, char **words, int count);
+enum status args_allow(const struct args *args, unsigned int options);
+char *args_take(struct args *args);
+void args_take_iface(struct args *args, bool surely);
+enum status args_for_listing(struct args *args);
+enum status args_for_change(struct args *args);
+
+#endif

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef DIAGNOSIS_H
+#define DIAGNOSIS_H
+
+struct diagnosis {
+	const char *name;	/* stable, for scripts */
+	const char *cause;
+	const char *remedy;	/* NULL if there is nothing to do */
+};
+
+const struct diagnosis *diagnose_reason(unsigned int reason);
+const struct diagnosis *diagnose_warning(unsigned int warning);
+
+#endif

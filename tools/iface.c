@@ -1,0 +1,134 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Finds the driver's interface that a name or a route stands for. */
+
+#include <net/if.h>
+#include <stdio.h>
+
+#include "iface.h"
+#include "rtnl.h"
+
+/* The kernel's own limit on stacked devices. */
+#define MAX_DEPTH 8
+
+const char *iface_name(unsigned int ifindex)
+{
+	static char name[IF_NAMESIZE];
+	static unsigned int cached;
+
+	if (ifindex != cached && !if_indextoname(ifindex, name))
+		snprintf(name, sizeof(name), "if%u", ifindex);
+	cached = ifindex;
+	return name;
+}
+
+static bool is_ours(const struct records *ports, unsigned int ifindex)
+{
+	for (size_t i = 0; i < ports->count; i++)
+		if (record_uint(ports->at[i], IPOIB_A_IFINDEX) == ifindex)
+			return true;
+	return false;
+}
+
+static bool descend(const struct records *ports, unsigned int ifindex, struct scope *scope,
+		    unsigned int depth);
+
+static bool descend_bridge(const struct records *ports, unsigned int bridge, struct scope *scope,
+			   unsigned int depth)
+{
+	struct if_nameindex *all = if_nameindex();
+	bool found = false;
+
+	if (!all)
+		return false;
+	for (const struct if_nameindex *each = all; each->if_index && !found; each++)
+		found = rtnl_get_device(each->if_index).master == bridge &&
+			descend(ports, each->if_index, scope, depth);
+	if_freenameindex(all);
+	return found;
+}
+
+/* Through VLANs, macvlans, bonds and bridges. The tag nearest to the driver counts. */
+static bool descend(const struct records *ports, unsigned int ifindex, struct scope *scope,
+		    unsigned int depth)
+{
+	struct rtnl_device device;
+
+	if (is_ours(ports, ifindex)) {
+		scope->ifindex = ifindex;
+		return true;
+	}
+	if (!ifindex || depth++ == MAX_DEPTH)
+		return false;
+
+	device = rtnl_get_device(ifindex);
+	if (device.lower ? !descend(ports, device.lower, scope, depth) :
+			   !descend_bridge(ports, ifindex, scope, depth))
+		return false;
+	if (device.is_vlan && scope->vlan == ANY_VLAN)
+		scope->vlan = device.vlan;
+	return true;
+}
+
+static enum status list_ports(struct records *ports)
+{
+	return driver_dump(IPOIB_CMD_PORT_GET, (struct scope){ 0, ANY_VLAN }, ports);
+}
+
+/* One of the driver's interfaces, or a VLAN device on it. */
+enum status iface_by_name(const char *name, struct scope *scope)
+{
+	unsigned int ifindex = if_nametoindex(name);
+	enum status status = STATUS_OK;
+	struct records ports;
+	struct rtnl_device device;
+
+	if (list_ports(&ports))
+		return STATUS_FAILED;
+	if (!ifindex) {
+		status = fail("there is no interface called '%s'", name);
+	} else if (is_ours(&ports, ifindex)) {
+		scope->ifindex = ifindex;
+	} else {
+		device = rtnl_get_device(ifindex);
+		if (!device.is_vlan || !is_ours(&ports, device.lower))
+			status = fail("%s is not an ipoib_eth interface, nor a VLAN on one", name);
+		else if (scope->vlan != ANY_VLAN && scope->vlan != device.vlan)
+			status = misuse("%s is VLAN %d, not %d", name, device.vlan, scope->vlan);
+		else
+			*scope = (struct scope){ device.lower, device.vlan };
+	}
+	records_free(&ports);
+	return status;
+}
+
+enum status iface_only(struct scope *scope)
+{
+	enum status status = STATUS_OK;
+	struct records ports;
+
+	if (list_ports(&ports))
+		return STATUS_FAILED;
+	if (ports.count == 1)
+		scope->ifindex = record_uint(ports.at[0], IPOIB_A_IFINDEX);
+	else if (ports.count)
+		status = fail("there are %zu ipoib_eth interfaces: name one", ports.count);
+	else
+		status = fail("there is no ipoib_eth interface in this network namespace");
+	records_free(&ports);
+	return status;
+}
+
+/* The interface under @name or, if that is NULL, under the route to @ip. */
+enum status iface_toward(const char *name, const struct ip *ip, struct scope *scope)
+{
+	struct records ports;
+	bool found;
+
+	if (list_ports(&ports))
+		return STATUS_FAILED;
+	found = descend(&ports, name ? if_nametoindex(name) : rtnl_get_route(ip), scope, 0);
+	records_free(&ports);
+	if (found)
+		return STATUS_OK;
+	return name ? iface_by_name(name, scope) : iface_only(scope);
+}

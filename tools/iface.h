@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef IFACE_H
+#define IFACE_H
+
+#include "driver.h"
+
+/* Each sets the scope's interface, and its VLAN if that is still ANY_VLAN and one is implied. */
+enum status iface_by_name(const char *name, struct scope *scope);
+enum status iface_only(struct scope *scope);
+enum status iface_toward(const char *name, const struct ip *ip, struct scope *scope);
+
+const char *iface_name(unsigned int ifindex);
+
+#endif

@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: GPL-2.0
+/* ipoibctl shows and configures ipoib_eth interfaces. This file picks the command. */
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "commands.h"
+
+struct command {
+	const char *name;
+	const char *verb;	/* a second word, or NULL */
+	enum status (*run)(struct args *args);
+	unsigned int options;
+	bool in_file;		/* the settings file may use it */
+	const char *usage;
+	const char *help;
+};
+
+static const struct command commands[] = {
+	{ "status", NULL, cmd_status, OPT_VLAN, false, "[IFACE]",
+	  "Say whether each link works, and if not, why and what to do." },
+	{ "peers", NULL, cmd_peers, OPT_VLAN, false, "[IFACE]",
+	  "List the known nodes of the fabric." },
+	{ "groups", NULL, cmd_groups, OPT_VLAN, false, "[IFACE]",
+	  "List the multicast groups." },
+	{ "connections", NULL, cmd_connections, OPT_VLAN, false, "[IFACE]",
+	  "List the reliable connections." },
+	{ "guest", "list", cmd_guest_list, OPT_VLAN | OPT_ALL, false, "[IFACE] [--all]",
+	  "List local and static bindings; with --all, also those behind peers." },
+	{ "guest", "add", cmd_guest_add, OPT_VLAN, true, "[IFACE] IP[/LEN] {MAC | via IP}",
+	  "Bind an address or a prefix. \"default\" is 0.0.0.0/0." },
+	{ "guest", "del", cmd_guest_del, OPT_VLAN, false, "[IFACE] IP[/LEN]",
+	  "Remove a binding." },
+	{ "guest", "flush", cmd_guest_flush, OPT_VLAN | OPT_ALL, false, "[IFACE] [--all]",
+	  "Remove the learnt bindings; with --all, also the static ones." },
+	{ "guest", "load", cmd_guest_load, OPT_VLAN | OPT_CHECK, true, "[IFACE] FILE [--check]",
+	  "Add a file's bindings, all or none; with --check, only print them." },
+	{ "set", NULL, cmd_set, 0, true, "[IFACE] [KEY VALUE]...",
+	  "Show or change the settings:\n"
+	  "        mode connected|datagram   extension on|off     learning on|off\n"
+	  "        restore on|off            max-bindings N       ageing SECONDS\n"
+	  "        idle-timeout SECONDS      pkey 0xNNNN|default\n"
+	  "        service-level 0-7         gid auto|ipv6|ipv4   (these two on RoCE)" },
+	{ "vlan", NULL, cmd_vlan, OPT_VLAN, true, "[IFACE] [VID pkey {0xNNNN | default}]",
+	  "List the VLANs, or map one to a partition." },
+	{ "resolve", NULL, cmd_resolve, OPT_VLAN | OPT_TIMEOUT | OPT_GID | OPT_IP, false,
+	  "[IFACE] {IP | GID} [--ip | --gid] [--timeout SECONDS]",
+	  "Give the RDMA address and path of an IP, or the IPs behind a GID." },
+	{ "monitor", NULL, cmd_monitor, OPT_VLAN, false, "[IFACE]",
+	  "Print peer, guest and connection events as they happen." },
+	{ "apply", NULL, cmd_apply, OPT_CHECK | OPT_SYSLOG, false, "IFACE [FILE] [--check]",
+	  "Apply the settings file, by default " SETTINGS_FILE "." },
+	{}
+};
+
+static bool is_command(const char *name)
+{
+	for (const struct command *c = commands; name && c->name; c++)
+		if (!strcmp(c->name, name))
+			return true;
+	return false;
+}
+
+/* For the commands called @name, or for all. */
+static void print_help(FILE *out, const char *name)
+{
+	bool all = !is_command(name);
+
+	fputs("Usage: ipoibctl [--json] [--vlan VID] COMMAND\n\n", out);
+	for (const struct command *c = commands; c->name; c++)
+		if (all || !strcmp(c->name, name))
+			fprintf(out, "  %s%s%s %s\n      %s\n", c->name, c->verb ? " " : "",
+				c->verb ?: "", c->usage, c->help);
+	fputs("\nIFACE is an ipoib_eth interface or a VLAN device on one. Without it, listings\n"
+	      "cover every interface, and changes go to the only one. See ipoibctl(8).\n", out);
+}
+
+enum status run_command(struct args *args)
+{
+	const char *name = args_take(args);
+
+	if (!is_command(name))
+		return misuse("unknown command '%s': try --help", name ?: "");
+	for (const struct command *c = commands; c->name; c++) {
+		if (strcmp(c->name, name))
+			continue;
+		if (c->verb && strcmp(c->verb, args->count ? args->words[0] : "list"))
+			continue;
+		if (c->verb)
+			args_take(args);
+		if (args->in_file && !c->in_file)
+			return misuse("only set, vlan, guest add and guest load may stand here");
+		return args_allow(args, args->in_file ? c->options & OPT_VLAN :
+					c->options | OPT_JSON) ?: c->run(args);
+	}
+	return misuse("unknown command '%s %s': try --help", name, args->words[0]);
+}
+
+int main(int argc, char **argv)
+{
+	enum status status;
+	struct args args;
+
+	status = args_parse(&args, argv, argc);
+	if (status)
+		return status;
+
+	if (args.options & OPT_VERSION) {
+		puts("ipoibctl " VERSION);
+	} else if (args.options & OPT_HELP || (args.count && !strcmp(args.words[0], "help"))) {
+		print_help(stdout, args.count ? args.words[0] : NULL);
+	} else if (args.count) {
+		status = run_command(&args);
+	} else {
+		print_help(stderr, NULL);
+		status = STATUS_USAGE;
+	}
+
+	if (fflush(stdout) || ferror(stdout))
+		return fail("cannot write the output: %s", strerror(errno));
+	return status;
+}

@@ -1,0 +1,68 @@
+// SPDX-License-Identifier: GPL-2.0
+/* JSON output, one document to a line. */
+
+#include <stdio.h>
+
+#include "json.h"
+
+static unsigned int depth;
+static bool after_value;
+
+static void put_string(const char *text)
+{
+	putchar('"');
+	for (const unsigned char *c = (const void *)text; *c; c++) {
+		/* An interface's name is any bytes, and need not be valid UTF-8. */
+		if (*c < ' ' || *c > '~')
+			printf("\\u%04x", *c);
+		else if (*c == '"' || *c == '\\')
+			printf("\\%c", *c);
+		else
+			putchar(*c);
+	}
+	putchar('"');
+}
+
+static void start_value(const char *key)
+{
+	if (after_value)
+		putchar(',');
+	if (key) {
+		put_string(key);
+		putchar(':');
+	}
+	after_value = true;
+}
+
+void json_open(const char *key, char bracket)
+{
+	start_value(key);
+	putchar(bracket);
+	after_value = false;
+	depth++;
+}
+
+void json_close(char bracket)
+{
+	putchar(bracket);
+	after_value = --depth;
+	if (!depth)
+		putchar('\n');
+}
+
+void json_string(const char *key, const char *value)
+{
+	start_value(key);
+	put_string(value);
+}
+
+void json_literal(const char *key, const char *value)
+{
+	start_value(key);
+	fputs(value, stdout);
+}
+
+void json_bool(const char *key, bool value)
+{
+	json_literal(key, value ? "true" : "false");
+}

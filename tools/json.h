@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef JSON_H
+#define JSON_H
+
+#include <stdbool.h>
+
+/* A writer to the standard output. @key is NULL in an array and at the top. */
+void json_open(const char *key, char bracket);
+void json_close(char bracket);
+void json_string(const char *key, const char *value);
+void json_literal(const char *key, const char *value);
+void json_bool(const char *key, bool value);
+
+#endif

@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Questions about network devices and routes. */
+
+#include <linux/rtnetlink.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "netlink.h"
+#include "rtnl.h"
+#include "util.h"
+
+static void ask_rtnetlink(struct nlmsghdr *request, netlink_handler *handler, void *context)
+{
+	static struct mnl_socket *sock;
+	int err = sock ? 0 : netlink_open(NETLINK_ROUTE, &sock);
+
+	if (err)
+		exit(fail("rtnetlink: %s", strerror(-err)));
+	/* No such route or device: the handler is not called, and that is the answer. */
+	netlink_talk(sock, request, handler, context, NULL);
+}
+
+static void read_device(const struct nlmsghdr *msg, void *context)
+{
+	const size_t header = sizeof(struct ifinfomsg);
+	const struct nlattr *info = netlink_find(msg, header, IFLA_LINKINFO);
+	const struct nlattr *data = netlink_find_nested(info, IFLA_INFO_DATA);
+	const char *kind = netlink_string(netlink_find_nested(info, IFLA_INFO_KIND));
+	struct rtnl_device *device = context;
+
+	device->master = netlink_uint(netlink_find(msg, header, IFLA_MASTER));
+	if (!strcmp(kind, "bond"))
+		device->lower = netlink_uint(netlink_find_nested(data, IFLA_BOND_ACTIVE_SLAVE));
+	else if (strstr(kind, "vlan") && !netlink_find(msg, header, IFLA_LINK_NETNSID))
+		device->lower = netlink_uint(netlink_find(msg, header, IFLA_LINK));
+	device->is_vlan = !strcmp(kind, "vlan");
+	if (device->is_vlan)
+		device->vlan = netlink_uint(netlink_find_nested(data, IFLA_VLAN_ID));
+}
+
+struct rtnl_device rtnl_get_device(unsigned int ifindex)
+{
+	uint32_t buffer[NETLINK_REQUEST_WORDS] = {};
+	struct nlmsghdr *request = netlink_request(buffer, RTM_GETLINK, 0);
+	struct ifinfomsg *header = mnl_nlmsg_put_extra_header(request, sizeof(*header));
+	struct rtnl_device device = {};
+
+	header->ifi_index = ifindex;
+	ask_rtnetlink(request, read_device, &device);
+	return device;
+}
+
+static void read_route(const struct nlmsghdr *msg, void *ifindex)
+{
+	*(unsigned int *)ifindex = netlink_uint(netlink_find(msg, sizeof(struct rtmsg), RTA_OIF));
+}
+
+/* The outgoing interface, or 0. */
+unsigned int rtnl_get_route(const struct ip *ip)
+{
+	uint32_t buffer[NETLINK_REQUEST_WORDS] = {};
+	struct nlmsghdr *request = netlink_request(buffer, RTM_GETROUTE, 0);
+	struct rtmsg *header = mnl_nlmsg_put_extra_header(request, sizeof(*header));
+	unsigned int ifindex = 0;
+
+	header->rtm_family = ip->len == 4 ? AF_INET : AF_INET6;
+	header->rtm_dst_len = ip->len * 8;
+	mnl_attr_put(request, RTA_DST, ip->len, ip->bytes);
+	ask_rtnetlink(request, read_route, &ifindex);
+	return ifindex;
+}

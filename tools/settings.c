@@ -1,0 +1,284 @@
+// SPDX-License-Identifier: GPL-2.0
+/* An interface's settings, and its map from VLANs to partitions. */
+
+#include <ctype.h>
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+#include "commands.h"
+#include "field.h"
+#include "iface.h"
+#include "json.h"
+
+#define PKEY_DEFAULT	0
+#define PKEY_BASE_MASK	0x7fff
+#define DAY		86400
+
+struct setting {
+	struct field field;
+	unsigned int min, max;	/* of a number */
+};
+
+static const struct setting settings[] = {
+	{ { "mode", IPOIB_A_MODE, FIELD_ENUM, WORDS("datagram", "connected") } },
+	{ { "extension", IPOIB_A_EXTENSION, FIELD_SWITCH, WORDS("off", "on") } },
+	{ { "learning", IPOIB_A_LEARNING, FIELD_SWITCH, WORDS("off", "on") } },
+	{ { "restore", IPOIB_A_RESTORE, FIELD_SWITCH, WORDS("off", "on") } },
+	{ { "max-bindings", IPOIB_A_MAX_BINDINGS, FIELD_NUMBER }, 1, 1048576 },
+	{ { "ageing", IPOIB_A_AGEING, FIELD_NUMBER }, 1, DAY },
+	{ { "idle-timeout", IPOIB_A_IDLE_TIMEOUT, FIELD_NUMBER }, 1, DAY },
+	{ { "service-level", IPOIB_A_SERVICE_LEVEL, FIELD_NUMBER }, 0, 7 },
+	{ { "gid", IPOIB_A_GID_FAMILY, FIELD_ENUM, WORDS("auto", "ipv6", "ipv4") } },
+};
+
+static const struct field pkey_field = { "pkey", IPOIB_A_PKEY, FIELD_PKEY };
+
+static const struct field vlan_fields[] = {
+	{ "interface", IPOIB_A_IFINDEX, FIELD_INTERFACE },
+	{ "vlan", IPOIB_A_VLAN, FIELD_NUMBER },
+	{ "pkey", IPOIB_A_PKEY, FIELD_PKEY },
+	{ "mapped", IPOIB_A_MAPPED, FIELD_FLAG },
+	{}
+};
+
+/* What one "set" asks for. The P_Key is a request of its own. */
+struct changes {
+	bool given[ARRAY_SIZE(settings)];
+	unsigned int value[ARRAY_SIZE(settings)];
+	bool any_setting, pkey_given;
+	unsigned int pkey;
+};
+
+/* As members of an open object, with the underscores that all other JSON keys have. */
+void settings_print_json(const struct record *port)
+{
+	char key[FIELD_TEXT_LEN];
+
+	for (size_t i = 0; i < ARRAY_SIZE(settings); i++) {
+		snprintf(key, sizeof(key), "%s", settings[i].field.name);
+		for (char *c = key; (c = strchr(c, '-'));)
+			*c = '_';
+		field_print_json(key, &settings[i].field, port);
+	}
+}
+
+static void print_setting(const struct field *field, const struct record *record)
+{
+	char text[FIELD_TEXT_LEN];
+
+	if (field_format(field, record, false, text))
+		printf("  %-14s %s\n", field->name, text);
+}
+
+static enum status show_port(const struct record *port, bool json)
+{
+	struct scope untagged = { record_uint(port, IPOIB_A_IFINDEX), 0 };
+	struct records links;
+
+	if (driver_dump(IPOIB_CMD_LINK_GET, untagged, &links))
+		return STATUS_FAILED;
+	if (json) {
+		json_open(NULL, '{');
+		json_string("interface", iface_name(untagged.ifindex));
+		settings_print_json(port);
+		if (links.count)
+			field_print_json("pkey", &pkey_field, links.at[0]);
+		json_close('}');
+	} else {
+		printf("%s:\n", iface_name(untagged.ifindex));
+		for (size_t i = 0; i < ARRAY_SIZE(settings); i++)
+			print_setting(&settings[i].field, port);
+		if (links.count)
+			print_setting(&pkey_field, links.at[0]);
+	}
+	records_free(&links);
+	return STATUS_OK;
+}
+
+static enum status show_settings(struct args *args)
+{
+	bool json = args->options & OPT_JSON;
+	struct records ports;
+	enum status status;
+
+	status = args_for_listing(args) ?: driver_dump(IPOIB_CMD_PORT_GET, args->scope, &ports);
+	if (status)
+		return status;
+	if (json)
+		json_open(NULL, '[');
+	for (size_t i = 0; i < ports.count && !status; i++)
+		status = show_port(ports.at[i], json);
+	if (json)
+		json_close(']');
+	records_free(&ports);
+	return status;
+}
+
+/* Without 0x, "8005" could mean either base, and would quietly pick the wrong partition. */
+static enum status parse_pkey(const char *text, unsigned int *pkey)
+{
+	*pkey = PKEY_DEFAULT;
+	if (!strcmp(text, "default"))
+		return STATUS_OK;
+	if (strncasecmp(text, "0x", 2) || !parse_number(text, 1, 0xffff, pkey) ||
+	    !(*pkey & PKEY_BASE_MASK))
+		return misuse("pkey takes 0x0001 to 0x7fff, 0x8001 to 0xffff or default, not '%s'",
+			      text);
+	return STATUS_OK;
+}
+
+static enum status parse_value(const struct setting *setting, const char *text, unsigned int *value)
+{
+	const char *const *words = setting->field.words;
+	char choices[FIELD_TEXT_LEN];
+	size_t len = 0;
+
+	if (!words) {
+		if (parse_number(text, setting->min, setting->max, value))
+			return STATUS_OK;
+		return misuse("%s takes %u to %u, not '%s'", setting->field.name, setting->min,
+			      setting->max, text);
+	}
+	for (*value = 0; words[*value]; ++*value) {
+		if (!strcmp(words[*value], text))
+			return STATUS_OK;
+		len += snprintf(choices + len, sizeof(choices) - len, "%s%s", len ? " or " : "",
+				words[*value]);
+	}
+	return misuse("%s takes %s, not '%s'", setting->field.name, choices, text);
+}
+
+static const struct setting *find_setting(const char *key)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(settings); i++)
+		if (!strcmp(settings[i].field.name, key))
+			return &settings[i];
+	return NULL;
+}
+
+static bool is_key(const char *word)
+{
+	return find_setting(word) || !strcmp(word, pkey_field.name);
+}
+
+static enum status take_change(struct args *args, struct changes *changes)
+{
+	const char *key = args_take(args), *value = args_take(args);
+	const struct setting *setting = find_setting(key);
+
+	if (!is_key(key))
+		return misuse("unknown setting '%s': try \"set --help\"", key);
+	if (!value)
+		return misuse("%s needs a value", key);
+	if (!setting) {
+		changes->pkey_given = true;
+		return parse_pkey(value, &changes->pkey);
+	}
+	changes->any_setting = true;
+	changes->given[setting - settings] = true;
+	return parse_value(setting, value, &changes->value[setting - settings]);
+}
+
+static enum status send_settings(struct scope scope, const struct changes *changes)
+{
+	uint32_t buffer[NETLINK_REQUEST_WORDS] = {};
+	struct nlmsghdr *request = driver_request(buffer, IPOIB_CMD_PORT_SET, scope);
+
+	for (size_t i = 0; i < ARRAY_SIZE(settings); i++) {
+		if (!changes->given[i])
+			continue;
+		if (settings[i].max > UINT8_MAX)
+			mnl_attr_put_u32(request, settings[i].field.attr, changes->value[i]);
+		else
+			mnl_attr_put_u8(request, settings[i].field.attr, changes->value[i]);
+	}
+	return driver_change(request);
+}
+
+static enum status send_pkey(unsigned int ifindex, unsigned int vlan, unsigned int pkey)
+{
+	uint32_t buffer[NETLINK_REQUEST_WORDS] = {};
+	struct nlmsghdr *request;
+
+	request = driver_request(buffer, IPOIB_CMD_LINK_SET, (struct scope){ ifindex, vlan });
+	mnl_attr_put_u16(request, IPOIB_A_PKEY, pkey);
+	return driver_change(request);
+}
+
+/* Two requests: if the second is refused, the first is undone. */
+static enum status send_pkey_and_settings(struct scope scope, const struct changes *changes)
+{
+	unsigned int old = PKEY_DEFAULT;
+	struct records links;
+
+	if (driver_dump(IPOIB_CMD_LINK_GET, (struct scope){ scope.ifindex, 0 }, &links))
+		return STATUS_FAILED;
+	if (links.count && record_attr(links.at[0], IPOIB_A_MAPPED))
+		old = record_uint(links.at[0], IPOIB_A_PKEY);
+	records_free(&links);
+
+	if (send_pkey(scope.ifindex, 0, changes->pkey))
+		return STATUS_FAILED;
+	if (!changes->any_setting || !send_settings(scope, changes))
+		return STATUS_OK;
+	send_pkey(scope.ifindex, 0, old);
+	return STATUS_FAILED;
+}
+
+enum status cmd_set(struct args *args)
+{
+	enum status status = STATUS_OK;
+	struct changes changes = {};
+
+	if (args->count && !is_key(args->words[0]))
+		args_take_iface(args, args->count % 2);
+	if (!args->count)
+		return args->in_file ? misuse("set needs a KEY and a VALUE") : show_settings(args);
+
+	while (args->count && !status)
+		status = take_change(args, &changes);
+	status = status ?: args_for_change(args);
+	if (status || args->dry_run)
+		return status;
+	if (args->scope.vlan != ANY_VLAN)
+		return misuse("settings belong to %s, not to one of its VLANs",
+			      iface_name(args->scope.ifindex));
+	if (changes.pkey_given)
+		return send_pkey_and_settings(args->scope, &changes);
+	return send_settings(args->scope, &changes);
+}
+
+static enum status list_vlans(struct args *args)
+{
+	struct records links;
+	enum status status;
+
+	status = args_for_listing(args) ?: driver_dump(IPOIB_CMD_LINK_GET, args->scope, &links);
+	if (status)
+		return status;
+	fields_print_list(vlan_fields, &links, args->options & OPT_JSON);
+	records_free(&links);
+	return STATUS_OK;
+}
+
+enum status cmd_vlan(struct args *args)
+{
+	unsigned int vlan, pkey;
+	enum status status;
+
+	if (args->count)
+		args_take_iface(args, !isdigit((unsigned char)args->words[0][0]));
+	if (!args->count && !args->in_file)
+		return list_vlans(args);
+
+	if (args->count != 3 || strcmp(args->words[1], "pkey"))
+		return misuse("vlan takes VID pkey 0xNNNN, or VID pkey default");
+	if (!parse_number(args->words[0], 0, MAX_VLAN, &vlan))
+		return misuse("a VID is 0 to %d, not '%s'", MAX_VLAN, args->words[0]);
+	args->count = 0;
+	status = parse_pkey(args->words[2], &pkey) ?: args_for_change(args);
+	if (status || args->dry_run)
+		return status;
+	return send_pkey(args->scope.ifindex, vlan, pkey);
+}

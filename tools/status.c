@@ -1,0 +1,191 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The state of each interface and its links, with causes and remedies. */
+
+#include <stdio.h>
+
+#include "commands.h"
+#include "diagnosis.h"
+#include "field.h"
+#include "iface.h"
+#include "json.h"
+
+#define WARNING_BITS	32
+#define WARNINGS_WITH_IP (1U << IPOIB_WARN_DUPLICATE_IP | 1U << IPOIB_WARN_ARP_FLUX)
+
+static const struct field port_fields[] = {
+	{ "device", IPOIB_A_DEVICE, FIELD_STRING },
+	{ "port", IPOIB_A_PORT, FIELD_NUMBER },
+	{ "fabric", IPOIB_A_FABRIC, FIELD_STRING },
+	{ "mode", IPOIB_A_MODE, FIELD_ENUM, WORDS("datagram", "connected") },
+	{}
+};
+
+static const struct field partition_fields[] = {
+	{ "vlan", IPOIB_A_VLAN, FIELD_NUMBER },
+	{ "pkey", IPOIB_A_PKEY, FIELD_PKEY },
+	{}
+};
+
+static const struct field address_fields[] = {
+	{ "gid", IPOIB_A_GID, FIELD_ADDRESS },
+	{ "lid", IPOIB_A_LID, FIELD_NUMBER },
+	{ "qpn", IPOIB_A_QPN, FIELD_QPN },
+	{ "mtu", IPOIB_A_MTU, FIELD_NUMBER },
+	{}
+};
+
+static const struct field count_fields[] = {
+	{ "peers", IPOIB_A_PEER_COUNT, FIELD_NUMBER },
+	{ "bindings", IPOIB_A_BINDING_COUNT, FIELD_NUMBER },
+	{ "groups", IPOIB_A_GROUP_COUNT, FIELD_NUMBER },
+	{ "connections", IPOIB_A_CONN_COUNT, FIELD_NUMBER },
+	{}
+};
+
+static const struct field ip_field = { "ip", IPOIB_A_IP, FIELD_ADDRESS };
+
+static bool link_is_up(const struct record *link)
+{
+	return record_uint(link, IPOIB_A_REASON) == IPOIB_REASON_NONE;
+}
+
+/* The first link is the untagged one, or the only one asked about. */
+static bool port_is_up(const struct records *links)
+{
+	return links->count && link_is_up(links->at[0]);
+}
+
+static void print_warnings_json(const struct record *record)
+{
+	uint32_t warnings = record_uint(record, IPOIB_A_WARNINGS);
+
+	json_open("warnings", '[');
+	for (unsigned int bit = 0; bit < WARNING_BITS; bit++)
+		if (warnings >> bit & 1)
+			json_string(NULL, diagnose_warning(bit)->name);
+	json_close(']');
+}
+
+static void print_link_json(const struct record *link)
+{
+	const struct diagnosis *state = diagnose_reason(record_uint(link, IPOIB_A_REASON));
+
+	json_open(NULL, '{');
+	fields_print_json(partition_fields, link);
+	json_bool("up", link_is_up(link));
+	json_string("reason", state->name);
+	json_string("cause", state->cause);
+	if (state->remedy)
+		json_string("remedy", state->remedy);
+	print_warnings_json(link);
+	field_print_json("contested_ip", &ip_field, link);
+	fields_print_json(address_fields, link);
+	fields_print_json(count_fields, link);
+	json_close('}');
+}
+
+static void print_port_json(const struct record *port, const struct records *links)
+{
+	json_open(NULL, '{');
+	json_string("interface", iface_name(record_uint(port, IPOIB_A_IFINDEX)));
+	fields_print_json(port_fields, port);
+	json_bool("up", port_is_up(links));
+	json_open("settings", '{');
+	settings_print_json(port);
+	json_close('}');
+	print_warnings_json(port);
+	json_open("links", '[');
+	for (size_t i = 0; i < links->count; i++)
+		print_link_json(links->at[i]);
+	json_close(']');
+	json_close('}');
+}
+
+static void print_warnings(const struct record *record, uint32_t warnings, const char *indent)
+{
+	char ip[FIELD_TEXT_LEN];
+
+	for (unsigned int bit = 0; bit < WARNING_BITS; bit++) {
+		if (!(warnings >> bit & 1))
+			continue;
+		printf("%swarning: %s", indent, diagnose_warning(bit)->cause);
+		if (WARNINGS_WITH_IP >> bit & 1 && field_format(&ip_field, record, false, ip))
+			printf(" (%s)", ip);
+		printf("\n%sremedy: %s\n", indent, diagnose_warning(bit)->remedy);
+	}
+}
+
+static void print_link(const struct record *link)
+{
+	const struct diagnosis *state = diagnose_reason(record_uint(link, IPOIB_A_REASON));
+
+	putchar(' ');
+	fields_print_line(partition_fields, link);
+	if (link_is_up(link)) {
+		fputs(": up\n   ", stdout);
+		fields_print_line(address_fields, link);
+		fputs("\n   ", stdout);
+		fields_print_line(count_fields, link);
+		putchar('\n');
+	} else {
+		printf(": down (%s)\n    cause: %s\n    remedy: %s\n", state->name, state->cause,
+		       state->remedy);
+	}
+	print_warnings(link, record_uint(link, IPOIB_A_WARNINGS), "    ");
+}
+
+static void print_port(const struct record *port, const struct records *links)
+{
+	uint32_t warnings = record_uint(port, IPOIB_A_WARNINGS);
+
+	printf("%s: %s,", iface_name(record_uint(port, IPOIB_A_IFINDEX)),
+	       port_is_up(links) ? "up" : "down");
+	fields_print_line(port_fields, port);
+	putchar('\n');
+	for (size_t i = 0; i < links->count; i++) {
+		print_link(links->at[i]);
+		warnings &= ~record_uint(links->at[i], IPOIB_A_WARNINGS);
+	}
+	print_warnings(port, warnings, "  ");
+}
+
+static enum status report_port(const struct args *args, const struct record *port)
+{
+	struct scope scope = { record_uint(port, IPOIB_A_IFINDEX), args->scope.vlan };
+	struct records links;
+	bool up;
+
+	if (driver_dump(IPOIB_CMD_LINK_GET, scope, &links))
+		return STATUS_FAILED;
+	if (args->options & OPT_JSON)
+		print_port_json(port, &links);
+	else
+		print_port(port, &links);
+	if (!links.count)
+		complain("%s has no VLAN %d: nothing asks for it, or its P_Key is missing",
+			 iface_name(scope.ifindex), scope.vlan);
+	up = port_is_up(&links);
+	records_free(&links);
+	return up ? STATUS_OK : STATUS_FAILED;
+}
+
+enum status cmd_status(struct args *args)
+{
+	struct records ports;
+	enum status status;
+
+	status = args_for_listing(args) ?: driver_dump(IPOIB_CMD_PORT_GET, args->scope, &ports);
+	if (status)
+		return status;
+
+	if (args->options & OPT_JSON)
+		json_open(NULL, '[');
+	for (size_t i = 0; i < ports.count; i++)
+		status = report_port(args, ports.at[i]) ?: status;
+	if (args->options & OPT_JSON)
+		json_close(']');
+	if (!ports.count)
+		status = fail("no ipoib_eth interface here: is there a port in \"rdma link\"?");
+	records_free(&ports);
+	return status;
+}

@@ -1,0 +1,158 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The driver's tables: listing them, and following their changes. */
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "commands.h"
+#include "field.h"
+#include "json.h"
+
+static const struct field peer_fields[] = {
+	{ "interface", IPOIB_A_IFINDEX, FIELD_INTERFACE },
+	{ "vlan", IPOIB_A_VLAN, FIELD_NUMBER },
+	{ "gid", IPOIB_A_GID, FIELD_ADDRESS },
+	{ "qpn", IPOIB_A_QPN, FIELD_QPN },
+	{ "mac", IPOIB_A_MAC, FIELD_MAC },
+	{ "cm", IPOIB_A_CM, FIELD_FLAG },
+	{ "extended", IPOIB_A_EXTENDED, FIELD_FLAG },
+	{ "age", IPOIB_A_AGE, FIELD_NUMBER },
+	{ "ip", IPOIB_A_IP, FIELD_ADDRESS },
+	{ "lid", IPOIB_A_LID, FIELD_NUMBER },
+	{ "sl", IPOIB_A_SL, FIELD_NUMBER },
+	{ "pkey", IPOIB_A_PKEY, FIELD_PKEY },
+	{ "mtu", IPOIB_A_MTU, FIELD_NUMBER },
+	{}
+};
+
+static const struct field group_fields[] = {
+	{ "interface", IPOIB_A_IFINDEX, FIELD_INTERFACE },
+	{ "vlan", IPOIB_A_VLAN, FIELD_NUMBER },
+	{ "mgid", IPOIB_A_GID, FIELD_ADDRESS },
+	{ "ip", IPOIB_A_IP, FIELD_ADDRESS },
+	{ "mlid", IPOIB_A_LID, FIELD_NUMBER },
+	{ "state", IPOIB_A_STATE, FIELD_ENUM, WORDS("joining", "joined", "failed") },
+	{ "send_only", IPOIB_A_SEND_ONLY, FIELD_FLAG },
+	{}
+};
+
+static const struct field connection_fields[] = {
+	{ "interface", IPOIB_A_IFINDEX, FIELD_INTERFACE },
+	{ "vlan", IPOIB_A_VLAN, FIELD_NUMBER },
+	{ "gid", IPOIB_A_GID, FIELD_ADDRESS },
+	{ "qpn", IPOIB_A_QPN, FIELD_QPN },
+	{ "direction", IPOIB_A_OUTBOUND, FIELD_FLAG, WORDS("in", "out") },
+	{ "state", IPOIB_A_STATE, FIELD_ENUM, WORDS("connecting", "established", "closing") },
+	{ "extended", IPOIB_A_EXTENDED, FIELD_FLAG },
+	{ "mtu", IPOIB_A_MTU, FIELD_NUMBER },
+	{ "packets", IPOIB_A_PACKETS, FIELD_NUMBER },
+	{ "bytes", IPOIB_A_BYTES, FIELD_NUMBER },
+	{ "drops", IPOIB_A_DROPS, FIELD_NUMBER },
+	{ "queue", IPOIB_A_QUEUE, FIELD_NUMBER },
+	{ "age", IPOIB_A_AGE, FIELD_NUMBER },
+	{ "ip", IPOIB_A_IP, FIELD_ADDRESS },
+	{}
+};
+
+static const struct field guest_fields[] = {
+	{ "interface", IPOIB_A_IFINDEX, FIELD_INTERFACE },
+	{ "vlan", IPOIB_A_VLAN, FIELD_NUMBER },
+	{ "ip", IPOIB_A_IP, FIELD_ADDRESS },
+	{ "prefix_len", IPOIB_A_PREFIX_LEN, FIELD_NUMBER },
+	{ "mac", IPOIB_A_MAC, FIELD_MAC },
+	{ "via", IPOIB_A_VIA, FIELD_ADDRESS },
+	{ "static", IPOIB_A_STATIC, FIELD_FLAG },
+	{ "local", IPOIB_A_LOCAL, FIELD_FLAG },
+	{ "age", IPOIB_A_AGE, FIELD_NUMBER },
+	{ "gid", IPOIB_A_GID, FIELD_ADDRESS },
+	{ "qpn", IPOIB_A_QPN, FIELD_QPN },
+	{}
+};
+
+static const struct field event_field = {
+	"event", IPOIB_A_EVENT, FIELD_ENUM, WORDS("new", "change", "del")
+};
+
+static const struct {
+	const char *object;
+	const struct field *fields;
+} tables[] = {
+	[IPOIB_CMD_PEER_GET] = { "peer", peer_fields },
+	[IPOIB_CMD_GROUP_GET] = { "group", group_fields },
+	[IPOIB_CMD_BINDING_GET] = { "guest", guest_fields },
+	[IPOIB_CMD_CONN_GET] = { "connection", connection_fields },
+};
+
+static enum status list(struct args *args, enum ipoib_cmd cmd,
+			bool (*wanted)(const struct record *record))
+{
+	struct records records;
+	enum status status;
+
+	status = args_for_listing(args) ?: driver_dump(cmd, args->scope, &records);
+	if (status)
+		return status;
+	if (wanted)
+		records_keep(&records, wanted);
+	fields_print_list(tables[cmd].fields, &records, args->options & OPT_JSON);
+	records_free(&records);
+	return STATUS_OK;
+}
+
+enum status cmd_peers(struct args *args)
+{
+	return list(args, IPOIB_CMD_PEER_GET, NULL);
+}
+
+enum status cmd_groups(struct args *args)
+{
+	return list(args, IPOIB_CMD_GROUP_GET, NULL);
+}
+
+enum status cmd_connections(struct args *args)
+{
+	return list(args, IPOIB_CMD_CONN_GET, NULL);
+}
+
+static bool is_local_or_static(const struct record *binding)
+{
+	return record_attr(binding, IPOIB_A_LOCAL) || record_attr(binding, IPOIB_A_STATIC);
+}
+
+enum status cmd_guest_list(struct args *args)
+{
+	return list(args, IPOIB_CMD_BINDING_GET,
+		    args->options & OPT_ALL ? NULL : is_local_or_static);
+}
+
+static void print_event(const struct record *event, void *context)
+{
+	const struct args *args = context;
+	char what[FIELD_TEXT_LEN];
+
+	if (event->cmd >= ARRAY_SIZE(tables) || !tables[event->cmd].object ||
+	    !record_is_in(event, args->scope))
+		return;
+
+	field_format(&event_field, event, false, what);
+	if (args->options & OPT_JSON) {
+		json_open(NULL, '{');
+		json_string("event", what);
+		json_string("object", tables[event->cmd].object);
+		fields_print_json(tables[event->cmd].fields, event);
+		json_close('}');
+	} else {
+		printf("%s %s", what, tables[event->cmd].object);
+		fields_print_line(tables[event->cmd].fields, event);
+		putchar('\n');
+	}
+	if (fflush(stdout))
+		exit(fail("cannot write the output: %s", strerror(errno)));
+}
+
+enum status cmd_monitor(struct args *args)
+{
+	return args_for_listing(args) ?: driver_monitor(print_event, args);
+}

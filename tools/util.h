@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef UTIL_H
+#define UTIL_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
+
+/* Functions that can fail say why and return one of these, which becomes the exit status. */
+enum status {
+	STATUS_OK,
+	STATUS_FAILED,
+	STATUS_USAGE,
+};
+
+#define fail(...)	(complain(__VA_ARGS__), STATUS_FAILED)
+#define misuse(...)	(complain(__VA_ARGS__), STATUS_USAGE)
+
+void __attribute__((format(printf, 1, 2))) complain(const char *fmt, ...);
+void complain_about(const char *file, unsigned int line);
+void complain_to_syslog(void);
+
+void *xrealloc(void *old, size_t size);
+enum status read_file(const char *path, size_t limit, char **text, size_t *len);
+bool parse_number(const char *text, unsigned int min, unsigned int max, unsigned int *value);
+
+#endif

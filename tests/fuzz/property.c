@@ -1,0 +1,21 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Gives libFuzzer one of the unit tests' properties: the one that PROPERTY names. */
+
+#include "libfuzzer.h"
+#include "property.h"
+
+int LLVMFuzzerTestOneInput(const u8 *input, size_t len)
+{
+	property_check(NULL, &PROPERTY, input, len);
+	return 0;
+}
+
+/* A valid packet now and then takes the place of a stored corpus. */
+size_t LLVMFuzzerCustomMutator(u8 *input, size_t len, size_t room, unsigned int seed)
+{
+	struct dice dice = { seed };
+
+	if (room >= PROPERTY_INPUT_MAX && !roll(&dice, 64))
+		return property_generate(&PROPERTY, &dice, input);
+	return LLVMFuzzerMutate(input, len, room);
+}

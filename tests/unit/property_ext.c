@@ -1,0 +1,197 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The extension: what passes a check is safe to act on. CM private data survives a round trip. */
+
+#include "ipoib_ext.h"
+#include "property.h"
+
+#define READABLE	128
+
+static size_t roll_frame(struct dice *dice, u8 *msg)
+{
+	bool ipv6 = roll(dice, 2), tcp = roll(dice, 4);
+	u8 *eth = msg + sizeof(struct ipoib_ext_frame), *ip = eth + ETH_HLEN;
+	u8 protocol = tcp ? IPPROTO_TCP : IPPROTO_UDP;
+	size_t start = ipv6 ? put_ip6(ip, protocol, false) : put_ip4(ip, protocol, false);
+	size_t len = start + 61 + roll(dice, 100);
+
+	roll_mac(dice, eth);
+	roll_mac(dice, eth + ETH_ALEN);
+	put16(eth + 12, ipv6 ? ETH_P_IPV6 : ETH_P_IP);
+	roll_bytes(dice, ip + start, len - start);
+	ip[start + 12] = (5 + roll(dice, 11)) << 4;
+	seal_ip4(ip, len);
+	seal_ip6(ip, len);
+
+	msg[2] = roll(dice, 4);
+	msg[3] = tcp && (msg[2] & IPOIB_FRAME_CSUM) && roll(dice, 2) ? 1 + ipv6 : 0;
+	put16(msg + 4, IPOIB_GSO_MIN_SIZE + roll(dice, 9000));
+	put16(msg + 6, ETH_HLEN + start);
+	put16(msg + 8, tcp ? 16 : 6);
+	return IPOIB_EXT_OVERHEAD + len;
+}
+
+static size_t ext_generate(struct dice *dice, u8 *msg, u8 flags)
+{
+	unsigned int count = roll(dice, 12), offset = roll(dice, 4000);
+
+	roll_bytes(dice, msg, 256);
+	if (flags & INPUT_OTHER) {
+		memcpy(msg, "IbEt\1", 5);
+		roll_mac(dice, msg + 6);
+		roll_mac(dice, msg + 18);
+		return 24 + count;
+	}
+
+	msg[0] = IPOIB_EXT_VERSION;
+	msg[1] = 1 + roll(dice, 4);
+	switch (msg[1]) {
+	case IPOIB_EXT_PIECE:
+		put16(msg + 4, offset);
+		put16(msg + 6, offset + 4 + count + roll(dice, 2) * 1000);
+		return 8 + 4 + count;
+	case IPOIB_EXT_FRAME:
+		return roll_frame(dice, msg);
+	default:
+		roll_mac(dice, msg + 2);
+		return 8 + 16 * count;
+	}
+}
+
+static bool is_station(const u8 *mac)
+{
+	return !(mac[0] & 1) && memchr_inv(mac, 0, ETH_ALEN);
+}
+
+static bool check_frame(struct kunit *test, const u8 *msg, size_t avail, size_t len)
+{
+	int headers = ipoib_ext_check_frame((const void *)msg, avail, len);
+	const u8 *eth = msg + sizeof(struct ipoib_ext_frame);
+	size_t start;
+
+	if (headers < 0)
+		return false;
+
+	must(len >= IPOIB_EXT_OVERHEAD && is_station(eth + ETH_ALEN));
+	must(!headers == (msg[3] == IPOIB_GSO_NONE));
+	len -= sizeof(struct ipoib_ext_frame);
+	start = get16(msg + 6);
+
+	if (msg[2] & IPOIB_FRAME_CSUM) {
+		must(start == ETH_HLEN + (get16(eth + 12) == ETH_P_IP ? IP4_LEN : IP6_LEN));
+		must(start + get16(msg + 8) + 2 <= len);
+	}
+	if (headers) {
+		must((msg[2] & IPOIB_FRAME_CSUM) && get16(msg + 8) == 16);
+		must(get16(eth + 12) == (msg[3] == IPOIB_GSO_TCPV4 ? ETH_P_IP : ETH_P_IPV6));
+		must(headers == start + (eth[start + 12] >> 4) * 4);
+		must(headers >= start + 20 && headers < len);
+		must(get16(msg + 4) >= IPOIB_GSO_MIN_SIZE && get16(msg + 4) != 0xffff);
+	}
+	return true;
+}
+
+static bool check_message(struct kunit *test, const u8 *msg, size_t avail, size_t len)
+{
+	int count;
+
+	switch (ipoib_ext_kind(msg, len)) {
+	case IPOIB_EXT_PIECE:
+		if (ipoib_ext_check_piece((const void *)msg, len))
+			return false;
+		must(len > 8 && get16(msg + 4) + len - 8 <= get16(msg + 6));
+		must(get16(msg + 6) >= IPOIB_ENCAP_LEN && get16(msg + 6) <= IPOIB_SPLIT_MAX);
+		return true;
+	case IPOIB_EXT_FRAME:
+		return check_frame(test, msg, avail, len);
+	case IPOIB_EXT_CLAIM:
+	case IPOIB_EXT_HANDOVER:
+		count = ipoib_ext_check_move((const void *)msg, len);
+		if (count < 0)
+			return false;
+		must(count <= IPOIB_HANDOVER_MAX && len == 8 + 16 * count && is_station(msg + 2));
+		return true;
+	default:
+		must(ipoib_ext_kind(msg, len) < 0);
+		return false;
+	}
+}
+
+static bool check_trailer(struct kunit *test, const u8 *tail, size_t len)
+{
+	const struct ipoib_ext_trailer *trailer = ipoib_ext_trailer_parse(tail, len);
+	u8 again[sizeof(*trailer)];
+
+	if (!trailer)
+		return false;
+
+	must(is_station(trailer->source) && is_station(trailer->claimed));
+	ipoib_ext_trailer_write(again, trailer->source, trailer->dest, trailer->claimed);
+	must(!memcmp(again, tail, 5) && !again[5] && !memcmp(again + 6, tail + 6, 18));
+	return true;
+}
+
+static bool ext_check(struct kunit *test, u8 *msg, size_t len, u8 flags)
+{
+	size_t avail = min_t(size_t, len, READABLE);
+	bool accepted;
+	u8 *head;
+
+	if (flags & INPUT_OTHER) {
+		if (len)
+			check_trailer(test, msg + 1, len - 1);
+		return check_trailer(test, msg, len);
+	}
+
+	head = tight_alloc(test, msg, avail);
+	accepted = check_message(test, head, avail, len);
+	must(accepted == check_message(test, msg, len, len));
+
+	/* The rest is never read, so its last bytes can stand for a length of up to 128 KiB. */
+	if (len > READABLE)
+		check_message(test, head, avail, len + get16(msg + len - 2) * (1 + (flags >> 7)));
+
+	tight_free(head);
+	return accepted;
+}
+
+const struct property property_ext = { "ext", ext_generate, ext_check };
+
+static size_t cm_data_generate(struct dice *dice, u8 *buf, u8 flags)
+{
+	size_t len = 8 + roll(dice, 85);
+
+	roll_bytes(dice, buf, 92);
+	buf[2] = 0x04;
+	buf[6] |= 0x01;
+	buf[18] |= 0x01;
+	if (flags & INPUT_OTHER)
+		memcpy(buf + 8, "IbEt\1", 5);
+	return len;
+}
+
+static bool cm_data_check(struct kunit *test, u8 *buf, size_t len, u8 flags)
+{
+	struct ipoib_cm_data data, again;
+	u8 *out;
+
+	if (ipoib_cm_data_parse(&data, buf, len))
+		return false;
+
+	must(data.qpn > 1 && data.qpn < 0xffffff && data.max_message >= 72);
+	must(!data.ext_max_message || data.ext_max_message >= 72 + IPOIB_EXT_OVERHEAD);
+
+	out = tight_alloc(test, NULL, IPOIB_CM_DATA_LEN);
+	ipoib_cm_data_write(out, &data);
+	must(!out[0] && !memcmp(out + 1, buf + 1, 7));
+	if (len >= IPOIB_CM_DATA_LEN && !memcmp(buf + 8, "IbEt\1", 5))
+		must(!memcmp(out + 16, buf + 16, 20));
+	else
+		must(!data.ext_max_message && ipv6_addr_any(&data.ip));
+
+	must(!ipoib_cm_data_parse(&again, out, IPOIB_CM_DATA_LEN));
+	must(!memcmp(&again, &data, sizeof(data)));
+	tight_free(out);
+	return true;
+}
+
+const struct property property_cm_data = { "cm_data", cm_data_generate, cm_data_check };

@@ -9,11 +9,12 @@
 FUZZ_SECONDS ?= 3
 FUZZ_SEED ?= 1
 FUZZ_PROPERTIES = arp ndisc dhcp igmp ext too_big cm_data
-FUZZERS ?= $(FUZZ_PROPERTIES)
+FUZZERS ?= $(FUZZ_PROPERTIES) guestfile
 
 FUZZ_DIR = build/fuzz
 FUZZ_CC = clang -std=gnu2x -g -O1 -Wall -Werror -fno-strict-aliasing \
-	-fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
+	-fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
+FUZZ_KERNEL_CC = $(FUZZ_CC) \
 	'-D__packed=__attribute__((packed))' '-D__aligned(n)=__attribute__((aligned(n)))' \
 	-include tests/fuzz/kernel.h -Iinclude -Itests/unit -I$(FUZZ_DIR)/include
 
@@ -43,7 +44,12 @@ $(FUZZ_EMPTY_HEADERS):
 
 $(FUZZ_OBJECTS): $(FUZZ_DIR)/%.o: %.c $(FUZZ_HEADERS) | fuzz-packages
 	@mkdir -p $(@D)
-	@$(FUZZ_CC) -c -o $@ $<
+	@$(FUZZ_KERNEL_CC) -c -o $@ $<
 
 $(FUZZ_PROPERTIES:%=$(FUZZ_DIR)/%): $(FUZZ_DIR)/%: tests/fuzz/property.c $(FUZZ_OBJECTS)
-	@$(FUZZ_CC) -DPROPERTY=property_$* -o $@ $^
+	@$(FUZZ_KERNEL_CC) -DPROPERTY=property_$* -o $@ $^
+
+$(FUZZ_DIR)/guestfile: tests/fuzz/guestfile.c tools/guestfile.c tools/addr.c $(wildcard tools/*.h) \
+		| fuzz-packages
+	@mkdir -p $(@D)
+	@$(FUZZ_CC) -D_GNU_SOURCE -Itools -o $@ $(filter %.c,$^)

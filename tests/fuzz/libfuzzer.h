@@ -3,8 +3,11 @@
 #ifndef _FUZZ_LIBFUZZER_H
 #define _FUZZ_LIBFUZZER_H
 
-int LLVMFuzzerTestOneInput(const u8 *input, size_t len);
-size_t LLVMFuzzerCustomMutator(u8 *input, size_t len, size_t room, unsigned int seed);
-size_t LLVMFuzzerMutate(u8 *input, size_t len, size_t room);
+#include <stddef.h>
+#include <stdint.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *input, size_t len);
+size_t LLVMFuzzerCustomMutator(uint8_t *input, size_t len, size_t room, unsigned int seed);
+size_t LLVMFuzzerMutate(uint8_t *input, size_t len, size_t room);
 
 #endif

@@ -6,6 +6,9 @@
 # shellcheck source=tests/lib/subnet.sh
 . "${BASH_SOURCE[0]%/*}/subnet.sh"
 
+# A quarter of a second, so that a wait for an answer asks often.
+PING_WAIT=$((KTAP_SLOWDOWN / 4)).$((KTAP_SLOWDOWN % 4 * 25))
+
 # host_address HOST FAMILY
 host_address()
 {
@@ -16,10 +19,10 @@ host_address()
 	echo "${prefix[$2]}${record##* }"
 }
 
-# answers FROM TO FAMILY [PING_OPTION...]: one ping, answered within a quarter of a second.
+# answers FROM TO FAMILY [PING_OPTION...]: one ping, answered within PING_WAIT.
 answers()
 {
-	in_host "$1" ping -nq -c 1 -W "$((KTAP_SLOWDOWN / 4)).$((KTAP_SLOWDOWN % 4 * 25))" \
+	in_host "$1" ping -nq -c 1 -W "$PING_WAIT" \
 		"${@:4}" "$(host_address "$2" "$3")" >/dev/null 2>&1
 }
 
@@ -45,12 +48,14 @@ all_answer()
 	answers "$1" "$2" 4 && answers "$2" "$1" 4 && answers "$1" "$2" 6 && answers "$2" "$1" 6
 }
 
+# forget_neighbours HOST...: and the path MTUs that they have learnt.
 forget_neighbours()
 {
 	local host
 
 	for host; do
-		ip -n "$host" neighbour flush dev ib0
+		in_host "$host" sh -c 'ip neighbour flush dev ib0 && cd /proc/sys/net &&
+			echo 1 >ipv4/route/flush && ip -6 route flush cache'
 	done
 }
 
@@ -138,8 +143,7 @@ group_answers()
 
 	[[ $2 != *:* ]] || family=6
 	prints "from $(host_address "$3" $family):" \
-		in_host "$1" ping -n -L -c 1 -W "$((KTAP_SLOWDOWN / 4)).$((KTAP_SLOWDOWN % 4 * 25))" \
-		-I ib0 "${@:4}" "$2"
+		in_host "$1" ping -n -L -c 1 -W "$PING_WAIT" -I ib0 "${@:4}" "$2"
 }
 
 # log_mark: forget the kernel's log so far. log_lines REGEX: what it has said since.
@@ -176,4 +180,39 @@ expect_stock_clean()
 	said=$(log_lines '^(ib|stock_)[0-9_]+: |^ipoib[ :_][^e]' |
 		grep -v 'will cause multicast packet drops' || :)
 	expect_eq "$said" '' "stock's log"
+}
+
+# ---- For hosts that run our driver ----
+
+# host_set HOST KEY VALUE...: the settings of "ipoibctl set".
+host_set()
+{
+	in_host "$1" ipoibctl set ib0 "${@:2}"
+}
+
+# host_reason_is HOST REASON: as "ipoibctl status" names it.
+host_reason_is()
+{
+	[[ $(in_host "$1" ipoibctl --json status ib0) =~ \"reason\":\ *\"$2\" ]]
+}
+
+# host_counter HOST NAME
+host_counter()
+{
+	counter -n "$1" ib0 "$2"
+}
+
+# host_counted_more HOST NAME THAN
+host_counted_more()
+{
+	counter_reaches $(($3 + 1)) -n "$1" ib0 "$2"
+}
+
+# sends_by_rc FROM TO: a ping, after which FROM has sent more by RC than before.
+sends_by_rc()
+{
+	local before
+
+	before=$(host_counter "$1" tx_rc_packets)
+	answers "$1" "$2" 4 && host_counted_more "$1" tx_rc_packets "$before"
 }

@@ -1,0 +1,103 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# The test subnet is strict: tests/swib/abuse.c breaks its rules one by one.
+
+# shellcheck source=tests/lib/subnet.sh
+. "${0%/*}/lib/subnet.sh"
+
+setup()
+{
+	subnet_up plain
+}
+
+on_failure()
+{
+	subnet_dump
+}
+
+abuse()
+{
+	insmod "${SWIB_KO%/*}/swib_abuse.ko" "scenario=$1"
+	rmmod swib_abuse
+}
+
+violation_is_counted()
+{
+	abuse "$1"
+	expect_eq "$(adapter_counter 0 "$1")" 1 "$1"
+	expect_refusal 'FAIL: 1 violations' subnet_check
+}
+
+datagram_without_grh_has_junk_in_its_place()
+{
+	abuse no_grh
+}
+
+short_receive_buffer_fails()
+{
+	abuse short_recv
+	expect_eq "$(adapter_counter 0 short_recv)" 1
+}
+
+moderated_cq_interrupts_and_reports_missed_events()
+{
+	abuse missed_event
+}
+
+unready_receiver_is_retried_as_often_as_asked()
+{
+	abuse rnr_naks
+	expect_eq "$(adapter_counter 0 rnr_naks)" 4 "the number of attempts"
+}
+
+lost_message_is_retried_as_often_as_asked()
+{
+	adapter_fault 0 lose_rc $FOREVER
+	abuse rc_timeouts
+	expect_eq "$(adapter_counter 0 rc_timeouts)" 3 "the number of attempts"
+}
+
+failed_qp_reports_its_last_receive_and_flushes_sends()
+{
+	abuse last_wqe
+}
+
+chosen_call_of_a_verb_fails()
+{
+	adapter_fault 0 fail post_recv 2
+	abuse failing_verb
+}
+
+bad_adapter_descriptions_are_refused()
+{
+	local variant
+
+	for variant in sge=1 ports=3 mtu=1000 shiny; do
+		expect_refusal Invalid adapter_add 1 $variant
+	done
+	expect_refusal Invalid adapter_add 12
+	expect_refusal exists adapter_add 0
+	expect_refusal 'No such device' adapter_remove 1
+}
+
+leak_is_reported()
+{
+	subnet_check
+	abuse leak
+	expect_refusal 'FAIL: 1 violations' subnet_check
+	expect_refusal "leaked objects is '1'" subnet_down
+}
+
+ktap_run \
+	"violation_is_counted "{oversize_ud,{sq,rq,cq}_overflow,busy_destroy} \
+	"violation_is_counted bad_"{transition,state,sge,lkey,offload,context} \
+	datagram_without_grh_has_junk_in_its_place \
+	short_receive_buffer_fails \
+	moderated_cq_interrupts_and_reports_missed_events \
+	unready_receiver_is_retried_as_often_as_asked \
+	lost_message_is_retried_as_often_as_asked \
+	failed_qp_reports_its_last_receive_and_flushes_sends \
+	chosen_call_of_a_verb_fails \
+	bad_adapter_descriptions_are_refused \
+	leak_is_reported

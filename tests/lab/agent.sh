@@ -75,6 +75,8 @@ find_leaks()
 	! grep . $kmemleak
 }
 
+# 9p asks the host about a symbolic link at every use. Copy up those that every program follows.
+touch -ch /bin /sbin /lib /lib64 /usr/lib64/* /usr/sbin/ip
 ip link set lo up
 echo 7 >/proc/sys/kernel/printk
 echo on >/proc/sys/kernel/printk_devkmsg

@@ -59,11 +59,14 @@ class Guest:
         command = [
             "qemu-system-x86_64", "-nodefaults", "-no-user-config",
             "-display", "none", "-no-reboot", "-m", "3G",
+            # The default machine computes its interrupt routes in ACPI code,
+            # which takes the debug kernel 20 s for each device.
+            "-machine", "q35,sata=off,smbus=off",
             "-accel", os.environ.get("ACCEL", "tcg"),
             "-smp", str(machine.cpus or cpus),
             "-kernel", str(machine.kernel / "vmlinuz"),
             "-initrd", str(machine.initramfs),
-            "-append", "console=ttyS0 quiet mitigations=off nokaslr "
+            "-append", "console=ttyS0 quiet mitigations=off norandmaps "
             "oops=panic panic=-1 no_timer_check tsc=reliable net.ifnames=0 "
             "cryptomgr.notests log_buf_len=4M sysrq_always_enabled "
             f"LAB_TOP={TOP} LAB_KERNEL_DIR={machine.kernel}",

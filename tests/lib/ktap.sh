@@ -27,6 +27,14 @@ defer()
 	ktap_deferred+=("${*@Q}")
 }
 
+# scoped COMMAND...: what it defers is run as soon as it returns.
+scoped()
+(
+	ktap_deferred=()
+	trap ktap_clean_up EXIT
+	"$@"
+)
+
 fail()
 {
 	echo "FAIL: $*" >&2
@@ -186,5 +194,5 @@ ktap_run()
 	done
 	ktap_stage=
 	ktap_kmsg "case ${0##*/} clean-up"
-	exit $ktap_failed
+	return $ktap_failed
 }

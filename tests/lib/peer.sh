@@ -46,11 +46,11 @@ peer_serve()
 	done
 }
 
-# Give the peer the test file's functions and its upper-case constants, listed as arguments.
+# Gives the peer this shell's functions, but not its variables.
 peer_connect()
 {
 	[[ ${LAB_PEER_FD-} ]] || skip "needs a second machine: run it with \"make test\""
-	peer_write define 0 "$(declare -f; (($# == 0)) || declare -p "$@")"
+	peer_write define 0 "$(declare -f)"
 }
 
 peer_start()
@@ -100,7 +100,7 @@ detach()
 
 kill_and_wait()
 {
-	kill "$1" 2>/dev/null || :
+	kill -KILL "$1" 2>/dev/null || :
 	wait_for 10 test ! -e "/proc/$1"
 }
 

@@ -1,0 +1,256 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+#
+# Two machines with soft-RoCE. The test runs on node 1, and reaches node 2
+# through "peer" and "both".
+#
+#	node 1						node 2
+#	ib0   192.0.2.1, 2001:db8::1			192.0.2.2, 2001:db8::2   ib0
+#	rxe0									 rxe0
+#	eth0  fe80::5054:ff:fe00:1 --- Ethernet ---	fe80::5054:ff:fe00:2     eth0
+#
+# FAMILY is 4 or 6. Every case starts without the driver.
+
+# shellcheck source=tests/lib/peer.sh
+. "${BASH_SOURCE[0]%/*}/peer.sh"
+
+rxe_setup()
+{
+	require_commands ethtool ip ping rdma
+	peer_connect
+	both start_ethernet
+	defer both stop_ethernet
+}
+
+start_ethernet()
+{
+	local conf=/proc/sys/net/ipv6/conf
+
+	# Only rxe before 6.15 needs the first, and does not ask for it.
+	modprobe -q crc32_generic || :
+	modprobe -a rdma_rxe ib_cm
+	echo 0 | tee $conf/{eth0,default}/{accept_dad,router_solicitations} >/dev/null
+	echo 0 >/proc/sys/net/ipv4/icmp_echo_ignore_broadcasts
+	ip link set eth0 up
+	add_rxe
+}
+
+stop_ethernet()
+{
+	rdma link delete rxe0
+	ip link set eth0 down
+}
+
+add_rxe()
+{
+	rdma link add rxe0 type rxe netdev eth0
+}
+
+on_failure()
+{
+	both describe_node
+}
+
+describe_node()
+{
+	echo "--- node $NODE"
+	ipoibctl status || :
+	ipoibctl peers || :
+	ipoibctl connections || :
+	ip neighbour || :
+	ethtool -S ib0 | grep -v ': 0$' | xargs || :
+	dmesg | grep -v ktap: | tail -n 8
+}
+
+# use_ethernet_mtu BYTES: on both nodes, until this case ends.
+use_ethernet_mtu()
+{
+	both ip link set eth0 mtu "$1"
+	defer both ip link set eth0 mtu 1500
+}
+
+# start_driver [SETTING VALUE]...: on this node, ib0 is up but may lack a carrier.
+start_driver()
+{
+	# shellcheck disable=SC2119 # with its default parameters
+	load_driver
+	(($# == 0)) || ipoibctl set ib0 "$@"
+	raise_interface
+}
+
+raise_interface()
+{
+	ip -batch - <<-END
+		address add 192.0.2.$NODE/24 dev ib0
+		address add 2001:db8::$NODE/64 dev ib0 nodad
+		link set ib0 up
+	END
+}
+
+# wait_for_link [INTERFACE]: IPv6 takes a link-local address once it sees the carrier.
+wait_for_link()
+{
+	wait_for 10 link_is_ready "${1:-ib0}"
+}
+
+link_is_ready()
+{
+	[[ $(<"/sys/class/net/$1/operstate") == up && $(</proc/net/if_inet6) =~ fe80[0-9a-f\ ]+$1($'\n'|$) ]]
+}
+
+# start_nodes [SETTING VALUE]...: ib0 works on both nodes until this case ends.
+start_nodes()
+{
+	defer both unload_driver
+	both start_driver "$@"
+	both wait_for_link ib0
+}
+
+set_mode()
+{
+	echo "$1" >/sys/class/net/ib0/mode
+}
+
+# attribute NAME [INTERFACE]
+attribute()
+{
+	echo "$(<"/sys/class/net/${2:-ib0}/$1")"
+}
+
+attribute_is()
+{
+	[[ $(<"/sys/class/net/ib0/$1") == "$2" ]]
+}
+
+# The other node's address on ib0.
+far_address()
+{
+	if (($1 == 4)); then echo "192.0.2.$PEER"; else echo "2001:db8::$PEER"; fi
+}
+
+# answers ADDRESS [PING OPTION...]: one ping, with half a second to come back.
+answers()
+{
+	ping -nq -c 1 -W "$((KTAP_SLOWDOWN / 2)).$((KTAP_SLOWDOWN % 2 * 5))" "${@:2}" "$1" >/dev/null 2>&1
+}
+
+peer_answers()
+{
+	answers "192.0.2.$PEER" "$@" && answers "2001:db8::$PEER" "$@"
+}
+
+# expect_ping ADDRESS [PING OPTION...]: a single ping, which must not be lost.
+expect_ping()
+{
+	ping -n -c 1 -W $((5 * KTAP_SLOWDOWN)) "${@:2}" "$1"
+}
+
+expect_peer_pings()
+{
+	expect_ping "192.0.2.$PEER" "$@"
+	expect_ping "2001:db8::$PEER" "$@"
+}
+
+# query JQ-FILTER IPOIBCTL-ARGUMENT...
+query()
+{
+	local json
+
+	# "status" fails while the link is down, and still says why.
+	json=$(ipoibctl --json "${@:2}") || [[ $2 == status ]] || return
+	jq -r "$1" <<<"$json"
+}
+
+# link_field NAME: of the untagged link.
+link_field()
+{
+	query ".[0].links[] | select(.vlan == 0) | .$1" status ib0
+}
+
+link_field_is()
+{
+	[[ $(link_field "$1") == "$2" ]]
+}
+
+# has_qps TYPE COUNT: as the RDMA core counts them, not the driver.
+has_qps()
+{
+	local all none
+
+	all=$(rdma resource show qp)
+	none=${all// type $1 /}
+	(((${#all} - ${#none}) / (${#1} + 7) == $2))
+}
+
+is_connected()
+{
+	prints 'out +established' ipoibctl connections ib0
+}
+
+# Opens a connection each way.
+connect_nodes()
+{
+	expect_ping "192.0.2.$PEER"
+	both wait_for 10 is_connected
+}
+
+# serve_iperf: on the peer, until this case ends.
+serve_iperf()
+{
+	require_commands iperf3
+	peer_spawn iperf3 --server --interval 0
+	peer wait_for 20 is_listening 5201
+}
+
+# start_traffic: TCP both ways, at full speed, until this case ends.
+start_traffic()
+{
+	local before
+
+	serve_iperf
+	before=$(attribute statistics/rx_bytes)
+	spawn iperf3 --client "192.0.2.$PEER" --bidir --time 0 --interval 0 >/dev/null 2>&1
+	# Asked to end, it would wait for a server that it may no longer reach.
+	defer kill -KILL $!
+	wait_for 20 has_received $((before + 200000))
+}
+
+has_received()
+{
+	(($(<"/sys/class/net/ib0/statistics/rx_bytes") >= $1))
+}
+
+# start_capture INTERFACE FILE [TCPDUMP ARGUMENT...]; stop_capture
+start_capture()
+{
+	require_commands tcpdump
+	rm -f "$2.log"
+	spawn tcpdump -Z root --immediate-mode -B 16384 -s 9300 -pnU -i "$1" -w "$2" "${@:3}" 2>"$2.log"
+	capture_pid=$!
+	wait_for 20 grep -qs listening "$2.log"
+}
+
+stop_capture()
+{
+	stop "$capture_pid"
+}
+
+# snmp PROTOCOL NAME: one of the IPv4 stack's counters.
+snmp()
+{
+	local -a names values
+	local i
+
+	while read -ra names && read -ra values; do
+		for i in "${!names[@]}"; do
+			[[ ${names[0]}${names[i]} == "$1:$2" ]] && echo "${values[i]}" && return
+		done
+	done <<<"$(</proc/net/snmp)"
+	return 1
+}
+
+# inject ud|rc QPN KEY HEX...: the peer sends each message to us as a forged RoCE packet.
+inject()
+{
+	peer /usr/bin/python3 -SI "$TESTS_DIR/lib/roce_inject.py" "$@"
+}

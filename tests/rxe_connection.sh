@@ -1,0 +1,203 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# lab-ci: 7.3 debug
+#
+# Connections and peers come, fail and go. The topology is drawn in lib/rxe.sh.
+
+# shellcheck source=tests/lib/rxe.sh
+. "${0%/*}/lib/rxe.sh"
+
+# Offsets from the IPv6 header, for tc.
+OPCODE=48
+DESTINATION_QP=52
+
+setup()
+{
+	require_commands jq socat tc
+	rxe_setup
+}
+
+# lose U32-MATCH...: this node's port drops such RoCE packets, until "mend".
+lose()
+{
+	tc qdisc add dev eth0 ingress
+	tc filter add dev eth0 ingress protocol ipv6 u32 match ip6 dport 4791 0xffff match "$@" action drop
+}
+
+mend()
+{
+	tc qdisc del dev eth0 ingress
+}
+
+# sent_by ud|rc: a ping is answered, and our request took that transport.
+sent_by()
+{
+	local before after
+
+	before=$(counter ib0 tx_rc_packets)
+	answers "192.0.2.$PEER" || return
+	after=$(counter ib0 tx_rc_packets)
+	if [[ $1 == rc ]]; then ((after > before)); else ((after == before)); fi
+}
+
+send_unanswered_datagram()
+{
+	echo hello >"/dev/udp/192.0.2.$PEER/5000"
+}
+
+# Leaves one connection, which is ours.
+connect_one_way()
+{
+	peer_spawn socat -u UDP-RECV:5000 /dev/null
+	peer wait_for 10 is_listening 5000
+	send_unanswered_datagram
+	wait_for 10 is_connected
+}
+
+connection_opens_only_for_unicast_data()
+{
+	require_commands arping
+	start_nodes
+	arping -f -w $((5 * KTAP_SLOWDOWN)) -I ib0 "192.0.2.$PEER"
+	both has_qps RC 0
+	connect_one_way
+	both has_qps RC 1
+	expect_eq "$(peer query '.[] | "\(.direction) \(.ip)"' connections ib0)" 'in 192.0.2.1' \
+		"the peer's connection"
+}
+
+data_is_accepted_on_the_connection_that_we_opened()
+{
+	local echo_request='0800 0000 4500001c 00000000 4001f6dd c0000202 c0000201 0800f7ff 00000000'
+	local echoes
+
+	start_nodes extension off
+	connect_one_way
+	prints 'lqpn ([0-9]+) [^'$'\n'']*type RC [^'$'\n'']*rq-psn ([0-9]+)' rdma resource show qp
+	echoes=$(snmp Icmp InEchos)
+	inject rc "${BASH_REMATCH[1]}" "${BASH_REMATCH[2]}" "$echo_request"
+	wait_for 5 prints "^$((echoes + 1))$" snmp Icmp InEchos
+}
+
+ud_carries_traffic_until_a_request_is_answered()
+{
+	start_nodes
+	defer peer mend
+	peer lose u32 1 0x00ffffff at $DESTINATION_QP
+	expect_peer_pings -M 'do' -s 1400
+	sent_by ud
+	peer mend
+	wait_for 40 sent_by rc
+}
+
+ud_carries_traffic_when_a_connection_breaks()
+{
+	start_nodes
+	connect_nodes
+	defer peer mend
+	peer lose u8 0 0xe0 at $OPCODE
+	wait_for 20 sent_by ud
+	counter_reaches 1 ib0 conn_failed
+	peer mend
+	wait_for 40 sent_by rc
+}
+
+idle_connections_close_and_reopen_on_demand()
+{
+	start_nodes
+	connect_nodes
+	both ipoibctl set ib0 idle-timeout 1
+	both wait_for 15 has_qps RC 0
+	expect_eq "$(counter ib0 conn_failed)" 0 conn_failed
+	both ipoibctl set ib0 idle-timeout 60
+	connect_nodes
+}
+
+mode_changes_while_up()
+{
+	start_nodes
+	connect_nodes
+	set_mode datagram
+	expect_eq "$(attribute mode)" datagram "the mode"
+	wait_for 5 sent_by ud
+	set_mode connected
+	wait_for 10 sent_by rc
+}
+
+has_no_peers()
+{
+	prints '^0$' query length peers ib0
+}
+
+silent_peer_ages_out()
+{
+	start_nodes idle-timeout 1 ageing 2
+	expect_peer_pings
+	not has_no_peers
+	peer unload_driver
+	ip neighbour flush dev ib0
+	wait_for 20 has_no_peers
+}
+
+neighbour_macs()
+{
+	ip neighbour show dev ib0 | awk '/^(192|2001)/ { print $1, $3 }' | sort
+}
+
+traffic_resumes_after_the_peer_reloads()
+{
+	local macs own_mac qpn
+
+	start_nodes mode "$1" extension "$2"
+	expect_peer_pings
+	[[ $1 == datagram ]] || both wait_for 10 is_connected
+	macs=$(neighbour_macs)
+	own_mac=$(peer attribute address)
+	qpn=$(peer link_field qpn)
+
+	peer unload_driver
+	peer start_driver mode "$1" extension "$2"
+	peer wait_for_link ib0
+	wait_for 5 peer_answers
+
+	expect_ne "$(peer link_field qpn)" "$qpn" "the peer's QPN"
+	expect_eq "$(peer attribute address)" "$own_mac" "the peer's MAC"
+	expect_eq "$(neighbour_macs)" "$macs" "our neighbour table"
+	ip neighbour flush dev ib0
+	expect_peer_pings
+	expect_eq "$(neighbour_macs)" "$macs" "our neighbour table, learnt afresh"
+}
+
+# iperf3 does not outlive its interface, so each round has its own.
+unload_under_iperf()
+{
+	start_traffic
+	rmmod ipoib_eth
+}
+
+rmmod_under_iperf_is_clean_20_times()
+{
+	local round
+
+	start_nodes
+	for round in {1..20}; do
+		echo "round $round"
+		scoped unload_under_iperf
+		has_qps UD 0
+		has_qps RC 0
+		start_driver
+		wait_for_link ib0
+	done
+	wait_for 5 peer_answers
+}
+
+ktap_run \
+	connection_opens_only_for_unicast_data \
+	data_is_accepted_on_the_connection_that_we_opened \
+	ud_carries_traffic_until_a_request_is_answered \
+	ud_carries_traffic_when_a_connection_breaks \
+	idle_connections_close_and_reopen_on_demand \
+	mode_changes_while_up \
+	silent_peer_ages_out \
+	"traffic_resumes_after_the_peer_reloads "{datagram,connected}" "{off,on} \
+	rmmod_under_iperf_is_clean_20_times

@@ -1,0 +1,200 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# lab-ci: 7.3
+#
+# Traffic of every kind arrives. The topology is drawn in lib/rxe.sh.
+
+# shellcheck source=tests/lib/rxe.sh
+. "${0%/*}/lib/rxe.sh"
+
+setup()
+{
+	require_commands iperf3 socat
+	rxe_setup
+	spawn iperf3 --server --interval 0
+	serve_iperf
+	wait_for 20 is_listening 5201
+}
+
+# The server listens afresh after each transfer.
+iperf_is_idle()
+{
+	local sockets
+
+	sockets=$(ss -Hnt state listening state established state close-wait 'sport = :5201')
+	[[ $sockets == LISTEN* && $sockets != *$'\n'* ]]
+}
+
+send_by_iperf()
+{
+	local said
+
+	said=$(timeout $((30 * KTAP_SLOWDOWN)) iperf3 --client "$(far_address "$1")" \
+		--bytes 1M --window 128K --format K)
+	expect_match "$said" '([5-9][0-9]{2} K|[0-9.]+ M)Bytes .* receiver' "iperf3's report"
+}
+
+# expect_transport ud|rc: that is what carried nearly all of this node's bytes.
+expect_transport()
+{
+	local by_rc
+
+	by_rc=$(counter ib0 tx_rc_packets)
+	if [[ $1 == ud ]]; then
+		expect_eq "$by_rc" 0 "node $NODE's tx_rc_packets"
+	else
+		expect_ge "$by_rc" 30 "node $NODE's tx_rc_packets"
+	fi
+}
+
+# ping_and_iperf_work_both_ways ETHERNET-MTU datagram|connected|mixed EXTENSION
+ping_and_iperf_work_both_ways()
+{
+	local family
+
+	use_ethernet_mtu "$1"
+	defer both unload_driver
+	peer_start start_driver extension "$3" mode "${2/mixed/datagram}"
+	start_driver extension "$3" mode "${2/mixed/connected}"
+	peer_finish
+	both wait_for_link ib0
+
+	both expect_peer_pings
+	for family in 4 6; do
+		both wait_for 10 iperf_is_idle
+		both send_by_iperf $family
+	done
+	if [[ $2 == connected ]]; then both expect_transport rc; else both expect_transport ud; fi
+	if [[ $3 == on ]]; then
+		expect_ge "$(counter ib0 rx_extended)" 30 rx_extended
+	else
+		expect_eq "$(counter ib0 rx_extended)" 0 rx_extended
+	fi
+}
+
+jumbo_ping_arrives_unfragmented()
+{
+	local reassembled
+
+	start_nodes extension "$1"
+	both ip link set ib0 mtu 65520
+	reassembled=$(peer snmp Ip ReasmReqds)
+	expect_peer_pings -M 'do' -s 65000
+	peer expect_peer_pings -M 'do' -s 65000
+	expect_eq "$(peer snmp Ip ReasmReqds)" "$reassembled" "the peer's count of fragments"
+	both counter_is_zero tx_fragmented
+}
+
+counter_is_zero()
+{
+	expect_eq "$(counter ib0 "$1")" 0 "node $NODE's $1"
+}
+
+serve_file()
+{
+	[[ -e /run/random ]] || head -c 64M /dev/urandom >/run/random
+	exec socat -u -b 262144 OPEN:/run/random TCP-LISTEN:5202,reuseaddr
+}
+
+file_of_64_mib_arrives_intact()
+{
+	local sum
+
+	start_nodes extension "$1"
+	peer_spawn serve_file
+	peer wait_for 60 is_listening 5202
+	sum=$(socat -u -b 262144 -T $((20 * KTAP_SLOWDOWN)) "TCP:192.0.2.$PEER:5202" - | md5sum)
+	expect_eq "$(peer stat -c %s /run/random)" $((64 << 20)) "the file's size"
+	expect_eq "$sum" "$(peer eval 'md5sum </run/random')" "the checksum"
+}
+
+# The port's MTU is 1024, and nothing is known yet about the peer.
+first_full_size_unicast_arrives()
+{
+	start_nodes mode "$1" extension "$2"
+	expect_eq "$(attribute mtu)" 1500 "the MTU"
+	expect_ping "$(far_address "$3")" -M 'do' -s $(($3 == 4 ? 1472 : 1452))
+}
+
+joined()
+{
+	prints "$1 .*joined" ipoibctl groups ib0
+}
+
+first_full_size_multicast_arrives()
+{
+	start_nodes mode "$1"
+	peer ip address add 239.1.2.3/32 dev ib0 autojoin
+	peer ip address add ff05::1:2:3/128 dev ib0 autojoin
+	peer wait_for 10 joined 239.1.2.3
+	peer wait_for 10 joined ff05::1:2:3
+
+	expect_ping 239.1.2.3 -L -I ib0 -M 'do' -s 1472
+	expect_ping ff05::1:2:3 -L -I ib0 -M 'do' -s 1452
+	expect_ge "$(peer counter ib0 rx_reassembled)" 2 "the peer's rx_reassembled"
+}
+
+address_is()
+{
+	prints "$1/64 scope global $2 *"$'\n' ip -6 address show dev ib0
+}
+
+# Our own solicitation comes back from the fabric, and must not count as a rival's.
+duplicate_address_detection_tells_free_from_taken()
+{
+	start_nodes mode "$1" extension "$2"
+	peer wait_for 10 joined ff02::1:ff00:2
+	echo 1 >/proc/sys/net/ipv6/conf/ib0/accept_dad
+	echo 0 >/proc/sys/net/ipv6/conf/ib0/enhanced_dad
+
+	ip address add 2001:db8::77/64 dev ib0
+	ip address add 2001:db8::2/64 dev ib0
+	wait_for 10 address_is 2001:db8::2 'dadfailed tentative'
+	wait_for 10 address_is 2001:db8::77 ''
+}
+
+# rx_looped tells when our own copy has come and gone, and the unicast ping
+# cannot overtake a second copy on its way to the peer.
+broadcast_is_seen_once_by_the_peer_and_never_by_its_sender()
+{
+	local echoes looped
+
+	start_nodes mode datagram extension "$1"
+	expect_ping "192.0.2.$PEER"
+	start_capture ib0 "$KTAP_TMP/in.pcap" -Q in icmp
+	echoes=$(peer snmp Icmp InEchos)
+	looped=$(counter ib0 rx_looped)
+
+	expect_ping 192.0.2.255 -b
+	wait_for 5 counter_reaches $((looped + 1)) ib0 rx_looped
+	expect_ping "192.0.2.$PEER" -s 333
+	wait_for 5 prints 'length 341' tcpdump -nr "$KTAP_TMP/in.pcap"
+
+	expect_eq $(($(peer snmp Icmp InEchos) - echoes)) 2 "the peer's count of both pings"
+	not prints 'echo request' tcpdump -nr "$KTAP_TMP/in.pcap"
+}
+
+# The cable holds every packet back, so a burst outruns the completions.
+full_send_queue_stops_and_wakes()
+{
+	start_nodes mode datagram
+	ethtool -G ib0 tx 128
+	wait_for 10 peer_answers
+	tc qdisc add dev eth0 root netem delay 200ms limit 10000
+	defer tc qdisc del dev eth0 root
+
+	head -c 8000 /dev/zero | socat -u -b 16 - "UDP:192.0.2.$PEER:9,sndbuf=4000000" || :
+	wait_for 10 counter_reaches 1 ib0 tx_queue_stops
+	wait_for 20 peer_answers
+	counter_is_zero watchdog_resets
+}
+
+ktap_run \
+	"ping_and_iperf_work_both_ways "{1500,9000}" "{datagram,connected,mixed}" "{off,on} \
+	"jumbo_ping_arrives_unfragmented "{off,on} \
+	"file_of_64_mib_arrives_intact "{off,on} \
+	"first_full_size_unicast_arrives "{datagram,connected}" "{off,on}" "{4,6} \
+	"first_full_size_multicast_arrives "{datagram,connected} \
+	"duplicate_address_detection_tells_free_from_taken "{"datagram off","connected on"} \
+	"broadcast_is_seen_once_by_the_peer_and_never_by_its_sender "{off,on} \
+	full_send_queue_stops_and_wakes

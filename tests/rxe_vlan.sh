@@ -1,0 +1,147 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# VLANs, the service level and address translation. The topology is drawn in lib/rxe.sh.
+
+# shellcheck source=tests/lib/rxe.sh
+. "${0%/*}/lib/rxe.sh"
+
+setup()
+{
+	require_commands jq
+	rxe_setup
+}
+
+# add_vlan VID: with 203.0.113.NODE and 2001:db8:1::NODE, in a namespace of its own.
+add_vlan()
+{
+	ip netns add "vlan$1"
+	ip link add link ib0 name vlan netns "vlan$1" type vlan id "$1"
+	ip -n "vlan$1" -batch - <<-END
+		address add 203.0.113.$NODE/24 dev vlan
+		address add 2001:db8:1::$NODE/64 dev vlan nodad
+		link set vlan up
+	END
+}
+
+use_vlan()
+{
+	defer both ip netns del "vlan$1"
+	both add_vlan "$1"
+}
+
+# vlan_answers VID [PING OPTION...]
+vlan_answers()
+{
+	local address
+
+	for address in "203.0.113.$PEER" "2001:db8:1::$PEER"; do
+		ip netns exec "vlan$1" ping -nq -c 1 -W "$KTAP_SLOWDOWN" "${@:2}" "$address" || return
+	done
+}
+
+vlan_carries_both_families_on_its_own_qp()
+{
+	start_nodes mode "$1" extension "$2"
+	use_vlan 5
+	both wait_for 10 vlan_answers 5 -M 'do' -s 1452
+	has_qps UD 2
+	expect_match "$(ipoibctl --vlan 5 groups ib0)" ff12:401b:8005::ffff:ffff "the list of groups"
+	expect_peer_pings
+}
+
+echoes_in()
+{
+	prints 'IcmpInEchos +([0-9]+)' ip netns exec "vlan$1" nstat -asz IcmpInEchos
+	echo "${BASH_REMATCH[1]}"
+}
+
+same_addresses_in_two_vlans_stay_apart()
+{
+	local before
+
+	start_nodes extension "$1"
+	use_vlan 5
+	use_vlan 6
+	wait_for 10 vlan_answers 5
+	wait_for 10 vlan_answers 6
+
+	before=$(peer echoes_in 6)
+	vlan_answers 5
+	peer ip netns exec vlan5 sysctl -qw net.ipv4.icmp_echo_ignore_broadcasts=0
+	ip netns exec vlan5 ping -nb -c 1 -W $((5 * KTAP_SLOWDOWN)) 203.0.113.255
+	vlan_answers 6
+	expect_eq "$(peer echoes_in 6)" $((before + 1)) "the count of pings in the other VLAN"
+}
+
+deleted_vlan_gives_back_its_qps()
+{
+	start_nodes
+	use_vlan 5
+	wait_for 10 vlan_answers 5
+	ip -n vlan5 link del vlan
+	wait_for 10 has_qps UD 1
+	wait_for 10 has_qps RC 0
+}
+
+move_rxe_to_tagged_port()
+{
+	rdma link delete rxe0
+	ip link add link eth0 name eth0.100 up type vlan id 100
+	rdma link add rxe0 type rxe netdev eth0.100
+}
+
+move_rxe_back()
+{
+	rdma link delete rxe0
+	ip link del eth0.100
+	add_rxe
+}
+
+# An adapter turns the service level into the tag's priority. rxe leaves that
+# out, so this looks at the level that the driver gave to the CM.
+service_level_is_requested_on_a_tagged_port()
+{
+	local primary_sl=$((40 + 8 + 12 + 8 + 24 + 94))
+	local is_req='ip6[52:4] & 0xffffff = 1 and ip6[84:2] = 0x10'
+
+	defer both move_rxe_back
+	both move_rxe_to_tagged_port
+	start_nodes service-level 5
+	start_capture eth0 "$KTAP_TMP/req.pcap" "vlan 100 and $is_req and ip6[$primary_sl] >> 4 = 5"
+	connect_nodes
+	wait_for 5 prints 'fe00:1\.[0-9]+ > ' tcpdump -nr "$KTAP_TMP/req.pcap"
+	expect_eq "$(query .sl resolve ib0 192.0.2.2)" 5 "the path's service level"
+}
+
+resolve_asks_the_fabric_for_an_unknown_address()
+{
+	start_nodes
+	expect_eq "$(query '[.device, .port, .local_gid, .gid, .qpn, .cm, .pkey, .mtu] | join(" ")' \
+		resolve ib0 "$(far_address "$1")")" \
+		"rxe0 1 fe80::5054:ff:fe00:1 fe80::5054:ff:fe00:2 $(peer link_field qpn) true 0xffff 1024" \
+		"the answer"
+}
+
+resolve_gives_the_addresses_behind_a_gid()
+{
+	start_nodes
+	expect_peer_pings
+	expect_match "$(query '.ips | sort | join(" ")' resolve ib0 fe80::5054:ff:fe00:2)" \
+		'^192.0.2.2 2001:db8::2( fe80:[0-9a-f:]+)?$' "the list of addresses"
+}
+
+resolve_times_out_with_a_clear_error()
+{
+	start_nodes
+	expect_refusal '192.0.2.99' ipoibctl resolve ib0 192.0.2.99 --timeout 1
+}
+
+ktap_run \
+	"vlan_carries_both_families_on_its_own_qp "{"datagram off","connected on"} \
+	"same_addresses_in_two_vlans_stay_apart "{off,on} \
+	deleted_vlan_gives_back_its_qps \
+	service_level_is_requested_on_a_tagged_port \
+	"resolve_asks_the_fabric_for_an_unknown_address "{4,6} \
+	resolve_gives_the_addresses_behind_a_gid \
+	resolve_times_out_with_a_clear_error

@@ -29,11 +29,14 @@ defer()
 
 # scoped COMMAND...: what it defers is run as soon as it returns.
 scoped()
-(
-	ktap_deferred=()
-	trap ktap_clean_up EXIT
-	"$@"
-)
+{
+	local -a ktap_deferred=()
+
+	(
+		trap ktap_clean_up EXIT
+		"$@"
+	)
+}
 
 fail()
 {

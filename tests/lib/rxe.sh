@@ -72,7 +72,6 @@ use_ethernet_mtu()
 # start_driver [SETTING VALUE]...: on this node, ib0 is up but may lack a carrier.
 start_driver()
 {
-	# shellcheck disable=SC2119 # with its default parameters
 	load_driver
 	(($# == 0)) || ipoibctl set ib0 "$@"
 	raise_interface

@@ -32,7 +32,7 @@ fi
 mkdir -p "$out"
 exec 9>"$out/.lock"
 flock 9
-rsync -rt --delete --exclude={/build,/.git,/tools,/debian,'*.mod.c'} \
+rsync -rt --delete --exclude={/results,/build,/.git,/tools,/debian,'*.mod.c'} \
 	--include={'*/','*.[ch]',Kbuild} --exclude='*' "$TOP/" "$out"
 
 for dir in $MODULES; do

@@ -74,7 +74,8 @@ static enum status apply_line(struct application *app, char *line)
 /* Goes on after a failure, so that one run names every bad line. */
 static enum status apply_text(struct application *app, const char *text, bool dry_run)
 {
-	char *copy = strcpy(xrealloc(NULL, strlen(text) + 1), text), *rest = copy;
+	size_t size = strlen(text) + 1;
+	char *copy = memcpy(xrealloc(NULL, size), text, size), *rest = copy;
 	enum status status = STATUS_OK;
 
 	app->dry_run = dry_run;

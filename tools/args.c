@@ -84,7 +84,7 @@ enum status args_parse(struct args *args, char **words, int count)
 enum status args_allow(const struct args *args, unsigned int allowed)
 {
 	for (const struct option *option = options; option->name; option++)
-		if (args->options & ~allowed & option->val >> OPTION_SHIFT)
+		if (args->options & ~allowed & (option->val >> OPTION_SHIFT))
 			return misuse("--%s does not go with this command", option->name);
 	return STATUS_OK;
 }

@@ -74,7 +74,8 @@ static void records_append(const struct nlmsghdr *msg, void *context)
 
 	/* The array is full at each power of two. */
 	if (!(records->count & (records->count - 1)))
-		records->at = xrealloc(records->at, (2 * records->count + 1) * sizeof(*records->at));
+		records->at = xrealloc(records->at,
+				       (2 * records->count + 1) * sizeof(*records->at));
 	records->at[records->count++] = record_create(msg);
 }
 
@@ -185,7 +186,8 @@ int driver_try(struct nlmsghdr *request, struct records *answers, struct refusal
 {
 	driver_connect();
 	request->nlmsg_type = family.id;
-	return netlink_talk(family.sock, request, answers ? records_append : NULL, answers, refusal);
+	return netlink_talk(family.sock, request, answers ? records_append : NULL, answers,
+			    refusal);
 }
 
 enum status driver_explain(int err, const struct refusal *refusal)

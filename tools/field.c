@@ -2,7 +2,6 @@
 /* Shows records as tables, lines or JSON, all from one description of their fields. */
 
 #include <ctype.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -22,7 +21,7 @@ static const char *format_value(const struct field *field, const struct record *
 				char *text)
 {
 	const struct nlattr *attr = record_attr(record, field->attr);
-	uint64_t value = netlink_uint(attr);
+	unsigned long long value = netlink_uint(attr);
 	struct ip ip;
 
 	if (!attr && field->kind != FIELD_FLAG)
@@ -32,10 +31,10 @@ static const char *format_value(const struct field *field, const struct record *
 	case FIELD_NUMBER:
 	case FIELD_QPN:
 		snprintf(text, FIELD_TEXT_LEN,
-			 field->kind == FIELD_QPN && !json ? "0x%06" PRIx64 : "%" PRIu64, value);
+			 field->kind == FIELD_QPN && !json ? "0x%06llx" : "%llu", value);
 		return text;
 	case FIELD_PKEY:
-		snprintf(text, FIELD_TEXT_LEN, "0x%04" PRIx64, value);
+		snprintf(text, FIELD_TEXT_LEN, "0x%04llx", value);
 		return text;
 	case FIELD_STRING:
 		return netlink_string(attr);

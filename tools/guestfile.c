@@ -9,6 +9,7 @@
 #include <strings.h>
 
 #include "guestfile.h"
+#include "util.h"
 
 #define MAX_FIELDS	8
 #define SEPARATORS	" \t\f\v,;|\"'"
@@ -21,7 +22,7 @@ struct parser {
 	bool title_pending;
 };
 
-static int __attribute__((format(printf, 2, 3))) reject(struct parser *p, const char *fmt, ...)
+static __printf(2, 3) int reject(struct parser *p, const char *fmt, ...)
 {
 	struct guestfile *file = p->file;
 	va_list args;
@@ -113,7 +114,7 @@ static bool names_column(const char *field)
 		"ip", "mac", "addr", "adres", "prefix", "ether", "hw", "sep=",
 	};
 
-	for (size_t i = 0; i < sizeof(starts) / sizeof(*starts); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(starts); i++)
 		if (!strncasecmp(field, starts[i], strlen(starts[i])))
 			return true;
 	return false;

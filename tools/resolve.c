@@ -160,7 +160,7 @@ enum status cmd_resolve(struct args *args)
 		return misuse("resolve takes one IP address or one GID");
 	word = args_take(args);
 	if (!ip_parse(word, &ip) || (only_gid && ip.len != 16))
-		return misuse("'%s' is not %s", word, only_gid ? "a GID" : "an IP address or a GID");
+		return misuse("'%s' is not %s", word, only_gid ? "a GID" : "an IP address or GID");
 	if (only_ip || ip.len != 16)
 		return resolve_ip(args, &ip);
 

@@ -10,7 +10,6 @@
 #include "json.h"
 
 #define WARNING_BITS	32
-#define WARNINGS_WITH_IP (1U << IPOIB_WARN_DUPLICATE_IP | 1U << IPOIB_WARN_ARP_FLUX)
 
 static const struct field port_fields[] = {
 	{ "device", IPOIB_A_DEVICE, FIELD_STRING },
@@ -109,7 +108,8 @@ static void print_warnings(const struct record *record, uint32_t warnings, const
 		if (!(warnings >> bit & 1))
 			continue;
 		printf("%swarning: %s", indent, diagnose_warning(bit)->cause);
-		if (WARNINGS_WITH_IP >> bit & 1 && field_format(&ip_field, record, false, ip))
+		if ((bit == IPOIB_WARN_DUPLICATE_IP || bit == IPOIB_WARN_ARP_FLUX) &&
+		    field_format(&ip_field, record, false, ip))
 			printf(" (%s)", ip);
 		printf("\n%sremedy: %s\n", indent, diagnose_warning(bit)->remedy);
 	}

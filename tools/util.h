@@ -6,6 +6,7 @@
 #include <stddef.h>
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
+#define __printf(fmt, first) __attribute((format(printf, fmt, first)))
 
 /* Functions that can fail say why and return one of these, which becomes the exit status. */
 enum status {
@@ -17,7 +18,7 @@ enum status {
 #define fail(...)	(complain(__VA_ARGS__), STATUS_FAILED)
 #define misuse(...)	(complain(__VA_ARGS__), STATUS_USAGE)
 
-void __attribute__((format(printf, 1, 2))) complain(const char *fmt, ...);
+__printf(1, 2) void complain(const char *fmt, ...);
 void complain_about(const char *file, unsigned int line);
 void complain_to_syslog(void);
 

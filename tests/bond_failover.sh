@@ -1,0 +1,115 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# An active-backup bond of two ports, under a bridge with guests.
+#
+#	g1 --+		   +-- ib0 (swib0/1) --+-- s (stock)
+#	     +- br0 - bond0			|
+#	g2 --+		   +-- ib1 (swib0/2) --+-- o (ours)
+#
+# lab-ci: 6.1 debug
+
+# shellcheck source=tests/lib/ctl.sh
+. "${0%/*}/lib/ctl.sh"
+
+ADDRESSES=(192.0.2.{1,11,12} 2001:db8::{1,11,12})
+
+setup()
+{
+	subnet_up ports=2 plain plain
+	modprobe bonding max_bonds=0
+	host_add s stock 1 2
+	host_add o ours 2 3
+	host_wait s o
+}
+
+on_failure()
+{
+	ctl_dump
+}
+
+# bond_up FAIL_OVER_MAC
+bond_up()
+{
+	local address
+
+	host_add h ours 0/1
+	host_add_port h ib1 ours 0/2
+	device_add h bond0 type bond mode active-backup miimon 100 fail_over_mac "$1"
+	device_add h br0 type bridge
+	ip -n h -batch - <<-EOF
+		link set ib0 master bond0
+		link set ib1 master bond0
+		link set bond0 master br0 up
+	EOF
+	device_up h br0 192.0.2.1/24 2001:db8::1/64
+	wait_for 20 ip -n h link set bond0 type bond active_slave ib1
+	wait_for 20 ip -n h link set bond0 type bond active_slave ib0
+	bridged_tenant_add g1 h 02:00:00:00:00:11 192.0.2.11/24 2001:db8::11/64
+	bridged_tenant_add g2 h 02:00:00:00:00:12 192.0.2.12/24 2001:db8::12/64
+	forget_neighbours s o
+	expect_all_answer 20
+	peers_send_to 1
+}
+
+expect_all_answer()
+{
+	local address
+
+	for address in "${ADDRESSES[@]}"; do
+		wait_for "$1" reaches s "$address"
+		wait_for "$1" reaches o "$address"
+	done
+}
+
+# peers_send_to PORT: both peers' tables lead there for every address. It sends nothing.
+peers_send_to()
+{
+	local stock ours address
+
+	stock=$'\n'$(ip -n s neighbour show dev ib0)
+	ours=$(ctl o guest list --all)
+	for address in "${ADDRESSES[@]}"; do
+		[[ $stock =~ $'\n'$address\ lladdr\ [0-9a-f:]+:0$1\  ]] || return
+		[[ $ours =~ \ $address\ [^$'\n']*\ fe80:[0-9a-f:]+:$1\  ]] || return
+	done
+}
+
+peers_relearn_every_guest_when_the_cable_is_pulled()
+{
+	bond_up "$1"
+	defer port_link 0/1 up
+	port_link 0/1 down
+	wait_for 1 peers_send_to 2
+	expect_all_answer 2
+}
+
+peers_follow_a_switch_over_and_back()
+{
+	bond_up none
+	ip -n h link set bond0 type bond active_slave ib1
+	wait_for 1 peers_send_to 2
+	expect_all_answer 2
+	prints '"interface":"ib1"' ctl h --json resolve 192.0.2.2
+
+	ip -n h link set bond0 type bond active_slave ib0
+	wait_for 1 peers_send_to 1
+	expect_all_answer 2
+	not status_shows h warning
+}
+
+guest_is_found_by_multicast_after_a_failover()
+{
+	bond_up none
+	ip -n h link set bond0 type bond active_slave ib1
+	wait_for 1 peers_send_to 2
+	forget_neighbours s
+	wait_for 5 reaches s 2001:db8::11
+	wait_for 5 reaches s 192.0.2.12
+}
+
+ktap_run \
+	"peers_relearn_every_guest_when_the_cable_is_pulled "{none,active} \
+	peers_follow_a_switch_over_and_back \
+	guest_is_found_by_multicast_after_a_failover \
+	subnet_down

@@ -32,7 +32,8 @@ inside()
 	# shellcheck disable=SC2016 # the inner shell expands these
 	as_root unshare --mount sh -ec 'mount --rbind /proc "$0/proc"; mount --rbind /dev "$0/dev"
 		mount --bind -o ro "$1" "$0$1"; shift
-		exec chroot "$0" env -i -C /home/clone PATH=/usr/local/sbin:/usr/sbin:/usr/bin "$@"' \
+		exec chroot "$0" env -i -C /home/clone HOME=/root \
+			PATH=/usr/local/sbin:/usr/sbin:/usr/bin "$@"' \
 		"$ROOT" "$KERNEL_DIR" "$@"
 }
 
@@ -105,7 +106,7 @@ packages_install_work_and_purge()
 {
 	defer inside dpkg --purge "${PACKAGES[@]}"
 	inside sh -c 'dpkg --install build/deb/ipoib-eth-dkms_*.deb build/deb/ipoib-eth-tools_*.deb'
-	expect_match "$(inside dkms status)" "ipoib-eth/.*$RELEASE.*installed"
+	expect_match "$(inside dkms status)" "ipoib-eth/.*, ${RELEASE//+/[+]}, .*: installed"
 	expect_modprobe_and_ping
 	inside dpkg --purge "${PACKAGES[@]}"
 	expect_eq "$(traces)" '' "what is left"

@@ -43,7 +43,7 @@ static void check_round_trip(const struct guestfile *file)
 	free(text);
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *input, size_t len)
+int fuzz_one(const unsigned char *input, size_t len)
 {
 	struct guestfile file;
 

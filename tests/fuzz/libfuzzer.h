@@ -4,10 +4,12 @@
 #define _FUZZ_LIBFUZZER_H
 
 #include <stddef.h>
-#include <stdint.h>
 
-int LLVMFuzzerTestOneInput(const uint8_t *input, size_t len);
-size_t LLVMFuzzerCustomMutator(uint8_t *input, size_t len, size_t room, unsigned int seed);
-size_t LLVMFuzzerMutate(uint8_t *input, size_t len, size_t room);
+/* It calls these. */
+int fuzz_one(const unsigned char *input, size_t len) __asm__("LLVMFuzzerTestOneInput");
+size_t fuzz_next_input(unsigned char *input, size_t len, size_t room,
+		       unsigned int seed) __asm__("LLVMFuzzerCustomMutator");
+
+size_t libfuzzer_mutate(unsigned char *input, size_t len, size_t room) __asm__("LLVMFuzzerMutate");
 
 #endif

@@ -4,18 +4,18 @@
 #include "libfuzzer.h"
 #include "property.h"
 
-int LLVMFuzzerTestOneInput(const u8 *input, size_t len)
+int fuzz_one(const u8 *input, size_t len)
 {
 	property_check(NULL, &PROPERTY, input, len);
 	return 0;
 }
 
 /* A valid packet now and then takes the place of a stored corpus. */
-size_t LLVMFuzzerCustomMutator(u8 *input, size_t len, size_t room, unsigned int seed)
+size_t fuzz_next_input(u8 *input, size_t len, size_t room, unsigned int seed)
 {
 	struct dice dice = { seed };
 
 	if (room >= PROPERTY_INPUT_MAX && !roll(&dice, 64))
 		return property_generate(&PROPERTY, &dice, input);
-	return LLVMFuzzerMutate(input, len, room);
+	return libfuzzer_mutate(input, len, room);
 }

@@ -140,7 +140,7 @@ void seal_ip6(u8 *pkt, size_t len)
 size_t put_dhcp(u8 *pkt, u32 xid, const u8 *mac, const u8 *options, size_t options_len,
 		size_t min_len)
 {
-	size_t len = IP4_LEN + UDP_LEN + max_t(size_t, AT_OPTIONS + options_len, min_len);
+	size_t len = IP4_LEN + UDP_LEN + max_t(size_t, BP_OPTIONS + options_len, min_len);
 	u8 *bootp = pkt + IP4_LEN + UDP_LEN;
 
 	memset(pkt, 0, len);
@@ -148,15 +148,15 @@ size_t put_dhcp(u8 *pkt, u32 xid, const u8 *mac, const u8 *options, size_t optio
 	put16(pkt + IP4_LEN, 68);
 	put16(pkt + IP4_LEN + 2, 67);
 
-	bootp[AT_OP] = 1;
-	bootp[AT_HTYPE] = 1;
-	bootp[AT_HLEN] = ETH_ALEN;
-	put16(bootp + AT_XID, xid >> 16);
-	put16(bootp + AT_XID + 2, xid);
-	memcpy(bootp + AT_CHADDR, mac, ETH_ALEN);
-	put16(bootp + AT_COOKIE, 0x6382);
-	put16(bootp + AT_COOKIE + 2, 0x5363);
-	memcpy(bootp + AT_OPTIONS, options, options_len);
+	bootp[BP_OP] = 1;
+	bootp[BP_HTYPE] = 1;
+	bootp[BP_HLEN] = ETH_ALEN;
+	put16(bootp + BP_XID, xid >> 16);
+	put16(bootp + BP_XID + 2, xid);
+	memcpy(bootp + BP_CHADDR, mac, ETH_ALEN);
+	put16(bootp + BP_COOKIE, 0x6382);
+	put16(bootp + BP_COOKIE + 2, 0x5363);
+	memcpy(bootp + BP_OPTIONS, options, options_len);
 
 	seal_ip4(pkt, len);
 	return len;
@@ -168,6 +168,6 @@ void make_dhcp_reply(u8 *pkt, size_t len, unsigned int port)
 
 	put16(udp, 67);
 	put16(udp + 2, port);
-	bootp_of(pkt)[AT_OP] = 2;
+	bootp_of(pkt)[BP_OP] = 2;
 	seal_ip4(pkt, len);
 }

@@ -15,18 +15,18 @@
 
 /* Offsets in a BOOTP message */
 enum {
-	AT_OP = 0,
-	AT_HTYPE = 1,
-	AT_HLEN = 2,
-	AT_XID = 4,
-	AT_FLAGS = 10,
-	AT_CIADDR = 12,
-	AT_GIADDR = 24,
-	AT_CHADDR = 28,
-	AT_SNAME = 44,
-	AT_FILE = 108,
-	AT_COOKIE = 236,
-	AT_OPTIONS = 240,
+	BP_OP = 0,
+	BP_HTYPE = 1,
+	BP_HLEN = 2,
+	BP_XID = 4,
+	BP_FLAGS = 10,
+	BP_CIADDR = 12,
+	BP_GIADDR = 24,
+	BP_CHADDR = 28,
+	BP_SNAME = 44,
+	BP_FILE = 108,
+	BP_COOKIE = 236,
+	BP_OPTIONS = 240,
 };
 
 /* The same seed gives the same rolls on every machine. */
@@ -46,7 +46,7 @@ static inline unsigned int get16(const u8 *at)
 static inline void put16(u8 *at, unsigned int value)
 {
 	at[0] = value >> 8;
-	at[1] = value;
+	at[1] = value & 0xff;
 }
 
 static inline size_t ip4_header_len(const u8 *pkt)

@@ -55,15 +55,15 @@ static size_t dhcp_generate(struct dice *dice, u8 *pkt, u8 flags)
 	len = put_dhcp(pkt, roll(dice, ~0U), mac, options, len, 240 + 20 * roll(dice, 6));
 
 	bootp = bootp_of(pkt);
-	roll_options(dice, bootp + AT_SNAME, mac);
-	roll_options(dice, bootp + AT_FILE, mac);
-	bootp[AT_FLAGS] = roll(dice, 2) << 7;
-	bootp[AT_CIADDR] = roll(dice, 4) ? 0 : 192;
-	bootp[AT_GIADDR] = roll(dice, 8) ? 0 : 192;
+	roll_options(dice, bootp + BP_SNAME, mac);
+	roll_options(dice, bootp + BP_FILE, mac);
+	bootp[BP_FLAGS] = roll(dice, 2) << 7;
+	bootp[BP_CIADDR] = roll(dice, 4) ? 0 : 192;
+	bootp[BP_GIADDR] = roll(dice, 8) ? 0 : 192;
 	if (!roll(dice, 3)) {
-		bootp[AT_HTYPE] = 32;
-		bootp[AT_HLEN] = 0;
-		memset(bootp + AT_CHADDR, 0, ETH_ALEN);
+		bootp[BP_HTYPE] = 32;
+		bootp[BP_HLEN] = 0;
+		memset(bootp + BP_CHADDR, 0, ETH_ALEN);
 	}
 
 	if (flags & INPUT_OTHER)
@@ -121,9 +121,9 @@ static bool is_same(const struct packet *a, const struct packet *b)
 	for (i = start; i < max(a->len, b->len); i++) {
 		u8 differs = (i < a->len ? a->data[i] : 0) ^ (i < b->len ? b->data[i] : 0);
 
-		if (i == start + AT_FLAGS)
+		if (i == start + BP_FLAGS)
 			differs &= 0x7f;
-		if (differs && (i < start + AT_CHADDR + ETH_ALEN || i >= start + AT_SNAME))
+		if (differs && (i < start + BP_CHADDR + ETH_ALEN || i >= start + BP_SNAME))
 			return false;
 	}
 	return true;
@@ -144,25 +144,25 @@ static void check_exchange(struct kunit *test, struct ipoib_dhcp_table *client,
 			   struct ipoib_dhcp_table *server, const struct packet *request,
 			   const struct packet *wire)
 {
-	const u8 *asked = bootp_of(request->data), *mac = asked + AT_CHADDR;
-	bool has_address = memchr_inv(asked + AT_CIADDR, 0, 4);
+	const u8 *asked = bootp_of(request->data), *mac = asked + BP_CHADDR;
+	bool has_address = memchr_inv(asked + BP_CIADDR, 0, 4);
 	struct packet served, reply, answer;
 
-	must(!bootp_of(wire->data)[AT_HLEN]);
-	must(!memchr_inv(bootp_of(wire->data) + AT_CHADDR, 0, 16));
-	must(bootp_of(wire->data)[AT_FLAGS] >> 7 == !has_address);
+	must(!bootp_of(wire->data)[BP_HLEN]);
+	must(!memchr_inv(bootp_of(wire->data) + BP_CHADDR, 0, 16));
+	must(bootp_of(wire->data)[BP_FLAGS] >> 7 == !has_address);
 
 	served = rewrite(test, server, false, wire, mac);
 	must(served.len && is_same(&served, request));
 
 	make_dhcp_reply(served.data, served.len, 68);
 	reply = rewrite(test, server, true, &served, some_mac);
-	must(reply.len && bootp_of(reply.data)[AT_HTYPE] == 32);
+	must(reply.len && bootp_of(reply.data)[BP_HTYPE] == 32);
 	must(has_address || reply.msg.broadcast);
 
 	answer = rewrite(test, client, false, &reply, some_mac);
 	must(answer.len && is_same(&answer, &served));
-	must(bootp_of(answer.data)[AT_FLAGS] == asked[AT_FLAGS]);
+	must(bootp_of(answer.data)[BP_FLAGS] == asked[BP_FLAGS]);
 	must(!memcmp(answer.msg.client_mac, has_address ? some_mac : mac, ETH_ALEN));
 
 	tight_free(served.data);
@@ -177,10 +177,10 @@ static void expect_reply(struct kunit *test, struct ipoib_dhcp_table *table,
 	static const u8 discover[] = { 53, 1, 1, 255 };
 	struct packet request = { .data = tight_alloc(test, NULL, IP4_LEN + UDP_LEN + 300) };
 	const u8 *bootp = bootp_of(reply->data);
+	u32 xid = get16(bootp + BP_XID) << 16 | get16(bootp + BP_XID + 2);
 	struct packet wire;
 
-	request.len = put_dhcp(request.data, get16(bootp + AT_XID) << 16 | get16(bootp + AT_XID + 2),
-			       bootp[AT_HLEN] ? bootp + AT_CHADDR : some_mac,
+	request.len = put_dhcp(request.data, xid, bootp[BP_HLEN] ? bootp + BP_CHADDR : some_mac,
 			       discover, sizeof(discover), 300);
 	wire = rewrite(test, table, true, &request, some_mac);
 	tight_free(rewrite(test, table, false, &wire, some_mac).data);
@@ -198,11 +198,11 @@ static bool dhcp_check(struct kunit *test, u8 *pkt, size_t len, u8 flags)
 		seal_ip4(pkt, len);
 
 	wire = rewrite(test, tables, true, &in, some_mac);
-	if (wire.len && wire.len >= ip4_header_len(pkt) + UDP_LEN + AT_OPTIONS) {
+	if (wire.len && wire.len >= ip4_header_len(pkt) + UDP_LEN + BP_OPTIONS) {
 		in.len = get16(pkt + 2);
-		if (bootp_of(pkt)[AT_OP] == 2)
+		if (bootp_of(pkt)[BP_OP] == 2)
 			expect_reply(test, tables, &in);
-		else if (bootp_of(wire.data)[AT_HTYPE] == bootp_of(pkt)[AT_HTYPE])
+		else if (bootp_of(wire.data)[BP_HTYPE] == bootp_of(pkt)[BP_HTYPE])
 			must(wire.len == in.len && !memcmp(wire.data, pkt, in.len));
 		else if (!mentions_our_id(&in))
 			check_exchange(test, tables, tables + 1, &in, &wire);

@@ -1,0 +1,35 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# The KUnit suites in unit/, one case each. UNIT_SEED seeds the property tests.
+#
+# lab-kernels: debug
+# lab-ci: debug
+
+# shellcheck source=tests/lib/common.sh
+. "${0%/*}/lib/common.sh"
+
+: "${UNIT_KO:=${LAB_BUILD:-$TESTS_DIR/..}/tests/unit/ipoib_eth_test.ko}"
+
+setup()
+{
+	[[ -e $UNIT_KO ]] || skip "the unit tests were not built: they need CONFIG_KUNIT"
+	[[ -d /sys/kernel/debug/tracing ]] || mount -t debugfs none /sys/kernel/debug
+	modprobe kunit
+	insmod "$UNIT_KO" seed="${UNIT_SEED:-1}"
+	defer rmmod ipoib_eth_test
+}
+
+kunit_suite_passes()
+{
+	local results
+
+	results=$(<"/sys/kernel/debug/kunit/ipoib_$1/results")
+	echo "$results"
+	expect_match "$results" $'(^|\n)'"ok [0-9]+ ipoib_$1\$" "the suite's verdict"
+	not grep -qE 'not ok|# SKIP' <<<"$results"
+	note "$1: $(grep -cE '^ +ok' <<<"$results") passed"
+}
+
+ktap_run \
+	"kunit_suite_passes "{arp,ndisc,dhcp,igmp,compose,ext,properties}

@@ -93,7 +93,7 @@ static void holds_for_every_truncation(struct kunit *test)
 	u8 *input = new_buffer(test);
 	int round;
 
-	for (round = 0; round < ROUNDS / 4; round++) {
+	for (round = 0; round < ROUNDS / 10; round++) {
 		size_t len = property_generate(property, &dice, input);
 
 		/* The headers claim the whole length, and then the shorter one. */

@@ -69,6 +69,10 @@ static size_t dhcp_generate(struct dice *dice, u8 *pkt, u8 flags)
 	if (flags & INPUT_OTHER)
 		make_dhcp_reply(pkt, len, roll(dice, 4) ? 68 : 67);
 	seal_ip4(pkt, len);
+
+	/* An absent or wrong checksum is not a reason to refuse. */
+	if (!roll(dice, 4))
+		put16(pkt + IP4_LEN + 6, roll(dice, 2));
 	return len;
 }
 

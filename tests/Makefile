@@ -11,4 +11,7 @@ KSRC ?= /lib/modules/$(shell uname -r)/source
 TEST_PROGS := $(wildcard *.sh)
 TEST_FILES := lib
 
+# The runner finds "settings" by itself only inside the kernel's tree.
+export kselftest_override_timeout := $(subst timeout=,,$(file <settings))
+
 include $(KSRC)/tools/testing/selftests/lib.mk

@@ -332,8 +332,21 @@ driver_unload()
 {
 	case $1 in
 	ours) unload_driver ;;
-	stock) [[ ! -d /sys/module/ib_ipoib ]] || rmmod ib_ipoib ;;
+	stock) [[ ! -d /sys/module/ib_ipoib ]] || stock_unload ;;
 	esac
+}
+
+# Stock closes connections in the background, for 5 s if a send is unanswered, and
+# its unloading does not wait for that: it would destroy CQs that are still in use.
+stock_unload()
+{
+	local path
+
+	for path in "$SUBNET_DIR"/hosts/*; do
+		[[ ! -e $path || $(<"$path") != stock* ]] || host_detach "${path##*/}"
+	done
+	wait_for 60 not prints $'type RC [^\n]*\\[ib_ipoib]' rdma resource show qp
+	rmmod ib_ipoib
 }
 
 # in_host HOST COMMAND...: quicker than "ip netns exec", but /sys stays the machine's.

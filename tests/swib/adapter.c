@@ -296,7 +296,7 @@ struct swib_adapter *swib_adapter_create(u32 index, const struct swib_variant *v
 	const struct platform_device_info parent = {
 		.name = "swib",
 		.id = index,
-		.dma_mask = DMA_BIT_MASK(64),
+		.dma_mask = variant->bounce ? U32_MAX : U64_MAX,
 	};
 	struct swib_adapter *adapter = ib_alloc_device(swib_adapter, ib);
 	int err;

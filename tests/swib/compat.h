@@ -5,17 +5,20 @@
 #include <linux/hrtimer.h>
 #include <linux/version.h>
 
-#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 4, 0)
+#define KERNEL_BEFORE(major, minor) \
+	(LINUX_VERSION_MAJOR * 256 + LINUX_VERSION_PATCHLEVEL < (major) * 256 + (minor))
+
+#if !KERNEL_BEFORE(6, 4)
 #include <linux/hex.h>
 #endif
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 11, 0)
+#if KERNEL_BEFORE(6, 11)
 #define SWIB_CREATE_CQ_DATA struct ib_udata
 #else
 #define SWIB_CREATE_CQ_DATA struct uverbs_attr_bundle
 #endif
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 13, 0)
+#if KERNEL_BEFORE(6, 13)
 #define hrtimer_setup swib_hrtimer_setup
 static inline void hrtimer_setup(struct hrtimer *timer,
 				 enum hrtimer_restart (*fn)(struct hrtimer *),
@@ -26,7 +29,7 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 }
 #endif
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 17, 0)
+#if KERNEL_BEFORE(6, 17)
 #define SWIB_REG_MR_DATA struct ib_udata *udata
 #else
 #define SWIB_REG_MR_DATA struct ib_dmah *dmah, struct ib_udata *udata

@@ -8,10 +8,6 @@
 #define JOIN_SEND_ONLY_FULL	8
 #define SA_REQUEST_INVALID	0x0200
 
-#define COUNTER_NAME(id, name) #name,
-
-const char *const swib_counter_names[SWIB_COUNTERS] = { SWIB_FOR_EACH_COUNTER(COUNTER_NAME) };
-
 /* Totals, which outlive the adapters. */
 u64 swib_violations, swib_leaks;
 

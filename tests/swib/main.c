@@ -8,8 +8,10 @@
 static DEFINE_MUTEX(adapters_mutex);
 static struct swib_adapter *adapters[SWIB_MAX_ADAPTERS];
 
-enum { OPT_PORTS, OPT_SGE, OPT_VECTORS, OPT_GROUPS, OPT_MTU, OPT_NOSRQ, OPT_OFFLOAD,
-       OPT_DMA, OPT_PLAIN, OPT_UNKNOWN };
+enum {
+	OPT_PORTS, OPT_SGE, OPT_VECTORS, OPT_GROUPS, OPT_MTU,
+	OPT_NOSRQ, OPT_OFFLOAD, OPT_DMA, OPT_BOUNCE, OPT_PLAIN, OPT_UNKNOWN,
+};
 
 static const match_table_t options = {
 	{ OPT_PORTS, "ports=%u" },
@@ -20,6 +22,7 @@ static const match_table_t options = {
 	{ OPT_NOSRQ, "nosrq" },
 	{ OPT_OFFLOAD, "offload" },
 	{ OPT_DMA, "dma" },
+	{ OPT_BOUNCE, "bounce" },
 	{ OPT_PLAIN, "plain" },
 	{ OPT_UNKNOWN, NULL },
 };
@@ -53,6 +56,9 @@ static int parse_option(char *option, struct swib_variant *variant)
 	case OPT_OFFLOAD:
 		variant->offload = true;
 		return 0;
+	case OPT_BOUNCE:
+		variant->bounce = true;
+		fallthrough;
 	case OPT_DMA:
 		variant->dma = true;
 		return 0;

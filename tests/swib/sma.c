@@ -24,9 +24,10 @@ static void port_event(struct swib_port *port, enum ib_event_type type)
 static void port_set_state(struct swib_port *port, enum ib_port_state state)
 {
 	bool was_active = swib_port_state(port) == IB_PORT_ACTIVE;
+	bool active = state == IB_PORT_ACTIVE;
 
 	port->info.linkspeed_portstate = (port->info.linkspeed_portstate & 0xf0) | state;
-	if (was_active != (state == IB_PORT_ACTIVE))
+	if (active != was_active)
 		port_event(port, was_active ? IB_EVENT_PORT_ERR : IB_EVENT_PORT_ACTIVE);
 }
 

@@ -41,7 +41,7 @@ extern spinlock_t swib_lock;
 
 struct swib_variant {
 	u32 ports, sge, vectors, groups, mtu;
-	bool srq, offload, dma;
+	bool srq, offload, dma, bounce;
 };
 
 enum swib_verb {
@@ -365,7 +365,6 @@ void swib_switch_smp(struct swib_port *from, const struct swib_packet *packet);
 
 /* fault.c: swib_sleeping_verb() and swib_may_sleep() take the lock themselves */
 extern u64 swib_violations, swib_leaks;
-extern const char *const swib_counter_names[SWIB_COUNTERS];
 int swib_violation(struct swib_adapter *adapter, enum swib_counter kind);
 void swib_may_sleep(struct swib_adapter *adapter);
 int swib_sleeping_verb(struct swib_adapter *adapter, enum swib_verb verb);

@@ -1,0 +1,165 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# lab-ci: 6.1 7.3
+# lab-timeout: 900
+#
+# Every pair of modes, against stock and against ourselves, in two partitions.
+#
+#	group MTU 2048:		ours2048	twin2048	stock2048
+#				swib0		swib1		swib2
+#	group MTU 4096:		ours4096	twin4096	stock4096
+#				swib3		swib4		swib5
+#
+# A PEER is "stock", or the twin with the extension off ("standard") or on ("extended").
+
+# shellcheck source=tests/lib/traffic.sh
+. "${0%/*}/lib/traffic.sh"
+
+declare -A ADAPTER=([ours2048]=0 [twin2048]=1 [stock2048]=2
+		    [ours4096]=3 [twin4096]=4 [stock4096]=5)
+
+# Each host has a group of its own in each family.
+group_of()
+{
+	local -A prefix=([4]=233.252.0. [6]=ff0e::db8:0:)
+
+	echo "${prefix[$2]}$((ADAPTER[$1] + 1))"
+}
+
+setup()
+{
+	local host driver
+
+	require_commands iperf3
+	SUBNET_PARTITIONS+="
+		Large=0x4, indx0, ipoib, mtu=5, defmember=full :
+			$(port_guid 3), $(port_guid 4), $(port_guid 5);"
+	subnet_up plain plain plain plain plain plain
+	for host in "${!ADAPTER[@]}"; do
+		driver=ours
+		[[ $host != stock* ]] || driver=stock
+		host_add "$host" $driver "${ADAPTER[$host]}" $((ADAPTER[$host] + 1))
+		group_join "$host" "$(group_of "$host" 4)"
+		group_join "$host" "$(group_of "$host" 6)"
+	done
+	host_wait "${!ADAPTER[@]}"
+	for host in {twin,stock}{2048,4096}; do
+		iperf_serve "$host"
+	done
+}
+
+on_failure()
+{
+	subnet_dump
+}
+
+default_mtu_follows_the_broadcast_group()
+{
+	expect_eq "$(host_get "ours$1" mtu)" $(($1 - 4)) "the MTU"
+	expect_eq "$(host_get "ours$1" pkey)" "$(host_get "stock$1" pkey)" "the P_Key"
+}
+
+# pair GROUP_MTU PEER OUR_MODE THEIR_MODE: sets us, them and ud_mtu.
+pair()
+{
+	local -A mtu=([datagram]=$(($1 - 4)) [connected]=65520)
+	local extension=on
+
+	us=ours$1 them=twin$1 ud_mtu=$1
+	[[ $2 != stock ]] || them=stock$1
+	[[ $2 != standard ]] || extension=off
+	host_set "$us" extension $extension
+	[[ $2 == stock ]] || host_set "$them" extension $extension
+	host_mode "$us" "$3" "${mtu[$3]}"
+	host_mode "$them" "$4" "${mtu[$4]}"
+	host_wait "$us" "$them"
+	adapter_zero "${ADAPTER[$us]}" longest_ud longest_rc
+}
+
+expect_no_oversize_datagram()
+{
+	expect_le "$(adapter_counter "${ADAPTER[$us]}" longest_ud)" "$ud_mtu" "the longest datagram"
+	subnet_check
+}
+
+# traffic_flows GROUP_MTU PEER OUR_MODE THEIR_MODE
+traffic_flows()
+{
+	local family extended size=$(($1 - 4 - 48))
+
+	pair "$@"
+	log_mark
+	extended=$(host_counter "$us" tx_extended)
+	[[ $3$4 != connectedconnected ]] || size=$((65520 - 48))
+
+	# Each side in turn starts with nothing in its neighbour table.
+	forget_neighbours "$us" "$them"
+	for family in 4 6; do
+		wait_for 10 answers "$us" "$them" $family
+	done
+	forget_neighbours "$us" "$them"
+	for family in 4 6; do
+		wait_for 10 answers "$them" "$us" $family
+	done
+
+	for family in 4 6; do
+		expect_transfer "$us" "$them" $family
+		expect_transfer "$us" "$them" $family --reverse
+		expect_pings "$us" "$them" $family -M "do" -s $size
+		wait_for 10 group_answers "$us" "$(group_of "$them" $family)" "$them" -s $(($1 - 52))
+		wait_for 10 group_answers "$them" "$(group_of "$us" $family)" "$us" -s $(($1 - 52))
+	done
+
+	case $3$4 in
+	datagram*) expect_eq "$(adapter_counter "${ADAPTER[$us]}" longest_rc)" 0 "RC's use" ;;
+	*connected) expect_ge "$(adapter_counter "${ADAPTER[$us]}" longest_rc)" 65524 "RC's use" ;;
+	esac
+	if [[ $2 == extended ]]; then
+		host_counted_more "$us" tx_extended "$extended"
+	else
+		expect_eq "$(host_counter "$us" tx_extended)" "$extended" tx_extended
+	fi
+	expect_no_oversize_datagram
+	[[ $2 != stock ]] || expect_stock_clean "$them"
+}
+
+# Stock accepts connections in either mode, so its answers to requests are lost here.
+large_packets_reach_a_datagram_only_peer()
+{
+	local family
+
+	pair 2048 "$1" connected datagram
+	if [[ $1 == stock ]]; then
+		adapter_fault "${ADAPTER[$them]}" lose_cm $FOREVER
+		host_detach "$us"
+		host_attach "$us"
+		host_wait "$us"
+	fi
+	# Or the peer's own MTU would keep our TCP segments small.
+	ip -n "$them" route add "$(host_address "$us" 4)" dev ib0 advmss 65000
+	defer ip -n "$them" route del "$(host_address "$us" 4)"
+	ip -n "$them" route add "$(host_address "$us" 6)" dev ib0 advmss 65000
+	defer ip -n "$them" route del "$(host_address "$us" 6)"
+
+	for family in 4 6; do
+		forget_neighbours "$us" "$them"
+		wait_for 10 answers "$us" "$them" $family
+		[[ $family == 6 ]] || expect_pings "$us" "$them" 4 -M dont -s 30000
+		wait_for 10 answers "$us" "$them" $family -s 30000
+		forget_neighbours "$us"
+		expect_transfer "$us" "$them" $family
+	done
+	expect_eq "$(adapter_counter "${ADAPTER[$us]}" longest_rc)" 0 "RC's use"
+	expect_no_oversize_datagram
+}
+
+nothing_leaks()
+{
+	subnet_down
+}
+
+ktap_run \
+	"default_mtu_follows_the_broadcast_group "{2048,4096} \
+	"traffic_flows "{2048,4096}" "{stock,standard,extended}" "{datagram,connected}" "{datagram,connected} \
+	"large_packets_reach_a_datagram_only_peer "{standard,extended,stock} \
+	nothing_leaks

@@ -1,0 +1,184 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# What we put on an InfiniBand wire, as tshark reads it, and whom we accept it from.
+# The subnet has an LMC of 2 and a broadcast group with nothing left at its default.
+#
+#	a (ours)	stock
+#	swib0		swib1
+
+# shellcheck source=tests/lib/traffic.sh
+. "${0%/*}/lib/traffic.sh"
+
+SUBNET_PARTITIONS='Default=0x7fff, ipoib, mtu=5, sl=3, rate=6, Q_Key=0x1234 : ALL=full;'
+FIELDS=(infiniband.{lrh.sl,bth.opcode,deth.q_key,grh.dgid,cm.req.serviceid}
+	infiniband.mcmemberrecord.{mgid,q_key,mtu,sl,rate,joinstate} infiniband.pathrecord.dgid
+	infiniband.mad.method arp.hw.type icmpv6.{type,opt.length} icmp.type _ws.malformed)
+
+# One capture serves most cases, because tshark is slow to start.
+setup()
+{
+	require_commands tshark
+	subnet_load plain plain
+	sm_set_lids 0 2
+	sm_start 'lmc 2'
+	host_add stock stock 1 2
+	host_wait stock
+	group_join stock 233.252.0.1
+
+	capture_start
+	host_add a ours 0 1
+	host_wait a
+	expect_reachable 20 a stock
+	wait_for 10 sends_by_rc a stock
+	forget_neighbours stock
+	expect_reachable 20 a stock
+	wait_for 10 group_answers a 233.252.0.1 stock
+	capture_stop
+	capture_fields "infiniband.lrh.slid == $(port_lid 0) && infiniband.bth.destqp != 0" \
+		"${FIELDS[@]}" >"$SUBNET_DIR/sent"
+}
+
+on_failure()
+{
+	subnet_dump
+	sort "$SUBNET_DIR/sent" | uniq -c
+}
+
+# sent FIELD REGEX OTHER_FIELD...: the distinct values of the others, where FIELD matches.
+sent()
+{
+	awk -F '\t' -v names="${FIELDS[*]#infiniband.}" -v field="$1" -v wanted="$2" -v show="${*:3}" '
+		BEGIN {
+			for (i = split(names, name, " "); i; i--)
+				column[name[i]] = i
+			count = split(show, shown, " ")
+		}
+		$column[field] ~ wanted {
+			for (i = 1; i <= count; i++)
+				printf "%s%s", $column[shown[i]], i < count ? " " : "\n"
+		}' "$SUBNET_DIR/sent" | sort -u
+}
+
+arp_is_infiniband_arp_by_datagram()
+{
+	expect_eq "$(sent arp.hw.type . arp.hw.type bth.opcode)" "32 100"
+}
+
+neighbour_discovery_has_long_options_and_goes_by_datagram()
+{
+	expect_match "$(sent icmpv6.type '^135$' icmpv6.opt.length)" '(^|\s)3$'
+	expect_eq "$(sent icmpv6.type '^136$' icmpv6.opt.length)" 3
+	expect_eq "$(sent icmpv6.type '^13[3-7]$' bth.opcode)" 100
+	expect_eq "$(sent _ws.malformed . bth.opcode)" "" "the list of malformed packets"
+}
+
+qkey_and_service_level_come_from_the_broadcast_group()
+{
+	expect_eq $(($(sent arp.hw.type . deth.q_key))) $((0x1234)) "the Q_Key"
+	expect_eq "$(sent grh.dgid ^ff12 lrh.sl)" 3 "the SL of multicast"
+	expect_eq "$(sent icmp.type . lrh.sl)" 3 "the SL of pings"
+}
+
+other_groups_are_joined_with_the_broadcast_groups_values()
+{
+	local qkey mtu sl rate
+
+	read -r qkey mtu sl rate <<<"$(sent mcmemberrecord.mgid '^ff12:601b:ffff::1:ff00:1$' \
+		mcmemberrecord.{q_key,mtu,sl,rate})"
+	expect_eq "$((qkey)) $((mtu)) $((sl)) $((rate))" "$((0x1234)) 5 3 6" "Q_Key, MTU, SL, rate"
+	expect_eq "$(sent mcmemberrecord.mgid '::9fc:1$' mcmemberrecord.joinstate)" 0x08 \
+		"the join state of a sender"
+}
+
+path_comes_from_the_administrator()
+{
+	expect_match "$(sent pathrecord.dgid . pathrecord.dgid)" fe80::5eef:1000:11
+}
+
+connection_request_names_stocks_service()
+{
+	expect_eq "$(sent cm.req.serviceid . cm.req.serviceid)" \
+		"$(printf 0x1000000000%06x "$(host_qpn stock)")" "the service ID"
+}
+
+# inject_echo SLID SQPN: an echo request from stock's address, with no GRH.
+inject_echo()
+{
+	local ip=4500001c000000004001f6ddc0000202c0000201 icmp=0800f7fd00010001
+
+	port_inject 0 <<<"$1 $2 $(host_qpn a) 0xffff 0x1234 - - 08000000$ip$icmp"
+}
+
+echoes_received()
+{
+	prints "IcmpInEchos +$1 " in_host a nstat -asz IcmpInEchos
+}
+
+expect_echo_accepted()
+{
+	prints 'IcmpInEchos +([0-9]+)' in_host a nstat -asz IcmpInEchos
+	set -- "$@" $((BASH_REMATCH[1] + 1))
+	inject_echo "$1" "$2"
+	wait_for 5 echoes_received "$3"
+}
+
+peer_is_known_by_any_of_its_lids()
+{
+	local unknown
+
+	unknown=$(host_counter a rx_unknown_sender)
+	expect_echo_accepted $(($(port_lid 1) + 3)) "$(host_qpn stock)"
+	expect_eq "$(host_counter a rx_unknown_sender)" "$unknown" rx_unknown_sender
+}
+
+packet_from_a_stranger_is_accepted()
+{
+	local unknown
+
+	unknown=$(host_counter a rx_unknown_sender)
+	expect_echo_accepted 0x700 0x99
+	host_counted_more a rx_unknown_sender "$unknown"
+}
+
+# Stock still has our address, so it sends no ARP or solicitation first.
+peer_that_we_have_forgotten_is_answered()
+{
+	expect_reachable 10 stock a
+	host_detach a
+	host_attach a
+	host_wait a
+	wait_for 5 answers stock a "$1"
+}
+
+own_broadcast_is_not_received()
+{
+	local looped
+
+	looped=$(host_counter a rx_looped)
+	prints 'IcmpInEchos +([0-9]+)' in_host a nstat -asz IcmpInEchos
+	set -- "${BASH_REMATCH[1]}"
+	group_join a 233.252.0.1
+	wait_for 10 prints 9fc:1 in_host a ipoibctl groups ib0
+	in_host a ping -q -L -c 3 -i 0.05 -I ib0 233.252.0.1
+	host_counted_more a rx_looped "$looped"
+	echoes_received "$1"
+}
+
+nothing_leaks()
+{
+	subnet_down
+}
+
+ktap_run \
+	arp_is_infiniband_arp_by_datagram \
+	neighbour_discovery_has_long_options_and_goes_by_datagram \
+	qkey_and_service_level_come_from_the_broadcast_group \
+	other_groups_are_joined_with_the_broadcast_groups_values \
+	path_comes_from_the_administrator \
+	connection_request_names_stocks_service \
+	peer_is_known_by_any_of_its_lids \
+	packet_from_a_stranger_is_accepted \
+	"peer_that_we_have_forgotten_is_answered "{4,6} \
+	own_broadcast_is_not_received \
+	nothing_leaks

@@ -176,9 +176,9 @@ expect_stock_clean()
 			'cd /sys/class/net/ib0/statistics && grep -v "^0" ./?x_errors ./?x_dropped || :')
 		expect_eq "$said" '' "the list of $host's error counters"
 	done
-	# Stock always says these two things about connected mode.
+	# It says these with stock as its peer too: on entering connected mode, and when busy.
 	said=$(log_lines '^(ib|stock_)[0-9_]+: |^ipoib[ :_][^e]' |
-		grep -v 'will cause multicast packet drops' || :)
+		grep -Ev 'will cause multicast packet drops|Budget exhausted' || :)
 	expect_eq "$said" '' "stock's log"
 }
 

@@ -75,7 +75,7 @@ enum ipoib_attr {
 	IPOIB_A_WARNINGS,	/* u32, bits numbered by enum ipoib_warning */
 
 	/* Settings */
-	IPOIB_A_MODE,		/* u8, enum ipoib_mode */
+	IPOIB_A_MODE,		/* u8, 0 datagram or 1 connected */
 	IPOIB_A_EXTENSION,	/* u8, 0 or 1 */
 	IPOIB_A_LEARNING,	/* u8, 0 or 1 */
 	IPOIB_A_RESTORE,	/* u8, 0 or 1 */
@@ -124,11 +124,6 @@ enum ipoib_event {
 	IPOIB_EVENT_NEW,
 	IPOIB_EVENT_CHANGE,
 	IPOIB_EVENT_DEL,
-};
-
-enum ipoib_mode {
-	IPOIB_MODE_DATAGRAM,
-	IPOIB_MODE_CONNECTED,
 };
 
 enum ipoib_gid_family {

@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _IPOIB_CM_H
+#define _IPOIB_CM_H
+
+#include <rdma/ib_cm.h>
+
+#include "ipoib_addr.h"
+#include "ipoib_ext.h"
+#include "ipoib_qp.h"
+#include "uapi/ipoib_eth.h"
+
+#define IPOIB_MAX_CONNS		512	/* each way */
+#define IPOIB_MAX_CONNS_NO_SRQ	64
+
+/* An RC connection. Only the worker changes its state or frees it; readers use RCU. */
+struct ipoib_conn {
+	struct ipoib_qp qp;
+	struct ipoib_addr peer;
+	struct in6_addr ip;		/* what the REQ carried, or :: */
+	bool outbound;
+	bool offered;			/* the extension, by us */
+	bool extended;
+	enum ipoib_conn_state state;
+	unsigned int max_message;	/* that may be sent on it */
+	unsigned long used;
+	u64 rx_packets;
+	u64 rx_bytes;
+
+	/*
+	 * Tells whoever opened it of each new state. CLOSING is the last word,
+	 * and @broken then says whether it failed.
+	 */
+	void (*changed)(struct ipoib_conn *conn);
+	void *owner;
+	bool broken;
+
+	struct ib_cm_id *id;
+	struct ipoib_cm_data remote;	/* from the REQ or the REP */
+	unsigned long heard;		/* from ib_cm, and not yet acted on */
+	struct delayed_work work;
+	u32 index;
+	struct rcu_head rcu;
+};
+
+struct ipoib_cm {
+	struct ib_cm_id *listener;
+	struct xarray conns;
+	atomic_t count[2];		/* by direction; 1 is outbound */
+};
+
+void ipoib_cm_init(struct ipoib_link *link);
+int ipoib_cm_start(struct ipoib_link *link);
+void ipoib_cm_stop(struct ipoib_link *link);
+void ipoib_cm_tick(struct ipoib_link *link);
+struct ipoib_conn *ipoib_cm_connect(struct ipoib_link *link, const struct ipoib_addr *peer,
+				    struct sa_path_rec *path, const struct in6_addr *ip);
+void ipoib_cm_close(struct ipoib_conn *conn);
+void ipoib_cm_renegotiate(struct ipoib_link *link);
+void ipoib_cm_close_all(struct ipoib_link *link, const struct ipoib_addr *peer);
+
+#endif

@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _IPOIB_PACKET_H
+#define _IPOIB_PACKET_H
+
+#include <linux/in6.h>
+#include <linux/skbuff.h>
+
+enum ipoib_class {
+	IPOIB_CLASS_OTHER,		/* neither IP nor ARP */
+	IPOIB_CLASS_ARP,
+	IPOIB_CLASS_DATA,		/* this and the rest are IP */
+	IPOIB_CLASS_REPORT,		/* IGMP or MLD */
+	IPOIB_CLASS_ND,
+	IPOIB_CLASS_DHCP,
+};
+
+/* What the packet paths need to know of a packet. */
+struct ipoib_packet {
+	enum ipoib_class class;
+	__be16 proto;
+	u8 transport;			/* TCP or UDP if it follows a plain IP header, or 0 */
+	bool first_hop;			/* by its TTL, no router has forwarded it */
+	unsigned int hdr_len;		/* of the IP and @transport headers */
+	unsigned int len;		/* without any padding */
+	struct in6_addr src;
+	struct in6_addr dst;
+};
+
+static inline bool ipoib_packet_is_ip(const struct ipoib_packet *pkt)
+{
+	return pkt->class >= IPOIB_CLASS_DATA;
+}
+
+/* Whether it holds link-layer addresses, and so is rewritten. */
+static inline bool ipoib_packet_is_control(const struct ipoib_packet *pkt)
+{
+	return pkt->class == IPOIB_CLASS_ARP || pkt->class >= IPOIB_CLASS_ND;
+}
+
+int ipoib_packet_parse(struct ipoib_packet *pkt, const struct sk_buff *skb, unsigned int offset,
+		       __be16 proto);
+
+/* For a packet that starts with an Ethernet header. */
+static inline int ipoib_packet_parse_frame(struct ipoib_packet *pkt, const struct sk_buff *skb)
+{
+	return ipoib_packet_parse(pkt, skb, ETH_HLEN, ((struct ethhdr *)skb->data)->h_proto);
+}
+
+#define IPOIB_HEAD_MAX 256
+
+unsigned int ipoib_packet_head_len(const u8 *msg);
+
+#endif

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _IPOIB_UD_H
+#define _IPOIB_UD_H
+
+#include "ipoib_qp.h"
+
+/* A link's UD QP. It is kept while the link is down, so that the QPN stays. */
+struct ipoib_ud {
+	struct ipoib_qp qp;
+	unsigned int tx_ring;		/* the sizes that it was made for */
+	unsigned int rx_ring;
+	bool csum;			/* the adapter's offloads, for IPv4 */
+	bool lso;
+};
+
+void ipoib_ud_init(struct ipoib_link *link);
+int ipoib_ud_start(struct ipoib_link *link);
+int ipoib_ud_set_qkey(struct ipoib_link *link, u32 qkey);
+void ipoib_ud_stop(struct ipoib_link *link);
+
+#endif

@@ -1,0 +1,511 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Opens, accepts and closes connections. The handlers that ib_cm calls only
+ * note what they heard, so the worker can always wait for them.
+ */
+#include "ipoib_cb.h"
+#include "ipoib_cm.h"
+#include "ipoib_link.h"
+#include "ipoib_rc.h"
+#include "ipoib_trace.h"
+
+/* Times on the wire are 4.096 us << n. */
+#define CM_RESPONSE_TIMEOUT	18	/* 1.1 s */
+#define CM_RETRIES		3
+#define MAX_ACK_TIMEOUT		16	/* 0.27 s, so a dead peer shows in about 2 s */
+#define SEND_RETRIES		7
+#define RNR_RETRIES		7	/* without end; the watchdog bounds it */
+#define RNR_TIMER		IB_RNR_TIMER_000_64
+#define PSN_MASK		0xffffff
+#define MIN_EXT_MESSAGE		2048
+
+#define STALL_TIME		(5 * HZ)
+#define SETUP_TIME		(10 * HZ)
+#define DRAIN_POLL		msecs_to_jiffies(10)
+
+/* A standard peer opens one for each form of our hardware address that it knows. */
+#define INBOUND_PER_PEER	2
+
+enum {
+	HEARD_REQ,
+	HEARD_REP,
+	HEARD_RTU,
+	HEARD_BYE,
+	HEARD_FAILURE,
+};
+
+static const char *const state_names[] = {
+	[IPOIB_CONN_CONNECTING] = "connecting",
+	[IPOIB_CONN_ESTABLISHED] = "established",
+	[IPOIB_CONN_CLOSING] = "closing",
+};
+
+static void conn_notify(struct ipoib_conn *conn, enum ipoib_event event)
+{
+	struct ipoib_port *port = conn->qp.port;
+
+	trace_ipoib_conn_state(port->dev, conn->peer.gid.raw, conn->peer.qpn, conn->outbound,
+			       event == IPOIB_EVENT_DEL ? "closed" : state_names[conn->state]);
+	ipoib_path_enter();
+	port->up->notify(conn->qp.link, IPOIB_CMD_CONN_GET, event, conn);
+	ipoib_path_exit();
+}
+
+static void conn_set_state(struct ipoib_conn *conn, enum ipoib_conn_state state)
+{
+	if (WARN_ON_ONCE(state <= conn->state))
+		return;
+
+	WRITE_ONCE(conn->state, state);
+	conn_notify(conn, IPOIB_EVENT_CHANGE);
+	if (conn->changed)
+		conn->changed(conn);
+}
+
+static void conn_hear(struct ipoib_conn *conn, unsigned int what)
+{
+	/* What came with the message is visible before the bit is. */
+	smp_mb__before_atomic();
+	set_bit(what, &conn->heard);
+	mod_delayed_work(conn->qp.port->wq, &conn->work, 0);
+}
+
+static void conn_describe(struct ipoib_qp *qp, struct sk_buff *skb, const struct ib_wc *wc,
+			  const void *buf)
+{
+	struct ipoib_conn *conn = container_of(qp, struct ipoib_conn, qp);
+	struct ipoib_rx_cb *rx = &ipoib_cb(skb)->rx;
+
+	rx->from = conn->peer;
+	rx->has_gid = true;
+	conn->rx_packets++;
+	conn->rx_bytes += wc->byte_len;
+	ipoib_touch(&conn->used);
+	ipoib_count(qp->port, rx_rc_packets);
+}
+
+static void conn_qp_failed(struct ipoib_qp *qp)
+{
+	conn_hear(container_of(qp, struct ipoib_conn, qp), HEARD_FAILURE);
+}
+
+static const struct ipoib_qp_ops conn_qp_ops = {
+	.describe = conn_describe,
+	.failed = conn_qp_failed,
+};
+
+static int conn_event(struct ib_cm_id *id, const struct ib_cm_event *event)
+{
+	struct ipoib_conn *conn = id->context;
+
+	switch (event->event) {
+	case IB_CM_REP_RECEIVED:
+		if (ipoib_cm_data_parse(&conn->remote, event->private_data,
+					IB_CM_REP_PRIVATE_DATA_SIZE))
+			conn_hear(conn, HEARD_FAILURE);
+		else
+			conn_hear(conn, HEARD_REP);
+		break;
+	case IB_CM_RTU_RECEIVED:
+		conn_hear(conn, HEARD_RTU);
+		break;
+	case IB_CM_DREQ_RECEIVED:
+		conn_hear(conn, HEARD_BYE);
+		break;
+	case IB_CM_REQ_ERROR:
+	case IB_CM_REP_ERROR:
+	case IB_CM_REJ_RECEIVED:
+		conn_hear(conn, HEARD_FAILURE);
+		break;
+	default:
+		break;
+	}
+	return 0;
+}
+
+static int conn_modify(struct ipoib_conn *conn, enum ib_qp_state state, u32 psn)
+{
+	struct ib_qp_attr attr = { .qp_state = state };
+	int mask, err;
+
+	err = ib_cm_init_qp_attr(conn->id, &attr, &mask);
+	if (err)
+		return err;
+
+	/* The peer may only send: no RDMA, whatever its REQ asked for. */
+	attr.qp_access_flags = 0;
+	attr.max_dest_rd_atomic = 0;
+	attr.max_rd_atomic = 0;
+	attr.min_rnr_timer = RNR_TIMER;
+	attr.timeout = min_t(u8, attr.timeout ?: U8_MAX, MAX_ACK_TIMEOUT);
+	if (!conn->outbound)
+		attr.rq_psn = psn;
+	mask &= ~(IB_QP_ALT_PATH | IB_QP_PATH_MIG_STATE);
+	return ib_modify_qp(conn->qp.ib, &attr, mask);
+}
+
+static int conn_ready_qp(struct ipoib_conn *conn, u32 psn)
+{
+	return conn_modify(conn, IB_QPS_INIT, psn) ?:
+	       ipoib_rc_start(&conn->qp) ?:
+	       conn_modify(conn, IB_QPS_RTR, psn) ?:
+	       conn_modify(conn, IB_QPS_RTS, psn);
+}
+
+static void conn_write_data(const struct ipoib_conn *conn, void *out)
+{
+	unsigned int max = ipoib_rc_max_message(conn->qp.port);
+	struct ipoib_cm_data data = {
+		.qpn = conn->qp.link->local.addr.qpn,
+		.max_message = min_t(u32, max, IPOIB_MAX_MTU + IPOIB_ENCAP_LEN),
+		.ext_max_message = conn->extended ? max : 0,
+	};
+
+	if (conn->outbound)
+		data.ip = conn->ip;
+	ipoib_cm_data_write(out, &data);
+}
+
+/* Closes the oldest if the peer has too many; it has probably forgotten that one. */
+static void conn_limit_inbound(struct ipoib_conn *conn)
+{
+	struct ipoib_conn *other, *oldest = NULL;
+	unsigned int n = 0;
+	unsigned long i;
+
+	xa_for_each(&conn->qp.link->cm.conns, i, other) {
+		if (other == conn || other->outbound || other->state == IPOIB_CONN_CLOSING ||
+		    !ipoib_addr_equal(&other->peer, &conn->peer))
+			continue;
+		if (!oldest || time_before(READ_ONCE(other->used), READ_ONCE(oldest->used)))
+			oldest = other;
+		n++;
+	}
+	if (n >= INBOUND_PER_PEER)
+		ipoib_cm_close(oldest);
+}
+
+static int conn_accept(struct ipoib_conn *conn)
+{
+	struct ipoib_port *port = conn->qp.port;
+	u8 data[IPOIB_CM_DATA_LEN];
+	struct ib_cm_rep_param rep = {
+		.starting_psn = get_random_u32() & PSN_MASK,
+		.private_data = data,
+		.private_data_len = sizeof(data),
+		.rnr_retry_count = RNR_RETRIES,
+		.srq = ipoib_rc_has_srq(port),
+	};
+	int err;
+
+	conn->extended = conn->offered && conn->remote.ext_max_message;
+	conn->max_message = min(conn->remote.max_message, ipoib_rc_max_message(port));
+	conn_notify(conn, IPOIB_EVENT_NEW);
+	conn_limit_inbound(conn);
+
+	err = ipoib_rc_create(&conn->qp, false) ?: conn_ready_qp(conn, rep.starting_psn);
+	if (err)
+		return err;
+
+	rep.qp_num = conn->qp.ib->qp_num;
+	conn_write_data(conn, data);
+	return ib_send_cm_rep(conn->id, &rep);
+}
+
+static int conn_establish(struct ipoib_conn *conn)
+{
+	const struct ipoib_cm_data *remote = &conn->remote;
+	u8 data[IPOIB_CM_DATA_LEN];
+	int err;
+
+	conn_write_data(conn, data);
+	conn->extended &= remote->ext_max_message >= MIN_EXT_MESSAGE;
+	if (conn->extended)
+		conn->max_message = min_t(u32, remote->ext_max_message, IPOIB_EXT_MAX_MESSAGE);
+	else
+		conn->max_message = min_t(u32, remote->max_message,
+					  IPOIB_MAX_MTU + IPOIB_ENCAP_LEN);
+
+	err = conn_ready_qp(conn, 0) ?: ib_send_cm_rtu(conn->id, data, sizeof(data));
+	if (err)
+		return err;
+
+	ipoib_sq_open(&conn->qp.sq);
+	ipoib_count(conn->qp.port, conn_opened);
+	conn_set_state(conn, IPOIB_CONN_ESTABLISHED);
+	return 0;
+}
+
+/* The connection is freed later, once its QP has drained. */
+void ipoib_cm_close(struct ipoib_conn *conn)
+{
+	if (conn->state == IPOIB_CONN_CLOSING)
+		return;
+
+	conn_set_state(conn, IPOIB_CONN_CLOSING);
+	conn->changed = NULL;
+
+	/* This sends the REJ, DREQ or DREP that is due, and waits for our handler. */
+	if (conn->id)
+		ib_destroy_cm_id(conn->id);
+	ipoib_qp_flush(&conn->qp);
+	mod_delayed_work(conn->qp.port->wq, &conn->work, 0);
+}
+
+static void conn_fail(struct ipoib_conn *conn)
+{
+	ipoib_count(conn->qp.port, conn_failed);
+	conn->broken = true;
+	ipoib_cm_close(conn);
+}
+
+static void conn_free(struct ipoib_conn *conn)
+{
+	struct ipoib_cm *cm = &conn->qp.link->cm;
+
+	conn_notify(conn, IPOIB_EVENT_DEL);
+	ipoib_rc_destroy(&conn->qp);
+	xa_erase(&cm->conns, conn->index);
+	atomic_dec(&cm->count[conn->outbound]);
+
+	/* Nothing can queue it any more, and it is running only if we are it. */
+	cancel_delayed_work(&conn->work);
+	kfree_rcu(conn, rcu);
+}
+
+static void conn_work(struct work_struct *work)
+{
+	struct ipoib_conn *conn = container_of(work, struct ipoib_conn, work.work);
+	unsigned long heard = xchg(&conn->heard, 0);
+	int err = 0;
+
+	if (conn->state == IPOIB_CONN_CLOSING) {
+		if (ipoib_qp_draining(&conn->qp))
+			queue_delayed_work(conn->qp.port->wq, &conn->work, DRAIN_POLL);
+		else
+			conn_free(conn);
+	} else if (heard & BIT(HEARD_BYE)) {
+		ipoib_cm_close(conn);
+	} else if (heard & BIT(HEARD_FAILURE)) {
+		err = -ECONNRESET;
+	} else if (heard & BIT(HEARD_REQ)) {
+		err = conn_accept(conn);
+	} else if (heard & BIT(HEARD_REP)) {
+		err = conn_establish(conn);
+	} else if (heard & BIT(HEARD_RTU)) {
+		ipoib_count(conn->qp.port, conn_accepted);
+		conn_set_state(conn, IPOIB_CONN_ESTABLISHED);
+	}
+
+	if (err)
+		conn_fail(conn);
+}
+
+/* It has a place in the table, but is not yet there for others to find. */
+static struct ipoib_conn *conn_alloc(struct ipoib_link *link, const struct ipoib_addr *peer,
+				     const struct in6_addr *ip, bool outbound)
+{
+	int limit = ipoib_rc_has_srq(link->port) ? IPOIB_MAX_CONNS : IPOIB_MAX_CONNS_NO_SRQ;
+	struct ipoib_conn *conn = NULL;
+
+	if (atomic_inc_return(&link->cm.count[outbound]) <= limit)
+		conn = kzalloc(sizeof(*conn), GFP_KERNEL);
+	if (!conn || xa_alloc(&link->cm.conns, &conn->index, NULL, xa_limit_31b, GFP_KERNEL)) {
+		atomic_dec(&link->cm.count[outbound]);
+		ipoib_count(link->port, conn_refused);
+		kfree(conn);
+		return NULL;
+	}
+
+	ipoib_qp_init(&conn->qp, link, &conn_qp_ops);
+	INIT_DELAYED_WORK(&conn->work, conn_work);
+	conn->peer = *peer;
+	conn->ip = *ip;
+	conn->outbound = outbound;
+	conn->offered = ipoib_setting(link->port, extension);
+	conn->used = jiffies;
+	return conn;
+}
+
+static int conn_request(struct ipoib_conn *conn, struct sa_path_rec *path)
+{
+	struct ipoib_port *port = conn->qp.port;
+	u8 data[IPOIB_CM_DATA_LEN];
+	struct ib_cm_req_param req = {
+		.primary_path = path,
+		.ppath_sgid_attr = conn->qp.link->local.gid_attr,
+		.service_id = cpu_to_be64(IPOIB_SERVICE_ID | conn->peer.qpn),
+		.qp_type = IB_QPT_RC,
+		.starting_psn = get_random_u32() & PSN_MASK,
+		.private_data = data,
+		.private_data_len = sizeof(data),
+		.remote_cm_response_timeout = CM_RESPONSE_TIMEOUT,
+		.local_cm_response_timeout = CM_RESPONSE_TIMEOUT,
+		.max_cm_retries = CM_RETRIES,
+		.retry_count = SEND_RETRIES,
+		.rnr_retry_count = RNR_RETRIES,
+		.srq = ipoib_rc_has_srq(port),
+	};
+	struct ib_cm_id *id;
+	int err;
+
+	err = ipoib_rc_create(&conn->qp, true);
+	if (err)
+		return err;
+
+	id = ib_create_cm_id(port->ibdev, conn_event, conn);
+	if (IS_ERR(id))
+		return PTR_ERR(id);
+	conn->id = id;
+
+	req.qp_num = conn->qp.ib->qp_num;
+	conn_write_data(conn, data);
+	return ib_send_cm_req(id, &req);
+}
+
+/* Returns NULL if that failed at once. Otherwise the caller sets its callback. */
+struct ipoib_conn *ipoib_cm_connect(struct ipoib_link *link, const struct ipoib_addr *peer,
+				    struct sa_path_rec *path, const struct in6_addr *ip)
+{
+	struct ipoib_conn *conn = conn_alloc(link, peer, ip, true);
+
+	if (!conn)
+		return NULL;
+
+	conn->extended = conn->offered;
+	xa_store(&link->cm.conns, conn->index, conn, GFP_KERNEL);
+	conn_notify(conn, IPOIB_EVENT_NEW);
+	if (!conn_request(conn, path))
+		return conn;
+
+	conn_fail(conn);
+	return NULL;
+}
+
+/* Service IDs belong to the whole adapter, so a REQ may come from any port or partition. */
+static bool req_is_for(const struct ipoib_link *link, const struct ib_cm_req_event_param *req)
+{
+	const struct sa_path_rec *path = req->primary_path;
+
+	if (req->qp_type != IB_QPT_RC || req->port != link->port->num ||
+	    !ipoib_gid_equal(&path->sgid, &link->local.addr.gid))
+		return false;
+
+	return !link->port->fabric->has_lids ||
+	       ((req->bth_pkey | IPOIB_PKEY_FULL) == link->local.pkey &&
+		(be16_to_cpu(path->pkey) | IPOIB_PKEY_FULL) == link->local.pkey);
+}
+
+/* A nonzero return has ib_cm reject the request and destroy @id. */
+static int listener_event(struct ib_cm_id *id, const struct ib_cm_event *event)
+{
+	struct ipoib_link *link = id->context;
+	struct ipoib_cm_data remote;
+	struct ipoib_conn *conn;
+	struct ipoib_addr peer;
+
+	if (event->event != IB_CM_REQ_RECEIVED)
+		return 0;
+
+	if (!req_is_for(link, &event->param.req_rcvd) ||
+	    ipoib_cm_data_parse(&remote, event->private_data, IB_CM_REQ_PRIVATE_DATA_SIZE)) {
+		ipoib_count(link->port, conn_refused);
+		return -EINVAL;
+	}
+
+	peer.gid = event->param.req_rcvd.primary_path->dgid;
+	peer.qpn = remote.qpn;
+	conn = conn_alloc(link, &peer, &remote.ip, false);
+	if (!conn)
+		return -ENOMEM;
+
+	conn->remote = remote;
+	conn->id = id;
+	id->context = conn;
+	id->cm_handler = conn_event;
+
+	/* The worker may close it from here on, but waits for us before it frees it. */
+	xa_store(&link->cm.conns, conn->index, conn, GFP_KERNEL);
+	conn_hear(conn, HEARD_REQ);
+	return 0;
+}
+
+/* Those with @peer, or all. */
+void ipoib_cm_close_all(struct ipoib_link *link, const struct ipoib_addr *peer)
+{
+	struct ipoib_conn *conn;
+	unsigned long i;
+
+	xa_for_each(&link->cm.conns, i, conn)
+		if (!peer || ipoib_addr_equal(&conn->peer, peer))
+			ipoib_cm_close(conn);
+}
+
+/* Closes the connections that were made under other settings. */
+void ipoib_cm_renegotiate(struct ipoib_link *link)
+{
+	bool extension = ipoib_setting(link->port, extension);
+	struct ipoib_conn *conn;
+	unsigned long i;
+
+	xa_for_each(&link->cm.conns, i, conn)
+		if (conn->offered != extension ||
+		    (conn->outbound && !ipoib_setting(link->port, connected)))
+			ipoib_cm_close(conn);
+}
+
+void ipoib_cm_tick(struct ipoib_link *link)
+{
+	unsigned long idle = ipoib_setting(link->port, idle_timeout) * HZ;
+	struct ipoib_conn *conn;
+	unsigned long i;
+
+	xa_for_each(&link->cm.conns, i, conn) {
+		if (conn->state == IPOIB_CONN_CLOSING)
+			continue;
+
+		ipoib_qp_tick(&conn->qp);
+		if (conn->state == IPOIB_CONN_CONNECTING) {
+			if (ipoib_older(&conn->used, SETUP_TIME))
+				conn_fail(conn);
+		} else if (ipoib_sq_stalled(&conn->qp.sq, STALL_TIME)) {
+			ipoib_count(link->port, watchdog_resets);
+			conn_fail(conn);
+		} else if (ipoib_older(&conn->used, conn->outbound ? idle : 2 * idle)) {
+			/* The sender knows best when it is safe, so it goes first. */
+			ipoib_cm_close(conn);
+		}
+	}
+}
+
+void ipoib_cm_init(struct ipoib_link *link)
+{
+	xa_init_flags(&link->cm.conns, XA_FLAGS_ALLOC);
+}
+
+int ipoib_cm_start(struct ipoib_link *link)
+{
+	struct ib_cm_id *id;
+
+	id = ib_create_cm_id(link->port->ibdev, listener_event, link);
+	if (IS_ERR(id))
+		return PTR_ERR(id);
+
+	link->cm.listener = id;
+	return ib_cm_listen(id, cpu_to_be64(IPOIB_SERVICE_ID | link->local.addr.qpn));
+}
+
+void ipoib_cm_stop(struct ipoib_link *link)
+{
+	struct ipoib_conn *conn;
+	unsigned long i;
+
+	if (link->cm.listener)
+		ib_destroy_cm_id(link->cm.listener);
+	link->cm.listener = NULL;
+
+	/* All drain at the same time. */
+	ipoib_cm_close_all(link, NULL);
+	xa_for_each(&link->cm.conns, i, conn)
+		conn_free(conn);
+}

@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The datagram transport. */
+#include "ipoib_cb.h"
+#include "ipoib_link.h"
+#include "ipoib_ud.h"
+
+#define GRH_LEN		sizeof(struct ib_grh)
+#define MAX_DATAGRAM	4096
+
+/* On RoCE, the GRH's space may hold an IPv4 header instead. */
+static bool read_gids(const struct ipoib_port *port, const struct ib_wc *wc,
+		      const union rdma_network_hdr *hdr, union ib_gid *sgid, union ib_gid *dgid)
+{
+	enum rdma_network_type type = RDMA_NETWORK_IB;
+
+	if (!(wc->wc_flags & IB_WC_GRH))
+		return false;
+
+	if (!port->fabric->has_lids) {
+		if (wc->wc_flags & IB_WC_WITH_NETWORK_HDR_TYPE)
+			type = wc->network_hdr_type;
+		else if (ib_get_rdma_header_version(hdr) == 4)
+			type = RDMA_NETWORK_IPV4;
+	}
+	return !ib_get_gids_from_rdma_hdr(hdr, type, sgid, dgid);
+}
+
+static void ud_describe(struct ipoib_qp *qp, struct sk_buff *skb, const struct ib_wc *wc,
+			const void *buf)
+{
+	struct ipoib_rx_cb *rx = &ipoib_cb(skb)->rx;
+	struct ipoib_port *port = qp->port;
+	union ib_gid dgid;
+
+	rx->from.qpn = wc->src_qp;
+	rx->has_gid = read_gids(port, wc, buf, &rx->from.gid, &dgid);
+	rx->multicast = rx->has_gid && ipoib_ip_is_group((struct in6_addr *)&dgid);
+	if (port->fabric->has_lids)
+		rx->lid = ipoib_link_base_lid(qp->link, wc->slid);
+
+	if (qp->link->ud.csum && wc->wc_flags & IB_WC_IP_CSUM_OK &&
+	    port->dev->features & NETIF_F_RXCSUM)
+		skb->ip_summed = CHECKSUM_UNNECESSARY;
+	ipoib_count(port, rx_ud_packets);
+}
+
+static void ud_failed(struct ipoib_qp *qp)
+{
+	ipoib_port_kick(qp->port, IPOIB_PORT_LOOK);
+}
+
+static const struct ipoib_qp_ops ud_ops = {
+	.describe = ud_describe,
+	.failed = ud_failed,
+};
+
+void ipoib_ud_init(struct ipoib_link *link)
+{
+	ipoib_qp_init(&link->ud.qp, link, &ud_ops);
+}
+
+/* Makes the QP, unless the one that we have is right. */
+static int ud_create(struct ipoib_link *link)
+{
+	struct ipoib_port *port = link->port;
+	struct ipoib_queue *queue = &port->queues[link->vid % ipoib_setting(port, queues)];
+	const struct ib_device_attr *caps = &port->ibdev->attrs;
+	struct ib_qp_init_attr attr = {
+		.qp_type = IB_QPT_UD,
+		.cap.max_send_wr = ipoib_setting(port, tx_ring),
+		.cap.max_recv_wr = ipoib_setting(port, ud_ring),
+		.cap.max_recv_sge = DIV_ROUND_UP(GRH_LEN + MAX_DATAGRAM, PAGE_SIZE),
+	};
+	struct ipoib_ud *ud = &link->ud;
+
+	if (ud->qp.ib && ud->qp.queue == queue && ud->tx_ring == attr.cap.max_send_wr &&
+	    ud->rx_ring == attr.cap.max_recv_wr)
+		return 0;
+	ipoib_qp_destroy(&ud->qp);
+
+	ud->tx_ring = attr.cap.max_send_wr;
+	ud->rx_ring = attr.cap.max_recv_wr;
+
+	/* On RoCE, these would be about the outer headers. */
+	ud->csum = port->fabric->has_lids && caps->device_cap_flags & IB_DEVICE_UD_IP_CSUM;
+	ud->lso = ud->csum && caps->kernel_cap_flags & IBK_UD_TSO;
+	if (ud->lso)
+		attr.create_flags = IB_QP_CREATE_IPOIB_UD_LSO;
+
+	ud->qp.queue = queue;
+	ud->qp.sq.txq = netdev_get_tx_queue(port->dev, queue->index);
+	return ipoib_qp_create(&ud->qp, &attr, ud->rx_ring);
+}
+
+static int ud_modify(struct ipoib_link *link, enum ib_qp_state state, int mask)
+{
+	struct ib_qp_attr attr = {
+		.qp_state = state,
+		.port_num = link->port->num,
+		.pkey_index = link->local.pkey_index,
+		.qkey = link->ud.qp.qkey,
+	};
+
+	return ib_modify_qp(link->ud.qp.ib, &attr, IB_QP_STATE | mask);
+}
+
+/* After a failure too, the caller calls ipoib_ud_stop(). */
+int ipoib_ud_start(struct ipoib_link *link)
+{
+	struct ipoib_ud *ud = &link->ud;
+	struct ipoib_qp *qp = &ud->qp;
+	int err;
+
+	err = ud_create(link);
+	if (err)
+		return err;
+	WRITE_ONCE(qp->flushing, false);
+	WRITE_ONCE(qp->failed, false);
+
+	qp->rq = ipoib_rq_create(link->port, ud->rx_ring, GRH_LEN, MAX_DATAGRAM);
+	if (!qp->rq)
+		return -ENOMEM;
+	qp->rq->qp = qp->ib;
+
+	err = ipoib_sq_alloc(&qp->sq, ud->tx_ring) ?:
+	      ud_modify(link, IB_QPS_INIT, IB_QP_PORT | IB_QP_PKEY_INDEX | IB_QP_QKEY) ?:
+	      ipoib_rq_post(qp->rq) ?:
+	      ud_modify(link, IB_QPS_RTR, 0) ?:
+	      ud_modify(link, IB_QPS_RTS, IB_QP_SQ_PSN);
+	if (err)
+		return err;
+
+	ipoib_queue_attach(qp);
+	ipoib_sq_open(&qp->sq);
+	return 0;
+}
+
+int ipoib_ud_set_qkey(struct ipoib_link *link, u32 qkey)
+{
+	link->ud.qp.qkey = qkey;
+	return ud_modify(link, IB_QPS_RTS, IB_QP_QKEY);
+}
+
+/* No group may be attached. */
+void ipoib_ud_stop(struct ipoib_link *link)
+{
+	struct ipoib_qp *qp = &link->ud.qp;
+	bool ran = qp->attached;
+
+	if (!qp->ib)
+		return;
+
+	ipoib_qp_flush(qp);
+	if (!ipoib_qp_drain(qp) || !ran || ud_modify(link, IB_QPS_RESET, 0))
+		ipoib_qp_destroy(qp);
+
+	ipoib_sq_free(&qp->sq);
+	if (qp->rq)
+		ipoib_rq_destroy(qp->rq);
+	qp->rq = NULL;
+}

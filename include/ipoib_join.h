@@ -2,7 +2,7 @@
 #ifndef _IPOIB_JOIN_H
 #define _IPOIB_JOIN_H
 
-struct ipoib_group;
+#include "ipoib_mcast.h"
 
 void ipoib_join_converge(struct ipoib_group *group, bool member);
 void ipoib_join_stop(struct ipoib_group *group);

@@ -13,15 +13,31 @@ kernel=$("$TOP/scripts/kernel.sh" "$1")
 out=${OUT:-$TOP/build/$1}
 shift
 
-with_toolchain()
+# Pairs of a folder and where kbuild is to see it.
+mounts=()
+work=$out
+options=(CONFIG_DEBUG_INFO_BTF_MODULES= CONFIG_PAHOLE_VERSION=0)
+
+if [[ -d $kernel/toolchain ]]; then
+	mounts=("$kernel/toolchain"/etc/alternatives /etc/alternatives "$kernel/toolchain"/usr /usr)
+elif [[ ! ${OUT-} && -d /usr/lib/ccache ]] && unshare --map-root-user --mount true 2>/dev/null; then
+	# Checkouts share objects if the compiler sees them all at one path.
+	work=$CACHE/checkout
+	mounts=("$out" "$work")
+	mkdir -p "$work"
+	export CCACHE_DIR=$CACHE/ccache CCACHE_DEPEND=1 PATH=/usr/lib/ccache:$PATH
+fi
+
+with_mounts()
 {
-	if [[ ! -d $kernel/toolchain ]]; then
+	if ((${#mounts[@]} == 0)); then
 		"$@"
 		return
 	fi
 	# shellcheck disable=SC2016 # the inner shell expands these
-	unshare --map-root-user --mount sh -ec 'mount --bind "$0/etc/alternatives" /etc/alternatives
-		mount --bind "$0/usr" /usr; PATH=/usr/bin exec "$@"' "$kernel/toolchain" "$@"
+	unshare --map-root-user --mount sh -ec \
+		'until [ "$1" = -- ]; do mount --bind "$1" "$2"; shift 2; done; shift; exec "$@"' \
+		sh "${mounts[@]}" -- "$@"
 }
 
 if [[ ! ${MODULES-} ]]; then
@@ -37,6 +53,6 @@ rsync -rt --delete --exclude={/results,/build,/.git,/tools,/debian,'*.mod.c'} \
 
 for dir in $MODULES; do
 	[[ -e $out/$dir/Kbuild ]] || continue
-	with_toolchain make -s -j"$(nproc)" -C "$kernel/build" M="$(realpath "$out/$dir")" \
-		CONFIG_DEBUG_INFO_BTF_MODULES= CONFIG_PAHOLE_VERSION=0 "$@" modules
+	dir=$work/$dir
+	with_mounts make -s -j"$(nproc)" -C "$kernel/build" M="${dir%/.}" "${options[@]}" "$@" modules
 done

@@ -58,7 +58,7 @@ class Guest:
         self._port, far_end = socket.socketpair()
         command = [
             "qemu-system-x86_64", "-nodefaults", "-no-user-config",
-            "-display", "none", "-no-reboot", "-m", "3G",
+            "-display", "none", "-no-reboot", "-m", "2G",
             # The default machine computes its interrupt routes in ACPI code,
             # which takes the debug kernel 20 s for each device.
             "-machine", "q35,sata=off,smbus=off",

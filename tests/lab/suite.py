@@ -15,7 +15,7 @@ from console import first_report
 from guest import TOP, GuestLost, Lab, Machine, Output
 
 TESTS = TOP / "tests"
-TIDY_SECONDS = 60
+TIDY_SECONDS = 180
 PLAN = re.compile(r"1\.\.(\d+)")
 RESULT = re.compile(r"(ok|not ok) \d+ (.*)")
 

@@ -47,7 +47,7 @@ fail()
 # For a machine that lacks something. The project's own lab counts it as a failure.
 skip()
 {
-	echo "$*" >"$KTAP_TMP/skip"
+	echo "$*" >"${KTAP_TMP:?$*}/skip"
 	exit $KSFT_SKIP
 }
 

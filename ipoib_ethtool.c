@@ -38,7 +38,7 @@ static void get_strings(struct net_device *dev, u32 set, u8 *data)
 	unsigned int i;
 
 	for (i = 0; set == ETH_SS_STATS && i < IPOIB_NR_COUNTERS; i++)
-		ethtool_sprintf(&data, "%s", ipoib_counter_names[i]);
+		strscpy_pad(data + i * ETH_GSTRING_LEN, ipoib_counter_names[i], ETH_GSTRING_LEN);
 }
 
 static void get_ethtool_stats(struct net_device *dev, struct ethtool_stats *stats, u64 *data)
@@ -68,7 +68,7 @@ static int set_ringparam(struct net_device *dev, struct ethtool_ringparam *ring,
 	struct ipoib_port *port = netdev_priv(dev);
 
 	if (min3(ring->rx_pending, ring->rx_jumbo_pending, ring->tx_pending) < IPOIB_MIN_RING) {
-		NL_SET_ERR_MSG(extack, "A ring needs at least " __stringify(IPOIB_MIN_RING) " entries");
+		NL_SET_ERR_MSG(extack, "The smallest ring is " __stringify(IPOIB_MIN_RING));
 		return -EINVAL;
 	}
 

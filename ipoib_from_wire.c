@@ -99,9 +99,9 @@ static int write_nd(const struct ipoib_control *ctl, struct ipoib_link *link, st
 		    unsigned int room, const u8 *claimed)
 {
 	const struct ipoib_nd *nd = &ctl->nd;
+	const u8 *target = nd->type == NDISC_REDIRECT ? known_mac(link, &nd->target) : claimed;
 
-	return ipoib_nd_rewrite(eth + 1, room, nd, claimed,
-				nd->type == NDISC_REDIRECT ? known_mac(link, &nd->target) : claimed);
+	return ipoib_nd_rewrite(eth + 1, room, nd, claimed, target);
 }
 
 static int write_dhcp(const struct ipoib_control *ctl, struct ipoib_link *link, struct ethhdr *eth,

@@ -72,16 +72,17 @@ struct ipoib_station *ipoib_binding_guest(struct ipoib_link *link, const struct 
 bool ipoib_binding_allows(struct ipoib_link *link, const struct in6_addr *ip, const u8 *mac)
 {
 	struct ipoib_binding *binding = ipoib_binding_find(link, ip);
-	struct ipoib_station *owner = NULL;
+	bool fixed = binding && READ_ONCE(binding->is_static);
+	struct ipoib_station *owner;
 
-	if (binding && READ_ONCE(binding->is_static))
-		owner = rcu_dereference(binding->owner) ?: local_owner(link, binding);
-	else if (ipoib_setting(link->port, learning) ||
-		 ether_addr_equal_unaligned(mac, link->port->dev->dev_addr))
+	if (!fixed && (ipoib_setting(link->port, learning) ||
+		       ether_addr_equal_unaligned(mac, link->port->dev->dev_addr)))
 		return true;
+
+	if (fixed)
+		owner = rcu_dereference(binding->owner) ?: local_owner(link, binding);
 	else
 		owner = ipoib_binding_guest(link, ip);
-
 	return owner && ether_addr_equal_unaligned(owner->mac, mac);
 }
 

@@ -98,7 +98,8 @@ static int __init check_parameters(void)
 {
 	const char *percent = strchr(ifname, '%');
 
-	if (!dev_valid_name(ifname) || (percent && (percent[1] != 'd' || strchr(percent + 1, '%')))) {
+	if (!dev_valid_name(ifname) ||
+	    (percent && (percent[1] != 'd' || strchr(percent + 1, '%')))) {
 		pr_err("ipoib_eth: ifname= must be an interface name, with at most one %%d\n");
 		return -EINVAL;
 	}

@@ -202,7 +202,7 @@ static int get_target(struct genl_info *info, const struct nlattr *entry, struct
 	const struct nlattr *mac = attrs[IPOIB_A_MAC], *via = attrs[IPOIB_A_VIA];
 
 	if (!mac == !via)
-		return refuse(info, entry, -EINVAL, "A binding needs either a MAC or a via address");
+		return refuse(info, entry, -EINVAL, "A binding needs a MAC or a via address");
 
 	if (mac) {
 		nla_memcpy(line->mac, mac, ETH_ALEN);
@@ -241,7 +241,7 @@ static int reserve_entry(struct ipoib_port *port, struct genl_info *info,
 
 	err = ipoib_static_reserve(line);
 	if (err == -ENOSPC)
-		return refuse(info, entry, err, "That would be more bindings than max-bindings allows");
+		return refuse(info, entry, err, "More bindings than max-bindings allows");
 	if (err == -EADDRINUSE)
 		return refuse(info, entry, err, "This MAC stands for a node of the fabric");
 	return err;
@@ -341,7 +341,7 @@ static int resolve(struct ipoib_port *port, struct genl_info *info)
 	if (err)
 		return err;
 	if (!ipoib_ip_is_host(&ip))
-		return refuse(info, info->attrs[IPOIB_A_IP], -EINVAL, "No host can have this address");
+		return refuse(info, info->attrs[IPOIB_A_IP], -EINVAL, "No host has this address");
 
 	reply = genlmsg_new(NLMSG_DEFAULT_SIZE, GFP_KERNEL);
 	if (!reply)

@@ -9,6 +9,9 @@
 #include "ipoib_oversize.h"
 #include "ipoib_tx.h"
 
+#define HEADROOM	(NET_SKB_PAD + NET_IP_ALIGN + ETH_HLEN)
+#define MAX_IP_HLEN	60
+
 /* No error may be sent about a broadcast or a group, so those are cut regardless. */
 bool ipoib_oversize_may_fragment(const struct sk_buff *skb, const struct ipoib_packet *pkt)
 {
@@ -29,7 +32,7 @@ int ipoib_oversize_fragment(struct sk_buff *skb, unsigned int mtu, struct sk_buf
 	unsigned int ip_len;
 
 	__skb_queue_head_init(fragments);
-	if (skb_ensure_writable(skb, min_t(unsigned int, skb->len, ETH_HLEN + 60)))
+	if (skb_ensure_writable(skb, min_t(unsigned int, skb->len, ETH_HLEN + MAX_IP_HLEN)))
 		return -ENOMEM;
 
 	skb_reset_mac_header(skb);
@@ -41,7 +44,7 @@ int ipoib_oversize_fragment(struct sk_buff *skb, unsigned int mtu, struct sk_buf
 	/* The fragments must not be charged to a socket whose destructor they lack. */
 	skb_orphan(skb);
 	__skb_pull(skb, ETH_HLEN);
-	ip_frag_init(skb, ip_len, NET_SKB_PAD + NET_IP_ALIGN + ETH_HLEN, mtu - ip_len, false, &state);
+	ip_frag_init(skb, ip_len, HEADROOM, mtu - ip_len, false, &state);
 	while (state.left) {
 		fragment = ip_frag_next(skb, &state);
 		if (IS_ERR(fragment)) {

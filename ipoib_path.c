@@ -87,6 +87,8 @@ static int query_start(struct ipoib_peer *peer)
 
 static bool path_is_wanted(const struct ipoib_peer *peer)
 {
+	if (!ipoib_backoff_over(&peer->path_backoff))
+		return false;
 	if (!skb_queue_empty_lockless(&peer->waiting) && !rcu_access_pointer(peer->ah))
 		return true;
 	return READ_ONCE(peer->stale) && !ipoib_older(&peer->used, IN_USE_TIME);
@@ -137,7 +139,7 @@ void ipoib_path_converge(struct ipoib_peer *peer)
 	if (peer->query && ipoib_request_take(&peer->query->req)) {
 		err = peer->query->req.status ?: path_apply(peer, &peer->query->path);
 		query_end(peer);
-	} else if (!peer->query && path_is_wanted(peer) && ipoib_backoff_over(&peer->path_backoff)) {
+	} else if (!peer->query && path_is_wanted(peer)) {
 		err = query_start(peer);
 	}
 	if (err)

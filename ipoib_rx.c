@@ -221,6 +221,7 @@ static void rx_control(struct ipoib_link *link, struct sk_buff *skb, const struc
 {
 	struct ipoib_control ctl;
 	struct ipoib_peer *peer;
+	bool cm;
 
 	if (skb_linearize(skb)) {
 		ipoib_drop(link->port, skb, rx_drop_no_memory);
@@ -234,8 +235,8 @@ static void rx_control(struct ipoib_link *link, struct sk_buff *skb, const struc
 	peer = ctl.hw ? introduce(link, skb, &ctl) : identify(link, skb, NULL);
 	if (!peer)
 		return;
-	ipoib_peer_set_abilities(peer, ctl.hw ? ctl.hw->flags & IPOIB_HWADDR_RC : READ_ONCE(peer->cm),
-				 ctl.trailer);
+	cm = ctl.hw ? ctl.hw->flags & IPOIB_HWADDR_RC : READ_ONCE(peer->cm);
+	ipoib_peer_set_abilities(peer, cm, ctl.trailer);
 	ipoib_peer_set_ip(peer, &ctl.ip);
 	if (ctl.hw)
 		WRITE_ONCE(peer->introduced, true);
@@ -420,11 +421,13 @@ static void rx_standard(struct ipoib_link *link, struct sk_buff *skb)
 /* Returns the message that @skb is or completes, if any. */
 static struct sk_buff *reassemble(struct ipoib_link *link, struct sk_buff *skb)
 {
+	const void *piece = skb->data + IPOIB_ENCAP_LEN;
+
 	if (likely(message_type(skb) != htons(IPOIB_EXT_ETHERTYPE) ||
 		   message_kind(skb) != IPOIB_EXT_PIECE))
 		return skb;
 
-	if (ipoib_ext_check_piece((void *)skb->data + IPOIB_ENCAP_LEN, skb->len - IPOIB_ENCAP_LEN)) {
+	if (ipoib_ext_check_piece(piece, skb->len - IPOIB_ENCAP_LEN)) {
 		ipoib_drop(link->port, skb, rx_drop_malformed);
 		return NULL;
 	}

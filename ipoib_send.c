@@ -233,6 +233,7 @@ static void probe_if_silent(struct ipoib_peer *peer, const struct ipoib_packet *
 	struct ipoib_station *owner = ipoib_binding_owner(peer->link, &pkt->dst);
 	u8 unanswered = min(READ_ONCE(peer->unanswered) + 1, UNANSWERED_ASK_ALL);
 	struct in6_addr target = pkt->dst;
+	const u8 *mac;
 
 	if (!owner || rcu_access_pointer(owner->peer) != peer) {
 		WRITE_ONCE(peer->routes, true);
@@ -243,8 +244,8 @@ static void probe_if_silent(struct ipoib_peer *peer, const struct ipoib_packet *
 	if (unanswered < UNANSWERED_ASK_PEER || rcu_access_pointer(peer->established) ||
 	    ipv6_addr_any(&target))
 		return;
-	ipoib_agent_solicit(peer->link, unanswered < UNANSWERED_ASK_ALL ? ipoib_peer_mac(peer) : NULL,
-			    &pkt->src, &target);
+	mac = unanswered < UNANSWERED_ASK_ALL ? ipoib_peer_mac(peer) : NULL;
+	ipoib_agent_solicit(peer->link, mac, &pkt->src, &target);
 }
 
 static noinline void check_peer(struct ipoib_peer *peer, const struct ipoib_packet *pkt)

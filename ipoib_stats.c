@@ -6,10 +6,9 @@
 #define CREATE_TRACE_POINTS
 #include "ipoib_trace.h"
 
-#define COUNTER_NAME(name) #name,
-
 const char *const ipoib_counter_names[IPOIB_NR_COUNTERS] = {
-	IPOIB_COUNTERS(COUNTER_NAME)
+#define IPOIB_COUNTER(name) #name
+#include "ipoib_counters.h"
 };
 
 /* @skb may be NULL, for a packet that was lost before it had one. */
@@ -51,7 +50,6 @@ void ipoib_stats_get64(struct net_device *dev, struct rtnl_link_stats64 *stats)
 	stats->tx_bytes = ipoib_stats_read(port, IPOIB_C_tx_bytes);
 	stats->multicast = ipoib_stats_read(port, IPOIB_C_rx_multicast);
 
-	/* Each list of drop counters starts with its errors. */
 	stats->rx_errors = ipoib_stats_read(port, IPOIB_C_rx_drop_error);
 	stats->tx_errors = ipoib_stats_read(port, IPOIB_C_tx_drop_error);
 	stats->rx_dropped = sum_range(port, IPOIB_C_rx_drop_error + 1, IPOIB_C_tx_drop_error);

@@ -97,6 +97,7 @@ static struct sk_buff *nd_to_wire(struct ipoib_link *link, struct sk_buff *skb, 
 	struct ipoib_hwaddr own, third;
 	const void *target = &own;
 	struct ipoib_nd nd;
+	int result;
 
 	if (!out)
 		return NULL;
@@ -107,8 +108,8 @@ static struct sk_buff *nd_to_wire(struct ipoib_link *link, struct sk_buff *skb, 
 	if (nd.type == NDISC_REDIRECT && nd.target_addr)
 		target = redirect_target(link, nd.target_addr, &third);
 
-	return finish(link, skb, out,
-		      ipoib_nd_rewrite(skb_tail_pointer(out), len + IPOIB_ND_GROWTH, &nd, &own, target),
+	result = ipoib_nd_rewrite(skb_tail_pointer(out), len + IPOIB_ND_GROWTH, &nd, &own, target);
+	return finish(link, skb, out, result,
 		      nd.type == NDISC_NEIGHBOUR_ADVERTISEMENT ? nd.target_addr : nd.source_addr);
 }
 

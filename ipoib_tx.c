@@ -84,7 +84,8 @@ static bool has_moved_here(struct ipoib_link *link, const struct in6_addr *ip, c
 	return owner && ipoib_station_is_local(owner) && ether_addr_equal(binding->former, from);
 }
 
-static void route_by_ip(struct ipoib_link *link, struct sk_buff *skb, const struct ipoib_packet *pkt)
+static void route_by_ip(struct ipoib_link *link, struct sk_buff *skb,
+			const struct ipoib_packet *pkt)
 {
 	struct ipoib_station *owner = ipoib_binding_owner(link, &pkt->dst);
 	struct ipoib_peer *peer = owner ? rcu_dereference(owner->peer) : NULL;
@@ -272,7 +273,8 @@ static void xmit(struct ipoib_port *port, struct sk_buff *skb)
 		    atomic_read(&port->nr_links) < IPOIB_MAX_RUNNING_LINKS && vid > 1 &&
 		    !test_and_set_bit(vid, port->vids_used))
 			ipoib_port_kick(port, IPOIB_PORT_LOOK);
-		ipoib_stats_drop(port, skb, vid ? IPOIB_C_tx_drop_no_vlan : IPOIB_C_tx_drop_link_down);
+		why = vid ? IPOIB_C_tx_drop_no_vlan : IPOIB_C_tx_drop_link_down;
+		ipoib_stats_drop(port, skb, why);
 		return;
 	}
 	__vlan_hwaccel_clear_tag(skb);

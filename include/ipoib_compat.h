@@ -5,17 +5,21 @@
 
 #include <linux/version.h>
 
-#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 3, 0)
+#define IPOIB_SINCE(major, minor, patch) \
+	(KERNEL_VERSION(LINUX_VERSION_MAJOR, LINUX_VERSION_PATCHLEVEL, LINUX_VERSION_SUBLEVEL) >= \
+	 KERNEL_VERSION(major, minor, patch))
+
+#if IPOIB_SINCE(6, 3, 0)
 #define ipoib_path_count_t unsigned int
 #else
 #define ipoib_path_count_t int
 #endif
 
-#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 4, 10)
+#if IPOIB_SINCE(6, 4, 10)
 #include <net/gso.h>
 #endif
 
-#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 6, 0)
+#if IPOIB_SINCE(6, 6, 0)
 #include <net/page_pool/helpers.h>
 #else
 #include <net/page_pool.h>

@@ -133,13 +133,15 @@ static inline void ipoib_port_kick(struct ipoib_port *port, enum ipoib_port_even
 }
 
 /* The worker enters the packet paths, or takes the tables' locks, inside these. */
-static inline void ipoib_path_enter(void) __acquires(RCU)
+static inline void ipoib_path_enter(void)
+	__acquires(RCU)
 {
 	local_bh_disable();
 	rcu_read_lock();
 }
 
-static inline void ipoib_path_exit(void) __releases(RCU)
+static inline void ipoib_path_exit(void)
+	__releases(RCU)
 {
 	rcu_read_unlock();
 	local_bh_enable();

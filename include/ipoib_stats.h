@@ -6,79 +6,10 @@
 #include <linux/percpu.h>
 #include <linux/skbuff.h>
 
-/* The names in "ethtool -S". Documentation/counters.md explains each. */
-#define IPOIB_TRAFFIC_COUNTERS(X)	\
-	X(rx_ud_packets)		\
-	X(rx_rc_packets)		\
-	X(rx_bytes)			\
-	X(rx_multicast)			\
-	X(rx_extended)			\
-	X(rx_offloaded)			\
-	X(rx_reassembled)		\
-	X(rx_fragmented)		\
-	X(rx_looped)			\
-	X(rx_unknown_sender)		\
-	X(tx_ud_packets)		\
-	X(tx_rc_packets)		\
-	X(tx_bytes)			\
-	X(tx_extended)			\
-	X(tx_offloaded)			\
-	X(tx_split)			\
-	X(tx_fragmented)		\
-	X(tx_queue_stops)		\
-	X(tx_for_local_guest)		\
-	X(tx_probes)			\
-	X(tx_announcements)		\
-	X(watchdog_resets)		\
-	X(conn_opened)			\
-	X(conn_accepted)		\
-	X(conn_refused)			\
-	X(conn_failed)			\
-	X(path_failures)		\
-	X(join_failures)		\
-	X(groups_refused)		\
-	X(peers_refused)		\
-	X(bindings_refused)		\
-	X(binding_conflicts)		\
-	X(migrations)
-
-#define IPOIB_RX_DROP_COUNTERS(X)	\
-	X(rx_drop_error)		\
-	X(rx_drop_no_memory)		\
-	X(rx_drop_link_down)		\
-	X(rx_drop_short)		\
-	X(rx_drop_malformed)		\
-	X(rx_drop_bad_offload)		\
-	X(rx_drop_unsupported)		\
-	X(rx_drop_reassembly)		\
-	X(rx_drop_no_peer)		\
-	X(rx_drop_local_source)		\
-	X(rx_drop_too_big)
-
-#define IPOIB_TX_DROP_COUNTERS(X)	\
-	X(tx_drop_error)		\
-	X(tx_drop_no_memory)		\
-	X(tx_drop_link_down)		\
-	X(tx_drop_malformed)		\
-	X(tx_drop_unsupported)		\
-	X(tx_drop_no_vlan)		\
-	X(tx_drop_unresolved)		\
-	X(tx_drop_no_path)		\
-	X(tx_drop_no_group)		\
-	X(tx_drop_queue_full)		\
-	X(tx_drop_too_big)		\
-	X(tx_drop_not_owner)		\
-	X(tx_drop_loop)
-
-#define IPOIB_COUNTERS(X)		\
-	IPOIB_TRAFFIC_COUNTERS(X)	\
-	IPOIB_RX_DROP_COUNTERS(X)	\
-	IPOIB_TX_DROP_COUNTERS(X)
-
-#define IPOIB_COUNTER_ID(name) IPOIB_C_##name,
-
 enum ipoib_counter {
-	IPOIB_COUNTERS(IPOIB_COUNTER_ID)
+#define IPOIB_COUNTER(name) IPOIB_C_##name
+#include "ipoib_counters.h"
+#undef IPOIB_COUNTER
 	IPOIB_NR_COUNTERS
 };
 

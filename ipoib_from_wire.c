@@ -47,6 +47,17 @@ static struct ipoib_station *station_for(struct ipoib_peer *peer, const u8 *mac)
 	       rcu_dereference(peer->station);
 }
 
+/* Naming a MAC, unlike sending from it, does not take it from where it is. */
+static struct ipoib_station *station_named(struct ipoib_peer *peer, const u8 *mac)
+{
+	struct ipoib_station *station = ipoib_station_find(peer->link, mac);
+
+	if (station && rcu_access_pointer(station->peer) != peer)
+		return NULL;
+	station = ipoib_station_remote(peer->link, mac, peer, false);
+	return IS_ERR(station) ? NULL : station;
+}
+
 /* A question for an address that we do not know is flooded, so a quiet guest is found. */
 static void choose_dest(const struct ipoib_control *ctl, struct ipoib_link *link,
 			const struct in6_addr *ip, bool multicast, u8 *dest)
@@ -168,9 +179,7 @@ struct sk_buff *ipoib_control_from_wire(const struct ipoib_control *ctl, struct 
 		ipoib_drop(link->port, skb, rx_drop_local_source);
 		return NULL;
 	}
-	claimed = station_for(peer, trailer ? trailer->claimed : NULL);
-	if (IS_ERR(claimed))
-		claimed = source;
+	claimed = trailer ? station_named(peer, trailer->claimed) ?: source : source;
 	learn(ctl, link, claimed);
 
 	out = __netdev_alloc_skb_ip_align(link->port->dev, ETH_HLEN + room,

@@ -38,7 +38,7 @@ int ipoib_oversize_fragment(struct sk_buff *skb, unsigned int mtu, struct sk_buf
 	skb_reset_mac_header(skb);
 	skb_set_network_header(skb, ETH_HLEN);
 	ip_len = ip_hdrlen(skb);
-	if (mtu < ip_len + 8 || skb->len - ETH_HLEN <= ip_len)
+	if (ip_len < sizeof(struct iphdr) || mtu < ip_len + 8 || skb->len - ETH_HLEN <= ip_len)
 		return -EMSGSIZE;
 
 	/* The fragments must not be charged to a socket whose destructor they lack. */

@@ -76,7 +76,8 @@ static int parse_ipv4(struct ipoib_packet *pkt, const struct sk_buff *skb, unsig
 		if (ip_len == sizeof(*ip))
 			parse_udp(pkt, ip_len);
 		udp = skb_header_pointer(skb, offset + ip_len, sizeof(udp_copy), &udp_copy);
-		if (udp && is_dhcp_port(udp->dest) && is_dhcp_port(udp->source))
+		if (ip_len + sizeof(*udp) <= pkt->len && is_dhcp_port(udp->dest) &&
+		    is_dhcp_port(udp->source))
 			pkt->class = IPOIB_CLASS_DHCP;
 		break;
 	case IPPROTO_IGMP:
@@ -154,6 +155,18 @@ int ipoib_packet_parse(struct ipoib_packet *pkt, const struct sk_buff *skb, unsi
 
 	pkt->class = proto == htons(ETH_P_ARP) ? IPOIB_CLASS_ARP : IPOIB_CLASS_OTHER;
 	return 0;
+}
+
+/* A guest can point its checksum anywhere; only the ordinary place is left to others. */
+bool ipoib_checksum_is_plain(const struct sk_buff *skb, const struct ipoib_packet *pkt)
+{
+	unsigned int ip_len = pkt->proto == htons(ETH_P_IP) ? sizeof(struct iphdr) :
+							      sizeof(struct ipv6hdr);
+
+	return pkt->transport && skb->ip_summed == CHECKSUM_PARTIAL &&
+	       skb_checksum_start_offset(skb) == ETH_HLEN + ip_len &&
+	       skb->csum_offset == (pkt->transport == IPPROTO_TCP ? offsetof(struct tcphdr, check) :
+								    offsetof(struct udphdr, check));
 }
 
 /*

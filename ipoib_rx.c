@@ -324,6 +324,11 @@ static void rx_frame(struct ipoib_link *link, struct sk_buff *skb)
 		ipoib_drop(port, skb, rx_drop_malformed);
 		return;
 	}
+	if (unlikely(skb->len != ETH_HLEN + pkt.len)) {
+		/* The sender cuts off padding, and fragments would take it for payload. */
+		ipoib_drop(port, skb, rx_drop_malformed);
+		return;
+	}
 	if (!link->vid && eth_type_vlan(pkt.proto)) {
 		ipoib_drop(port, skb, rx_drop_unsupported);
 		return;

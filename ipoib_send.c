@@ -79,21 +79,9 @@ static bool adapter_can_help(const struct way *way, const struct sk_buff *skb,
 	       pkt->proto == htons(ETH_P_IP);
 }
 
-/* A guest can point its checksum anywhere; only the ordinary place is left to others. */
-static bool has_plain_checksum(const struct sk_buff *skb, const struct ipoib_packet *pkt)
-{
-	unsigned int ip_len = pkt->proto == htons(ETH_P_IP) ? sizeof(struct iphdr) :
-							      sizeof(struct ipv6hdr);
-
-	return pkt->transport && skb->ip_summed == CHECKSUM_PARTIAL &&
-	       skb_checksum_start_offset(skb) == ETH_HLEN + ip_len &&
-	       skb->csum_offset == (pkt->transport == IPPROTO_TCP ? offsetof(struct tcphdr, check) :
-								    offsetof(struct udphdr, check));
-}
-
 static bool is_plain_tso(struct sk_buff *skb, const struct ipoib_packet *pkt)
 {
-	return pkt->transport == IPPROTO_TCP && has_plain_checksum(skb, pkt) &&
+	return pkt->transport == IPPROTO_TCP && ipoib_checksum_is_plain(skb, pkt) &&
 	       skb_is_gso_tcp(skb) && !skb_is_gso_v6(skb) == (pkt->proto == htons(ETH_P_IP)) &&
 	       skb_shinfo(skb)->gso_size >= IPOIB_GSO_MIN_SIZE && pkt->len > pkt->hdr_len &&
 	       pskb_may_pull(skb, ETH_HLEN + pkt->hdr_len);
@@ -193,7 +181,7 @@ static void send_on(const struct way *way, struct sk_buff *skb, const struct ipo
 
 	if (skb->ip_summed == CHECKSUM_PARTIAL &&
 	    !(fits && (takes_offloads(way, skb) || adapter_can_help(way, skb, pkt)) &&
-	      has_plain_checksum(skb, pkt)) &&
+	      ipoib_checksum_is_plain(skb, pkt)) &&
 	    skb_checksum_help(skb))
 		ipoib_drop(way->link->port, skb, tx_drop_malformed);
 	else if (likely(fits))

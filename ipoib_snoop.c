@@ -23,7 +23,9 @@ static int claim(struct ipoib_link *link, struct ipoib_station *source, const u8
 
 	if (!ipoib_ip_is_host(ip))
 		return 0;
-	if (!ipoib_binding_allows(link, ip, mac)) {
+	if (!ipoib_binding_allows(link, ip, mac) ||
+	    (!ipoib_setting(link->port, learning) &&
+	     !(source && ipoib_binding_allows(link, ip, source->mac)))) {
 		ipoib_count(link->port, binding_conflicts);
 		return -EPERM;
 	}
@@ -143,6 +145,13 @@ int ipoib_snoop(struct ipoib_link *link, struct sk_buff *skb, const struct ipoib
 		return -EINVAL;
 	if (ether_addr_equal(mac, link->port->agent_mac))
 		return -ELOOP;
+
+	/* A MAC that came here would bring its learnt addresses along. */
+	source = ipoib_setting(link->port, learning) ? NULL : ipoib_station_find(link, mac);
+	if (source && !ipoib_station_is_local(source) && !READ_ONCE(source->derived) &&
+	    !READ_ONCE(source->pins))
+		return -EPERM;
+
 	source = ipoib_station_local(link, mac, &arrived);
 	if (IS_ERR(source))
 		return PTR_ERR(source);

@@ -229,6 +229,11 @@ static enum ipoib_counter prepare(struct ipoib_link *link, struct sk_buff *skb,
 	if (pskb_trim(skb, ETH_HLEN + pkt->len))
 		return IPOIB_C_tx_drop_no_memory;
 
+	/* Written anywhere else, a checksum could turn the packet into another kind. */
+	if (unlikely(skb->ip_summed == CHECKSUM_PARTIAL && !skb_is_gso(skb) &&
+		     !ipoib_checksum_is_plain(skb, pkt)))
+		return skb_checksum_help(skb) ? IPOIB_C_tx_drop_no_memory : prepare(link, skb, pkt);
+
 	if (likely(pkt->class == IPOIB_CLASS_DATA) || pkt->class == IPOIB_CLASS_OTHER)
 		return 0;
 	if (skb_is_gso(skb))

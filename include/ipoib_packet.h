@@ -46,6 +46,8 @@ static inline int ipoib_packet_parse_frame(struct ipoib_packet *pkt, const struc
 	return ipoib_packet_parse(pkt, skb, ETH_HLEN, ((struct ethhdr *)skb->data)->h_proto);
 }
 
+bool ipoib_checksum_is_plain(const struct sk_buff *skb, const struct ipoib_packet *pkt);
+
 #define IPOIB_HEAD_MAX 256
 
 unsigned int ipoib_packet_head_len(const u8 *msg);

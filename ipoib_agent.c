@@ -203,14 +203,20 @@ static void querier_work(struct work_struct *work)
 				      IPOIB_QUERY_INTERVAL);
 }
 
+static void limit_init(struct ratelimit_state *limit)
+{
+	ratelimit_state_init(limit, HZ, BURST_PER_SECOND);
+	ratelimit_set_flags(limit, RATELIMIT_MSG_ON_RELEASE);
+}
+
 void ipoib_agent_init(struct ipoib_link *link)
 {
 	struct ipoib_agent *agent = &link->agent;
 
 	INIT_DELAYED_WORK(&agent->work, agent_work);
 	INIT_DELAYED_WORK(&agent->querier, querier_work);
-	ratelimit_state_init(&agent->limit, HZ, BURST_PER_SECOND);
-	ratelimit_set_flags(&agent->limit, RATELIMIT_MSG_ON_RELEASE);
+	limit_init(&agent->limit);
+	limit_init(&agent->error_limit);
 }
 
 /* Finds out afresh who is listening. */

@@ -40,6 +40,7 @@ static void path_answered(int status, struct sa_path_rec *rec, ipoib_path_count_
 {
 	struct ipoib_path_query *query = context;
 
+	WRITE_ONCE(query->ib.answered, true);
 	if (!status)
 		query->path = *rec;
 	ipoib_request_answer(&query->req, status);
@@ -72,8 +73,8 @@ static int subnet_query_path(struct ipoib_path_query *query)
 
 static void subnet_end_query(struct ipoib_path_query *query)
 {
-	/* Once it is answered, its number may be somebody else's. */
-	if (!completion_done(&query->ib.over))
+	/* Once it is answered, the core is freeing what a cancellation would touch. */
+	if (!READ_ONCE(query->ib.answered))
 		ib_sa_cancel_query(query->ib.id, query->ib.query);
 	wait_for_completion(&query->ib.over);
 }

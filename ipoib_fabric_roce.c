@@ -228,16 +228,23 @@ static void roce_map_group(const struct ipoib_link *link, union ib_gid *mgid)
 	ipv6_addr_set_v4mapped(htonl(IPV4_GROUPS | low), (struct in6_addr *)mgid->raw);
 }
 
+/* Under RTNL. */
+static LIST_HEAD(watched_ports);
+
 /* The RDMA core reports neither a new MTU nor every address that goes. */
 static int netdev_event(struct notifier_block *nb, unsigned long event, void *data)
 {
-	struct ipoib_port *port = container_of(nb, struct ipoib_port, netdev_events);
 	struct net_device *dev = netdev_notifier_info_to_dev(data);
+	struct ipoib_port *port;
 
-	if (dev != port->dev && dev->ifindex == READ_ONCE(port->eth_ifindex))
-		ipoib_port_kick(port, IPOIB_PORT_LOOK);
+	list_for_each_entry(port, &watched_ports, watch_node)
+		if (dev != port->dev && dev->ifindex == READ_ONCE(port->eth_ifindex))
+			ipoib_port_kick(port, IPOIB_PORT_LOOK);
 	return NOTIFY_DONE;
 }
+
+/* One for all: registering takes a lock that must not nest inside the RDMA core's. */
+static struct notifier_block netdev_notifier = { .notifier_call = netdev_event };
 
 static int inet6_event(struct notifier_block *nb, unsigned long event, void *data)
 {
@@ -253,22 +260,23 @@ static int roce_watch(struct ipoib_port *port)
 {
 	int err;
 
-	port->netdev_events.notifier_call = netdev_event;
-	err = register_netdevice_notifier(&port->netdev_events);
-	if (err)
-		return err;
-
 	port->inet6_events.notifier_call = inet6_event;
 	err = register_inet6addr_notifier(&port->inet6_events);
 	if (err)
-		unregister_netdevice_notifier(&port->netdev_events);
-	return err;
+		return err;
+
+	rtnl_lock();
+	list_add(&port->watch_node, &watched_ports);
+	rtnl_unlock();
+	return 0;
 }
 
 static void roce_unwatch(struct ipoib_port *port)
 {
+	rtnl_lock();
+	list_del(&port->watch_node);
+	rtnl_unlock();
 	unregister_inet6addr_notifier(&port->inet6_events);
-	unregister_netdevice_notifier(&port->netdev_events);
 }
 
 const struct ipoib_fabric ipoib_fabric_roce = {
@@ -282,3 +290,13 @@ const struct ipoib_fabric ipoib_fabric_roce = {
 	.leave = roce_leave,
 	.map_group = roce_map_group,
 };
+
+int ipoib_fabric_roce_init(void)
+{
+	return register_netdevice_notifier(&netdev_notifier);
+}
+
+void ipoib_fabric_roce_exit(void)
+{
+	unregister_netdevice_notifier(&netdev_notifier);
+}

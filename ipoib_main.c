@@ -119,6 +119,9 @@ static int __init ipoib_init(void)
 	err = ipoib_bond_init();
 	if (err)
 		goto netlink;
+	err = ipoib_fabric_roce_init();
+	if (err)
+		goto bond;
 
 	ipoib_fabric_ib_init();
 	err = ib_register_client(&client);
@@ -126,6 +129,8 @@ static int __init ipoib_init(void)
 		return 0;
 
 	ipoib_fabric_ib_exit();
+	ipoib_fabric_roce_exit();
+bond:
 	ipoib_bond_exit();
 netlink:
 	ipoib_netlink_exit();
@@ -136,6 +141,7 @@ static void __exit ipoib_exit(void)
 {
 	ib_unregister_client(&client);
 	ipoib_fabric_ib_exit();
+	ipoib_fabric_roce_exit();
 	ipoib_bond_exit();
 	ipoib_netlink_exit();
 }

@@ -90,12 +90,12 @@ void ipoib_migrate_handed_over(struct ipoib_link *link, const struct ipoib_ext_m
 	struct ipoib_station *station = ipoib_station_find(link, move->mac);
 	struct in6_addr ip;
 
-	if (!station || !ipoib_station_is_local(station) || !ipoib_agent_may_speak(link))
+	if (!station || !ipoib_station_is_local(station))
 		return;
 
 	while (nr_ips--) {
 		memcpy(&ip, move->ips[nr_ips], sizeof(ip));
-		if (ipoib_ip_is_host(&ip))
+		if (ipoib_ip_is_host(&ip) && ipoib_agent_may_speak(link))
 			ipoib_agent_ask(link, station->mac, &ip);
 	}
 }

@@ -161,6 +161,9 @@ static void iface_setup(struct net_device *dev)
 	dev->priv_flags &= ~IFF_TX_SKB_SHARING;
 	dev->priv_flags |= IFF_LIVE_ADDR_CHANGE;
 
+	/* The transmit path takes locks that an interrupt's printk could find held. */
+	dev->priv_flags |= IFF_DISABLE_NETPOLL;
+
 	/* Where neither the peer nor the adapter takes an offload, we do it ourselves. */
 	dev->hw_features = NETIF_F_SG | NETIF_F_HW_CSUM | NETIF_F_RXCSUM | NETIF_F_TSO |
 			   NETIF_F_TSO6;

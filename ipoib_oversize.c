@@ -53,6 +53,7 @@ int ipoib_oversize_fragment(struct sk_buff *skb, unsigned int mtu, struct sk_buf
 		}
 		memcpy(skb_push(fragment, ETH_HLEN), skb_mac_header(skb), ETH_HLEN);
 		memcpy(fragment->cb, skb->cb, sizeof(skb->cb));
+		skb_copy_queue_mapping(fragment, skb);
 		__skb_queue_tail(fragments, fragment);
 	}
 	return 0;
@@ -68,7 +69,7 @@ struct sk_buff *ipoib_oversize_error(struct ipoib_link *link, const struct sk_bu
 	struct sk_buff *error;
 	void *quote;
 
-	if (!ipoib_packet_is_ip(pkt) || !ipoib_agent_may_speak(link))
+	if (!ipoib_packet_is_ip(pkt) || !__ratelimit(&link->agent.error_limit))
 		return NULL;
 	if (is_multicast_ether_addr(eth->h_dest))
 		macs.source = link->port->agent_mac;

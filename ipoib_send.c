@@ -55,7 +55,8 @@ static void send_derived(const struct way *way, struct sk_buff *skb)
 {
 	struct ipoib_packet pkt;
 
-	if (ipoib_packet_parse_frame(&pkt, skb))
+	/* A guest's checksum may have landed in the headers. */
+	if (ipoib_packet_parse_frame(&pkt, skb) || ipoib_packet_is_control(&pkt))
 		ipoib_drop(way->link->port, skb, tx_drop_malformed);
 	else
 		send_on(way, skb, &pkt);
@@ -75,7 +76,7 @@ static bool takes_offloads(const struct way *way, const struct sk_buff *skb)
 static bool adapter_can_help(const struct way *way, const struct sk_buff *skb,
 			     const struct ipoib_packet *pkt)
 {
-	return way->ah && way->link->ud.csum && !ipoib_cb(skb)->tx.extended &&
+	return way->ah && way->link->ud.tx_offloads && !ipoib_cb(skb)->tx.extended &&
 	       pkt->proto == htons(ETH_P_IP);
 }
 
@@ -127,7 +128,7 @@ static void send_gso(const struct way *way, struct sk_buff *skb, const struct ip
 
 	tx->step = min_t(unsigned int, skb_shinfo(skb)->gso_size, max - pkt->hdr_len);
 	parts = DIV_ROUND_UP(pkt->len - pkt->hdr_len, tx->step);
-	if (adapter_can_help(way, skb, pkt) && way->link->ud.lso)
+	if (adapter_can_help(way, skb, pkt))
 		post(way, skb, IPOIB_TX_LSO, 1);
 	else if (parts <= IPOIB_MAX_PARTS)
 		post(way, skb, IPOIB_TX_SEGMENT, parts);

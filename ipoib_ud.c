@@ -38,7 +38,7 @@ static void ud_describe(struct ipoib_qp *qp, struct sk_buff *skb, const struct i
 	if (port->fabric->has_lids)
 		rx->lid = ipoib_link_base_lid(qp->link, wc->slid);
 
-	if (qp->link->ud.csum && wc->wc_flags & IB_WC_IP_CSUM_OK &&
+	if (qp->link->ud.rx_csum && wc->wc_flags & IB_WC_IP_CSUM_OK &&
 	    port->dev->features & NETIF_F_RXCSUM)
 		skb->ip_summed = CHECKSUM_UNNECESSARY;
 	ipoib_count(port, rx_ud_packets);
@@ -82,9 +82,11 @@ static int ud_create(struct ipoib_link *link)
 	ud->rx_ring = attr.cap.max_recv_wr;
 
 	/* On RoCE, these would be about the outer headers. */
-	ud->csum = port->fabric->has_lids && caps->device_cap_flags & IB_DEVICE_UD_IP_CSUM;
-	ud->lso = ud->csum && caps->kernel_cap_flags & IBK_UD_TSO;
-	if (ud->lso)
+	ud->rx_csum = port->fabric->has_lids && caps->device_cap_flags & IB_DEVICE_UD_IP_CSUM;
+
+	/* mlx5 silently ignores a request for a checksum unless the QP can also segment. */
+	ud->tx_offloads = ud->rx_csum && caps->kernel_cap_flags & IBK_UD_TSO;
+	if (ud->tx_offloads)
 		attr.create_flags = IB_QP_CREATE_IPOIB_UD_LSO;
 
 	ud->qp.queue = queue;
@@ -146,6 +148,7 @@ void ipoib_ud_stop(struct ipoib_link *link)
 {
 	struct ipoib_qp *qp = &link->ud.qp;
 	bool ran = qp->attached;
+	struct ib_wc wc;
 
 	if (!qp->ib)
 		return;
@@ -153,6 +156,10 @@ void ipoib_ud_stop(struct ipoib_link *link)
 	ipoib_qp_flush(qp);
 	if (!ipoib_qp_drain(qp) || !ran || ud_modify(link, IB_QPS_RESET, 0))
 		ipoib_qp_destroy(qp);
+
+	/* Not every provider's reset empties the CQ, and late entries point into the rings. */
+	while (qp->ib && ib_poll_cq(qp->cq, 1, &wc) > 0)
+		;
 
 	ipoib_sq_free(&qp->sq);
 	if (qp->rq)

@@ -19,7 +19,8 @@ struct ipoib_agent {
 	struct delayed_work work;	/* for the bindings that are marked */
 	struct delayed_work querier;
 	unsigned long query_interval;
-	struct ratelimit_state limit;	/* on all that a packet can make it say */
+	struct ratelimit_state limit;	/* on the questions that packets can cause */
+	struct ratelimit_state error_limit;	/* and apart, so they cannot starve it */
 	struct {
 		u32 hash;
 		unsigned long when;

@@ -49,6 +49,7 @@ struct ipoib_path_query {
 			struct ib_sa_query *query;
 			struct completion over;
 			int id;
+			bool answered;
 		} ib;
 		struct rdma_dev_addr roce;
 	};
@@ -103,6 +104,8 @@ extern const struct ipoib_fabric ipoib_fabric_ib, ipoib_fabric_roce;
 
 void ipoib_fabric_ib_init(void);
 void ipoib_fabric_ib_exit(void);
+int ipoib_fabric_roce_init(void);
+void ipoib_fabric_roce_exit(void);
 
 static inline void ipoib_request_answer(struct ipoib_request *req, int status)
 {

@@ -90,7 +90,7 @@ struct ipoib_port {
 	struct delayed_work tick;
 	unsigned long events;
 	struct ib_event_handler ib_events;
-	struct notifier_block netdev_events;	/* RoCE */
+	struct list_head watch_node;	/* these three are RoCE's */
 	struct notifier_block inet6_events;
 	int eth_ifindex;
 	struct list_head node;		/* in its RDMA device's list */

@@ -9,8 +9,8 @@ struct ipoib_ud {
 	struct ipoib_qp qp;
 	unsigned int tx_ring;		/* the sizes that it was made for */
 	unsigned int rx_ring;
-	bool csum;			/* the adapter's offloads, for IPv4 */
-	bool lso;
+	bool rx_csum;
+	bool tx_offloads;		/* checksums and segmentation, for IPv4 */
 };
 
 void ipoib_ud_init(struct ipoib_link *link);

@@ -122,9 +122,12 @@ static int link_start(struct ipoib_link *link, const struct ipoib_local *local)
 	return err;
 }
 
+/* By value: the core replaces a GID's entry whenever a subnet manager starts. */
 static bool same_place(const struct ipoib_local *a, const struct ipoib_local *b)
 {
-	return a->gid_attr == b->gid_attr && a->pkey == b->pkey && a->pkey_index == b->pkey_index &&
+	return ipoib_gid_equal(&a->addr.gid, &b->addr.gid) &&
+	       a->gid_attr->index == b->gid_attr->index && a->ifindex == b->ifindex &&
+	       a->pkey == b->pkey && a->pkey_index == b->pkey_index &&
 	       a->lid == b->lid && a->lmc == b->lmc && a->sl == b->sl && a->mtu == b->mtu;
 }
 

@@ -24,6 +24,8 @@ setup()
 
 before_each()
 {
+	# A case that failed may have left no manager.
+	[[ -s $SUBNET_DIR/sm$SM_MASTER/pid ]] || sm_start
 	wait_for 30 everyone_answers
 	macs=$(peer_macs)
 }
@@ -68,7 +70,7 @@ restart_manager()
 # answered_more FILE THAN: by the ping that writes to it.
 answered_more()
 {
-	(($(grep -c 'bytes from' "$1") > $2))
+	(($(grep -c 'bytes from' "$1" || :) > $2))
 }
 
 # loses_no_ping COMMAND...: while it runs, and until we have rejoined our groups.
@@ -104,14 +106,13 @@ manager_restart_loses_no_ping()
 	expect_reachable 5 stock a
 }
 
-fail_over()
+# First because the master dies, and then because it returns with a higher priority.
+hand_over_and_back()
 {
 	sm_stop
 	wait_for 30 sm_logged 'SUBNET UP' $SM_STANDBY
-}
-
-hand_back()
-{
+	wait_for 20 adapter_counter_is 0 tx_joins -gt 0
+	adapter_zero 0 tx_joins
 	sm_start 'sm_priority 15'
 	wait_for 30 sm_logged 'SUBNET UP'
 }
@@ -120,8 +121,7 @@ manager_handover_loses_no_ping()
 {
 	defer sm_stop $SM_STANDBY
 	sm_start -a $SM_STANDBY
-	(ktap_deferred=(); trap ktap_clean_up EXIT; loses_no_ping fail_over)
-	loses_no_ping hand_back
+	loses_no_ping hand_over_and_back
 	forget_neighbours stock
 	expect_reachable 5 stock a
 }

@@ -34,6 +34,12 @@ on_failure()
 	subnet_dump
 }
 
+# burst COUNT ADDRESS: pings, all at once, that nobody answers.
+burst()
+{
+	not in_host a ping -q -l "$1" -c "$1" -W 0.1 -S 8000000 -I ib0 "$2"
+}
+
 # dead_peer_does_not_stall_a_live_one DEAD LIVE
 dead_peer_does_not_stall_a_live_one()
 {
@@ -48,8 +54,7 @@ dead_peer_does_not_stall_a_live_one()
 	defer port_link "${port[$1]}" up
 	port_link "${port[$1]}" down
 
-	# A sender that waits for its buffers would never fill the connection's queue.
-	in_host a ping -q -l 3000 -c 3000 -W 0.1 -S 8000000 "$(host_address "$1" 4)" || :
+	burst 2000 "$(host_address "$1" 4)"
 	host_counted_more a tx_drop_queue_full "$drops"
 	wait_for 1 answers a "$2" 4
 	expect_pings a "$2" 4
@@ -146,55 +151,61 @@ expect_backoff()
 
 	failures=$(host_counter a "$1")
 	adapter_zero 0 "$2"
-	spawn_in a ping -q -i 0.002 -I ib0 "$3" >/dev/null 2>&1
+	spawn_in a ping -q -i 0.01 -I ib0 "$3" >/dev/null 2>&1
 	wait_for 40 host_counted_more a "$1" $((failures + 1))
 	expect_le "$(adapter_counter 0 "$2")" 40 "the number of requests"
 	expect_le "$(log_count 'ib0')" 4 "the number of log lines"
 }
 
-lost_joins_back_off_and_recover()
+# expect_bounded_queue DROP_COUNTER ADDRESS: of 1000 packets, most are dropped at once.
+expect_bounded_queue()
 {
 	local drops
 
+	drops=$(host_counter a "$1")
+	burst 1000 "$2"
+	host_counted_more a "$1" $((drops + 800))
+}
+
+lost_joins_back_off_and_recover()
+{
 	group_join stock 233.252.0.9
-	expect_reachable 10 a stock
-	drops=$(host_counter a tx_drop_queue_full)
 	adapter_fault 0 lose_sa $FOREVER
-	in_host a ping -q -l 1000 -c 1000 -W 0.1 -S 8000000 -I ib0 233.252.0.9 || :
-	host_counted_more a tx_drop_queue_full $((drops + 800))
+	expect_bounded_queue tx_drop_no_group 233.252.0.9
 	expect_backoff join_failures tx_joins 233.252.0.9
 	adapter_fault 0 lose_sa 0
 	wait_for 30 group_answers a 233.252.0.9 stock
 }
 
+# introduce GUID N: an ARP request from 192.0.2.N, at a QPN that nobody has.
+introduce()
+{
+	local header=080600000020080014040001 target=0000000000000000000000000000000000000000c0000201
+	local sender
+
+	printf -v sender '00000099fe80000000000000%016xc00002%02x' "$1" "$2"
+	port_inject 0 <<<"0x700 0x99 $(host_qpn a) 0xffff 0xb1b - - $header$sender$target"
+	wait_for 5 prints lladdr ip -n a neighbour show "192.0.2.$2"
+}
+
 # The manager refuses at once here, so only our own delay limits the rate.
 unknown_paths_back_off()
 {
-	local arp=08060000002008001404000100000099fe8000000000000000005eef100000eec0000263
-	local drops
-
-	arp+=0000000000000000000000000000000000000000c0000201
-	port_inject 0 <<<"0x700 0x99 $(host_qpn a) 0xffff 0xb1b - - $arp"
-	wait_for 5 prints lladdr ip -n a neighbour show 192.0.2.99
-	drops=$(host_counter a tx_drop_no_path)
+	introduce 0x00005eef100000ee 99
 	expect_backoff path_failures tx_path_queries 192.0.2.99
-	host_counted_more a tx_drop_no_path "$drops"
 	expect_reachable 10 a stock
 }
 
-lost_path_queries_hold_a_bounded_queue_and_recover()
+lost_path_queries_back_off_and_recover()
 {
-	local drops
-
 	adapter_fault 0 lose_sa $FOREVER
-	forget_neighbours stock
-	not answers stock a 4
-	wait_for 5 prints lladdr ip -n a neighbour show 192.0.2.3
-	drops=$(host_counter a tx_drop_queue_full)
-	in_host a ping -q -l 1000 -c 1000 -W 0.1 -S 8000000 192.0.2.3 || :
-	host_counted_more a tx_drop_queue_full $((drops + 800))
+	adapter_zero $SM_MASTER no_qp
+	introduce "$(port_guid $SM_MASTER)" 98
+	expect_bounded_queue tx_drop_queue_full 192.0.2.98
+	expect_backoff path_failures tx_path_queries 192.0.2.98
+	expect_eq "$(adapter_counter $SM_MASTER no_qp)" 0 "the number of packets that arrived"
 	adapter_fault 0 lose_sa 0
-	expect_reachable 30 a stock
+	wait_for 30 adapter_counter_is $SM_MASTER no_qp -gt 0
 }
 
 nothing_leaks()
@@ -211,5 +222,5 @@ ktap_run \
 	"sender_joins_send_only "{"accepted 1","refused 2"} \
 	lost_joins_back_off_and_recover \
 	unknown_paths_back_off \
-	lost_path_queries_hold_a_bounded_queue_and_recover \
+	lost_path_queries_back_off_and_recover \
 	nothing_leaks

@@ -141,14 +141,12 @@ packet_from_a_stranger_is_accepted()
 	host_counted_more a rx_unknown_sender "$unknown"
 }
 
-# Stock still has our address, so it sends no ARP or solicitation first.
-peer_that_we_have_forgotten_is_answered()
+# Its first packet is neither ARP nor multicast, so only the administrator knows its GID.
+new_sender_is_named_by_its_lid()
 {
-	expect_reachable 10 stock a
-	host_detach a
-	host_attach a
-	host_wait a
-	wait_for 5 answers stock a "$1"
+	expect_echo_accepted $(($(port_lid 1) + 1)) 0x1234
+	prints "\"gid\": *\"fe80::5eef:1000:11\",[[:space:]]*\"qpn\": *$((0x1234))" \
+		in_host a ipoibctl --json peers ib0
 }
 
 own_broadcast_is_not_received()
@@ -179,6 +177,6 @@ ktap_run \
 	connection_request_names_stocks_service \
 	peer_is_known_by_any_of_its_lids \
 	packet_from_a_stranger_is_accepted \
-	"peer_that_we_have_forgotten_is_answered "{4,6} \
+	new_sender_is_named_by_its_lid \
 	own_broadcast_is_not_received \
 	nothing_leaks

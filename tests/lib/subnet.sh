@@ -110,12 +110,11 @@ subnet_dump()
 	for path in "$SUBNET_DIR"/hosts/*; do
 		[[ -e $path ]] || continue
 		echo "host ${path##*/}: $(<"$path")"
-		ip -n "${path##*/}" -br link
-		ip -n "${path##*/}" neighbour
+		ip -n "${path##*/}" -brief -batch - <<<$'link show ib0\nneighbour'
 		in_host "${path##*/}" ethtool -S ib0 | awk 'NR > 1 && $2 { printf "%s%s ", $1, $2 }'
 		echo
 	done
-	dmesg | tail -n 15
+	dmesg | tail -n 8
 }
 
 # ---- Adapters and ports ----

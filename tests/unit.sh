@@ -27,9 +27,8 @@ kunit_suite_passes()
 	results=$(<"/sys/kernel/debug/kunit/ipoib_$1/results")
 	echo "$results"
 	expect_match "$results" $'(^|\n)'"ok [0-9]+ ipoib_$1\$" "the suite's verdict"
-	not grep -qE 'not ok|# SKIP' <<<"$results"
-	note "$1: $(grep -cE '^ +ok' <<<"$results") passed"
+	[[ $results != *'not ok'* && $results != *'# SKIP'* ]] || fail "a test failed or was skipped"
 }
 
 ktap_run \
-	"kunit_suite_passes "{arp,ndisc,dhcp,igmp,compose,ext,properties}
+	"kunit_suite_passes "{arp,ndisc,dhcp,igmp,compose,ext,properties,packet,reasm,bindings}

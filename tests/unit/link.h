@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A link with tables and counters, but no device or fabric under it. */
+#ifndef _TEST_LINK_H
+#define _TEST_LINK_H
+
+#include "ipoib_neigh.h"
+#include "unit.h"
+
+/* A suite's init and exit. The link is the test's priv. */
+int test_link_create(struct kunit *test);
+void test_link_destroy(struct kunit *test);
+
+u64 test_link_counter(struct kunit *test, enum ipoib_counter counter);
+
+#endif

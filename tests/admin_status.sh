@@ -149,8 +149,8 @@ groups_exhausted()
 
 both_claim()
 {
-	in_host a arping -U -c 1 -w 0 -I ib0 "$1"
-	in_host b arping -U -c 1 -w 0 -I ib0 "$1"
+	in_host a arping -U -c 1 -I ib0 "$1"
+	in_host b arping -U -c 1 -I ib0 "$1"
 	warns a duplicate-ip
 }
 
@@ -199,7 +199,7 @@ bindings_full()
 	ctl a set max-bindings 4
 	for i in {60..65}; do
 		ip -n a address add "192.0.2.$i/32" dev ib0
-		in_host a arping -U -c 1 -w 0 -I ib0 "192.0.2.$i"
+		spawn_in a arping -U -I ib0 "192.0.2.$i"
 	done
 	expect_warning a bindings-full 'is full.*remedy: .*max-bindings'
 }

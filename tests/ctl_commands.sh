@@ -64,7 +64,7 @@ flush_keeps_static_bindings_unless_told()
 	ctl a guest add 192.0.2.10 "$MAC"
 	device_add a m0 link ib0 address 02:00:00:00:00:21 type macvlan
 	device_up a m0 198.51.100.21/32
-	in_host a arping -U -c 1 -w 0 -I m0 198.51.100.21
+	in_host a arping -U -c 1 -I m0 198.51.100.21
 	wait_for 5 prints '198.51.100.21 +32 +02:00:00:00:00:21' ctl a guest list
 	ip -n a link set m0 down
 	ctl a guest flush

@@ -17,8 +17,7 @@ fi
 
 rm -rf build/deb
 mkdir -p build/deb/source
-cp -r Kbuild Makefile README.md dkms.conf ipoib_*.c Documentation debian include mk packaging tools \
-	build/deb/source
+cp -r Kbuild Makefile dkms.conf ipoib_*.c Documentation debian include mk packaging tools build/deb/source
 (cd build/deb/source && dpkg-buildpackage --build=binary --no-sign)
 rm -rf build/deb/source
 say "The packages are ready:"

@@ -16,6 +16,7 @@ ADDRESSES=(192.0.2.{1,11,12} 2001:db8::{1,11,12})
 
 setup()
 {
+	SUBNET_PARTITIONS+=' five=0x0005, ipoib : ALL=full;'
 	subnet_up ports=2 plain plain
 	modprobe bonding max_bonds=0
 	host_add s stock 1 2
@@ -108,8 +109,22 @@ guest_is_found_by_multicast_after_a_failover()
 	wait_for 5 reaches s 192.0.2.12
 }
 
+tagged_guest_follows_a_failover()
+{
+	bond_up none
+	ip -n g1 link add link eth0 name eth0.5 type vlan id 5
+	device_up g1 eth0.5 198.51.100.11/24
+	device_add s ib0.8005 link ib0 type ipoib pkey 0x8005
+	device_up s ib0.8005 198.51.100.2/24
+	wait_for 20 reaches s 198.51.100.11
+	ip -n h link set bond0 type bond active_slave ib1
+	wait_for 1 prints 'lladdr [0-9a-f:]+:02 ' ip -n s neighbour show 198.51.100.11
+	wait_for 2 reaches s 198.51.100.11
+}
+
 ktap_run \
 	"peers_relearn_every_guest_when_the_cable_is_pulled "{none,active} \
 	peers_follow_a_switch_over_and_back \
 	guest_is_found_by_multicast_after_a_failover \
+	tagged_guest_follows_a_failover \
 	subnet_down

@@ -17,7 +17,6 @@ TRACING=/sys/kernel/tracing
 setup()
 {
 	require_commands jq setpriv ibstat saquery
-	SUBNET_PARTITIONS='Default=0x7fff, ipoib, sl=2 : ALL=full;'
 	subnet_up plain plain plain
 	host_add a ours 0 1
 	host_add b stock 1 2
@@ -85,7 +84,7 @@ bindings_behind_peers_are_listed_only_with_all()
 # More than a netlink socket's default buffer holds.
 write_many()
 {
-	awk 'BEGIN { for (i = 1; i <= 6000; i++) printf "2001:db8:1::%x 0200.0001.%04x\n", i, i }' \
+	awk 'BEGIN { for (i = 1; i <= 6000; i++) printf "2001:db8:1:%x::/64 0200.0001.%04x\n", i, i }' \
 		>"$FILE"
 }
 
@@ -151,7 +150,7 @@ extension off learning off restore off max-bindings 70000 ageing 400 idle-timeou
 
 refused_setting_gives_the_drivers_reason_and_changes_nothing()
 {
-	expect_refusal RoCE ctl a set ageing 5 pkey 0x8005 service-level 3
+	expect_refusal 'subnet manager sets' ctl a set ageing 5 pkey 0x8005 service-level 3
 	prints '"ageing":300.*"pkey":"0xffff"' ctl a set --json
 	wait_for 20 answers a b 4
 }
@@ -172,6 +171,7 @@ every_listing_is_valid_json_with_its_fields()
 
 	ctl a guest add 198.51.100.0/24 via 192.0.2.1
 	wait_for 10 has_both_connections
+	expect_pings a c 4
 	for words in status peers groups connections 'guest list' set vlan 'resolve 192.0.2.2'; do
 		# shellcheck disable=SC2086 # several words
 		ctl a --json $words

@@ -1,0 +1,38 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# Usage: rxe.sh SAMPLES MEASUREMENT...
+#
+# The measurements on soft-RoCE, for bench.py. The topology is drawn in lib/rxe.sh.
+
+# shellcheck source=tests/lib/rxe.sh
+. "${0%/*}/../lib/rxe.sh"
+# shellcheck source=tests/bench/traffic.sh
+. "${0%/*}/traffic.sh"
+
+# rxe connected|datagram ETHERNET_MTU
+rxe()
+{
+	use_ethernet_mtu "$2"
+	start_nodes mode "$1"
+	wait_for 20 answers "192.0.2.$PEER"
+	[[ $1 == datagram ]] || connect_nodes
+	serve_iperf
+	receive_rates "192.0.2.$PEER" 1
+}
+
+# The cable alone.
+ethernet()
+{
+	serve_iperf
+	receive_rates "fe80::5054:ff:fe00:$PEER%eth0" 1
+}
+
+main()
+{
+	rxe_setup
+	measure_each "$@"
+}
+
+ktap_strict
+scoped main "$@"

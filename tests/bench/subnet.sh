@@ -1,0 +1,282 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# Usage: subnet.sh SAMPLES MEASUREMENT...
+#
+# The measurements on the test subnet, for bench.py. Each has new hosts and newly
+# loaded drivers. Traffic goes from a to b, or from guest_a to guest_b.
+#
+#	guest_a -- br0 -- [vxlan0] -- ib0  a		b  ib0 -- [vxlan0] -- br0 -- guest_b
+#				       |		    |
+#				       +------ switch ------+
+#
+# A NODE is DRIVER[:MODE[:MTU]]; what it leaves out stays at the driver's default.
+
+# shellcheck source=tests/lib/subnet.sh
+. "${0%/*}/../lib/subnet.sh"
+# shellcheck source=tests/bench/traffic.sh
+. "${0%/*}/traffic.sh"
+
+declare -A FIRST_ADAPTER=([plain]=0 [offload]=2)
+PACKETS=1000
+PATH=$PATH:$TESTS_DIR/../build/bench
+
+# ---- Topologies ----
+
+node_add()
+{
+	local driver mode mtu
+
+	IFS=: read -r driver mode mtu <<<"$2"
+	host_add "$1" "$driver" "$3" "$4"
+	host_wait "$1"
+	[[ ! $mode ]] || host_mode "$1" "$mode"
+	[[ ! $mtu ]] || ip -n "$1" link set ib0 mtu "$mtu"
+}
+
+# nodes_add ADAPTER NODE NODE
+nodes_add()
+{
+	defer driver_unload ours
+	defer driver_unload stock
+	node_add a "$2" "${FIRST_ADAPTER[$1]}" 1
+	node_add b "$3" $((FIRST_ADAPTER[$1] + 1)) 2
+	host_wait a b
+}
+
+namespace_add()
+{
+	ip netns add "$1"
+	defer ip netns del "$1"
+}
+
+# guest_add HOST N UPLINK
+guest_add()
+{
+	namespace_add "guest_$1"
+	ip -n "$1" -batch - <<-EOF
+		link add br0 up type bridge
+		link add veth0 up master br0 type veth peer name eth0 netns guest_$1
+		link set $3 up master br0
+	EOF
+	ip -n "guest_$1" -batch - <<-EOF
+		address add 198.51.100.$2/24 dev eth0
+		link set eth0 up
+	EOF
+}
+
+answers()
+{
+	in_host "$1" ping -nq -c 1 -W 1 "$2" >/dev/null
+}
+
+# Long enough for addresses, paths and connections to be in place.
+warm_up()
+{
+	wait_for 30 answers "$1" "$2"
+	nap 3
+	answers "$1" "$2"
+}
+
+# ---- Traffic ----
+
+# With PROFILE=1, leaves samples of the instruction pointer for bench.py.
+profiled()
+{
+	local name=$LAB_RESULTS/${measurement// /_} sampler
+
+	if [[ ${PROFILE-} ]]; then
+		sampler >"$name.profile" &
+		sampler=$!
+		wait_for 30 prints perf_event cat "/proc/$sampler/maps"
+	fi
+	"$@"
+	if [[ ${PROFILE-} ]]; then
+		stop "$sampler"
+		cat /proc/kallsyms >"$name.symbols"
+	fi
+}
+
+# stream SENDER ITS_ADDRESS RECEIVER
+stream()
+{
+	warm_up "$3" "$2"
+	nsenter --net="/run/netns/$1" iperf3 --server --interval 0 >/dev/null 2>&1 &
+	disown
+	defer kill -KILL $!
+	wait_for 30 is_listening -n "$1" 5201
+	profiled receive_rates "$2" 0.1 nsenter --net="/run/netns/$3"
+}
+
+packets()
+{
+	warm_up a 192.0.2.2
+	profiled packet_cost "$1" /run/netns/{a,b} 192.0.2.2 "$PACKETS" "$SAMPLES"
+}
+
+# ---- Tables ----
+
+# Prints a datagram for each of BINDINGS addresses behind PEERS made-up nodes: an
+# IPv6 header and nothing else, for an address that nobody has.
+strangers()
+{
+	awk -v qpn="$1" -v gid="$2" -v peers="$3" -v bindings="$4" 'BEGIN {
+		for (i = 0; i < bindings; i++)
+			printf "%d 0x99 %d 0xffff 0xb1b fe80::1:%x %s 86dd00006000000000003b40" \
+				"20010db80001%020x20010db80002%020x\n",
+				1000 + i % peers, qpn, i % peers, gid, i + 1, 1
+	}'
+}
+
+# fill_tables HOST PORT PEERS BINDINGS
+fill_tables()
+{
+	strangers "$(host_qpn "$1")" "$(port_gid "$2")" "$3" "$4" | port_inject "$2"
+}
+
+expect_tables()
+{
+	local status
+
+	status=$(in_host "$1" ipoibctl --json status ib0)
+	[[ $status =~ \"peers\":\ *([0-9]+) ]]
+	expect_ge "${BASH_REMATCH[1]}" "$2" "the number of peers"
+	[[ $status =~ \"bindings\":\ *([0-9]+) ]]
+	expect_ge "${BASH_REMATCH[1]}" "$3" "the number of bindings"
+}
+
+# ---- Memory ----
+
+# In KiB. Pages on the per-CPU lists are free, though MemFree leaves them out.
+memory_outside_kernel()
+{
+	nap 3
+	awk '/^(MemFree|Cached|AnonPages|SReclaimable):/ { sum += $2 }
+	     $1 == "count:" { sum += 4 * $2 }
+	     END { print sum }' /proc/meminfo /proc/zoneinfo
+}
+
+spares_add()
+{
+	local adapter
+
+	for adapter in 4 5; do
+		adapter_add $adapter
+		defer adapter_remove $adapter
+	done
+	wait_for 30 port_is_active 4
+	wait_for 30 port_is_active 5
+}
+
+# What each of two more hosts takes, with its adapter and its namespace.
+host_memory()
+{
+	local before
+
+	before=$(memory_outside_kernel)
+	spares_add
+	if [[ $1 == none ]]; then
+		namespace_add a
+		namespace_add b
+	else
+		node_add a "$1" 4 1
+		node_add b "$1" 5 2
+		host_wait a b
+		[[ $2 == idle ]] || warm_up a 192.0.2.2
+		defer nap 6
+		defer host_del a
+		defer host_del b
+	fi
+	echo $(((before - $(memory_outside_kernel)) / 2))
+}
+
+# ---- Measurements ----
+
+# tcp ADAPTER NODE NODE
+tcp()
+{
+	nodes_add "$@"
+	stream a 192.0.2.1 b
+}
+
+# bridged ADAPTER NODE
+bridged()
+{
+	nodes_add "$1" "$2" "$2"
+	guest_add a 1 ib0
+	guest_add b 2 ib0
+	stream guest_a 198.51.100.1 guest_b
+}
+
+# vxlan ADAPTER NODE
+vxlan()
+{
+	nodes_add "$1" "$2" "$2"
+	ip -n a link add vxlan0 mtu 1500 type vxlan id 1 dstport 4789 remote 192.0.2.2 dev ib0
+	ip -n b link add vxlan0 mtu 1500 type vxlan id 1 dstport 4789 remote 192.0.2.1 dev ib0
+	guest_add a 1 vxlan0
+	guest_add b 2 vxlan0
+	stream guest_a 198.51.100.1 guest_b
+}
+
+veth()
+{
+	namespace_add a
+	namespace_add b
+	ip -n a link add eth0 up type veth peer name eth0 netns b
+	ip -n a address add 192.0.2.1/24 dev eth0
+	ip -n b address add 192.0.2.2/24 dev eth0
+	ip -n b link set eth0 up
+	stream a 192.0.2.1 b
+}
+
+# cost ping|udp ADAPTER NODE
+cost()
+{
+	nodes_add "$2" "$3" "$3"
+	packets "$1"
+}
+
+# crowded PEERS BINDINGS: UDP on the standard wire, which has the most look-ups. The
+# flow's own entries are the oldest, and so start at the ends of their hash chains.
+crowded()
+{
+	local host
+
+	nodes_add plain ours:datagram ours:datagram
+	for host in a b; do
+		in_host $host ipoibctl set ib0 extension off
+	done
+	host_wait a b
+	warm_up a 192.0.2.2
+	fill_tables a 0 "$@"
+	fill_tables b 1 "$@"
+	packets udp
+	expect_tables a "$@"
+	expect_tables b "$@"
+}
+
+# memory NODE idle|talking: less the same hosts without a driver.
+memory()
+{
+	local bare i with
+
+	scoped host_memory none >/dev/null
+	bare=$(scoped host_memory none)
+	driver_load "${1%%:*}"
+	defer driver_unload "${1%%:*}"
+	for ((i = 0; i < SAMPLES && i < 3; i++)); do
+		with=$(scoped host_memory "$@")
+		echo $((with - bare))
+	done
+}
+
+main()
+{
+	subnet_up plain plain offload offload
+	measure_each "$@"
+	subnet_down
+}
+
+ktap_strict
+scoped main "$@"

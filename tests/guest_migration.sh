@@ -1,0 +1,175 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# Guests and addresses that move between hosts. No node checks its neighbours again by itself.
+
+# shellcheck source=tests/lib/guest.sh
+. "${0%/*}/lib/guest.sh"
+
+setup()
+{
+	modprobe -a dummy macvlan
+	hosts_up stock ext1 ext2 std1 std2
+	trust_caches stock
+}
+
+# Numbered lines, until the file "enough" appears.
+write_lines()
+{
+	local n=0
+
+	until [[ -e $KTAP_TMP/enough ]]; do
+		printf '%01999d\n' $((n++))
+		nap 0.02
+	done
+}
+
+# The guest sends, and stock echoes. So the first packet on the new host is TCP's.
+transfer_with_stock_survives_a_move()
+{
+	local family=$1 old=$2 new=$3 sent=$KTAP_TMP/lines got=$KTAP_TMP/echoed client
+
+	rm -f "$KTAP_TMP/enough" "$got"
+	guest_add vm "$old" movable
+	trust_caches vm
+	reach vm stock
+	spawn_in stock socat "TCP$family-LISTEN:5001,reuseaddr" PIPE
+	wait_for 10 is_listening -n stock 5001
+	watch "$new" "tcp or ether src ${mac[vm]}" -Q inout -c 100
+	write_lines | tee "$sent" | in_host vm timeout $((30 * KTAP_SLOWDOWN)) \
+		socat -t 30 - "$(tcp_to stock "$family")" >"$got" &
+	client=$!
+	defer touch "$KTAP_TMP/enough"
+	wait_for 10 test -s "$got"
+
+	guest_move vm "$old" "$new"
+	expect_within_a_second "$new" "${mac[vm]} >.* ${ip[vm,$family]}\." "> ${mac[vm]},.*\.5001 >"
+	: >"$KTAP_TMP/enough"
+	wait $client
+	cmp "$sent" "$got"
+	is_bound "$new" "${ip[vm,$family]}" "${mac[vm]}"
+	not is_bound "$old" "${ip[vm,$family]}"
+}
+
+# ping_on NODE ADDRESS: until this case ends.
+ping_on()
+{
+	spawn_in "$1" busybox ping -q -i 0.1 "$2"
+}
+
+arp_from_the_new_host_redirects_stock()
+{
+	local old=$1 new=$2 migrations
+
+	guest_add vm "$old" movable
+	reach stock vm
+	migrations=$(count "$new" migrations)
+	watch "$new" 'arp or icmp' -Q inout
+	ping_on stock "${ip[vm,4]}"
+	guest_move vm "$old" "$new"
+	send_frames vm "$(arp_request vm "$(hex "${ip[vm,4]}")" "$(hex 192.0.2.254)")"
+	expect_within_a_second "$new" "${mac[vm]} >.*ARP" "> ${mac[vm]},.*echo request"
+	count_passes "$new" migrations "$migrations"
+	not is_bound "$old" "${ip[vm,4]}"
+}
+
+moved_guest_still_reaches_everything_in_its_cache()
+{
+	local old=$1 new=$2
+
+	guest_add vm "$old" movable
+	guest_add left "$old"
+	guest_add met "$new"
+	trust_caches vm left met
+	reach vm stock left met "$old" "$new"
+	guest_move vm "$old" "$new"
+	reach vm left met stock "$old" "$new"
+	reach left vm
+	reach met vm
+}
+
+# QEMU's announcement holds the guest's MAC and no IP address.
+guest_that_only_receives_is_found_by_its_rarp_frame()
+{
+	local group
+
+	guest_add vm ext1 movable
+	trust_caches vm
+	group=233.252.0.${number[vm]}
+	group_join vm "$group"
+	link_local vm
+	reach stock vm
+	wait_for 5 hears_group stock "$group" vm
+	watch ext2 'rarp or icmp or icmp6' -Q inout
+	ping_on stock "${ip[vm,4]}"
+	ping_on stock "${ip[vm,6]}"
+
+	guest_move vm ext1 ext2
+	send_frames vm "ffffffffffff ${mac[vm]} 8035 0001 0800 06 04 0003 \
+		${mac[vm]} 00000000 ${mac[vm]} 00000000 $(printf %036d 0)"
+	for family in 4 6; do
+		expect_within_a_second ext2 'Reverse ARP' "> ${mac[vm]},.* > ${ip[vm,$family]}: .*echo req"
+		not is_bound ext1 "${ip[vm,$family]}"
+	done
+	wait_for 5 hears_group stock "$group" vm
+}
+
+# keepalived_start GUEST PRIORITY: one virtual router for each of the addresses in virtual.
+keepalived_start()
+{
+	local base=$KTAP_TMP/$1.keepalived vmac
+
+	echo 'global_defs { vrrp_version 3 }' >"$base.conf"
+	for i in "${!virtual[@]}"; do
+		vmac=
+		((i < 2)) || vmac=use_vmac
+		printf '%s\n' "vrrp_instance router$i {" "interface eth0" "priority $2" "advert_int 0.5" \
+			"virtual_router_id $((number[first] + i))" "$vmac" \
+			"virtual_ipaddress {" "${virtual[i]}" "}" "}"
+	done >>"$base.conf"
+	spawn_in "$1" keepalived --vrrp --dont-fork --log-console --no-syslog \
+		-f "$base.conf" -p "$base.pid" -r "$base.vrrp.pid"
+}
+
+holds()
+{
+	prints " $2/" ip -n "$1" address
+}
+
+keepalived_fails_over_with_and_without_a_virtual_mac()
+{
+	local -a virtual
+	local master
+
+	require_commands keepalived
+	guest_add first "$1"
+	guest_add second "$2"
+	guest_name plain
+	guest_name vmac
+	virtual=("${ip[plain,4]}" "${ip[plain,6]}" "${ip[vmac,4]}" "${ip[vmac,6]}")
+	link_local first
+	keepalived_start first 200
+	master=$!
+	link_local second
+	keepalived_start second 100
+	for address in "${virtual[@]}"; do
+		wait_for 20 holds first "$address"
+		wait_for 10 not holds second "$address"
+		wait_for 5 answers stock "$address"
+	done
+
+	stop $master
+	for address in "${virtual[@]}"; do
+		wait_for 10 holds second "$address"
+		not holds first "$address"
+		wait_for 3 answers stock "$address"
+	done
+}
+
+ktap_run \
+	"transfer_with_stock_survives_a_move "{4,6}" "{"std1 std2","ext1 ext2"} \
+	"arp_from_the_new_host_redirects_stock "{"std1 std2","ext1 ext2"} \
+	"moved_guest_still_reaches_everything_in_its_cache "{"std1 std2","ext1 ext2","ext1 std1"} \
+	guest_that_only_receives_is_found_by_its_rarp_frame \
+	"keepalived_fails_over_with_and_without_a_virtual_mac "{"std1 std2","ext1 ext2"} \
+	nothing_leaked_or_broke_a_rule

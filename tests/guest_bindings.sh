@@ -50,12 +50,12 @@ ip_packet_alone_teaches_a_binding()
 
 	guest_add vm "$near"
 	reach vm "$far"
-	address_add vm 203.0.113.1/32
-	address_add vm 2001:db8:2::1/128 nodad
-	poke vm "${ip[$far,4]}" -I 203.0.113.1
-	poke vm "${ip[$far,6]}" -I 2001:db8:2::1
-	wait_for 5 is_bound "$near" 203.0.113.1 "${mac[vm]}"
-	wait_for 5 is_bound "$near" 2001:db8:2::1 "${mac[vm]}"
+	for pair in "4 203.0.113.${number[vm]}" "6 2001:db8:2::${number[vm]}"; do
+		read -r family address <<<"$pair"
+		ip -n vm address add "$address" dev eth0 nodad 2>/dev/null
+		poke vm "${ip[$far,$family]}" -I "$address"
+		wait_for 5 is_bound "$near" "$address" "${mac[vm]}"
+	done
 }
 
 packet_for_an_unknown_address_goes_to_the_interface()
@@ -72,6 +72,7 @@ forgotten_guest_is_found_again()
 	local near=$1 far=$2
 
 	guest_add vm "$near"
+	trust_caches vm "$far"
 	reach "$far" vm
 	ctl "$near" guest flush
 	not is_bound "$near" "${ip[vm,4]}"
@@ -105,6 +106,7 @@ routing_guest_is_a_gateway()
 	guest_add vm "$near"
 	lan_add lan router
 	lan_route "$far" router
+	ip -n "$far" neighbour flush all
 	reach "$far" router
 	if [[ $by == mac ]]; then
 		static_add "$near" default "${mac[router]}"

@@ -62,7 +62,7 @@ arp_from_the_new_host_redirects_stock()
 	local old=$1 new=$2 migrations
 
 	guest_add vm "$old" movable
-	reach stock vm
+	reach vm stock
 	migrations=$(count "$new" migrations)
 	watch "$new" 'arp or icmp' -Q inout
 	ping_on stock "${ip[vm,4]}"

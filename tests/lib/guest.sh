@@ -258,7 +258,7 @@ lists()
 	IFS='}' read -ra objects <<<"${said//[\" $'\t\n']/}"
 	for object in "${objects[@]}"; do
 		for field in "${@:3}"; do
-			[[ $object, == *[,{]"${field/=/:}",* ]] || continue 2
+			[[ $object, == *[,\{]"${field/=/:}",* ]] || continue 2
 		done
 		return 0
 	done
@@ -480,11 +480,16 @@ nothing_leaked_or_broke_a_rule()
 
 on_failure()
 {
-	local host
+	local path host said
 
-	for host in "${!mac[@]}"; do
-		[[ ! ${adapter[$host]-} ]] || ctl "$host" guest list | tail -n 6 | sed "s/^/$host: /"
+	for path in /run/netns/*; do
+		host=${path##*/}
+		if [[ ! ${adapter[$host]-} ]]; then
+			echo "guest $host is ${ip[$host,4]}"
+		elif [[ $host != stock* ]]; then
+			said=$(in_host "$host" ethtool -S ib0 | awk 'NR > 1 && $2 { printf " %s%s", $1, $2 }')
+			echo "$host:$said"
+		fi
 	done
-	subnet_dump
 	tail -n 12 "$KTAP_TMP"/{*.seen,dnsmasq.log} 2>/dev/null
 }

@@ -166,6 +166,13 @@ static void conn_write_data(const struct ipoib_conn *conn, void *out)
 	ipoib_cm_data_write(out, &data);
 }
 
+static unsigned int conn_remote_limit(const struct ipoib_conn *conn)
+{
+	if (conn->extended)
+		return min_t(u32, conn->remote.ext_max_message, IPOIB_EXT_MAX_MESSAGE);
+	return min_t(u32, conn->remote.max_message, IPOIB_MAX_MTU + IPOIB_ENCAP_LEN);
+}
+
 /* Closes the oldest if the peer has too many; it has probably forgotten that one. */
 static void conn_limit_inbound(struct ipoib_conn *conn)
 {
@@ -198,8 +205,8 @@ static int conn_accept(struct ipoib_conn *conn)
 	};
 	int err;
 
-	conn->extended = conn->offered && conn->remote.ext_max_message;
-	conn->max_message = min(conn->remote.max_message, ipoib_rc_max_message(port));
+	conn->extended = conn->offered && conn->remote.ext_max_message >= MIN_EXT_MESSAGE;
+	conn->max_message = min(conn_remote_limit(conn), ipoib_rc_max_message(port));
 	conn_notify(conn, IPOIB_EVENT_NEW);
 	conn_limit_inbound(conn);
 
@@ -214,17 +221,12 @@ static int conn_accept(struct ipoib_conn *conn)
 
 static int conn_establish(struct ipoib_conn *conn)
 {
-	const struct ipoib_cm_data *remote = &conn->remote;
 	u8 data[IPOIB_CM_DATA_LEN];
 	int err;
 
 	conn_write_data(conn, data);
-	conn->extended &= remote->ext_max_message >= MIN_EXT_MESSAGE;
-	if (conn->extended)
-		conn->max_message = min_t(u32, remote->ext_max_message, IPOIB_EXT_MAX_MESSAGE);
-	else
-		conn->max_message = min_t(u32, remote->max_message,
-					  IPOIB_MAX_MTU + IPOIB_ENCAP_LEN);
+	conn->extended &= conn->remote.ext_max_message >= MIN_EXT_MESSAGE;
+	conn->max_message = conn_remote_limit(conn);
 
 	err = conn_ready_qp(conn, 0) ?: ib_send_cm_rtu(conn->id, data, sizeof(data));
 	if (err)

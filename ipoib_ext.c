@@ -107,7 +107,7 @@ int ipoib_ext_kind(const void *msg, size_t len)
 	if (len < sizeof(*hdr))
 		return -EINVAL;
 	if (hdr->version != IPOIB_EXT_VERSION ||
-	    hdr->kind < IPOIB_EXT_PIECE || hdr->kind > IPOIB_EXT_HANDOVER)
+	    hdr->kind < IPOIB_EXT_PIECE || hdr->kind > IPOIB_EXT_ROUTERS)
 		return -EPROTONOSUPPORT;
 	return hdr->kind;
 }

@@ -8,6 +8,8 @@
 #include "ipoib_send.h"
 #include "ipoib_tx.h"
 
+#define MAX_ROUTERS 16
+
 static struct sk_buff *move_alloc(struct ipoib_link *link, enum ipoib_ext_kind kind, const u8 *mac,
 				  unsigned int nr_ips)
 {
@@ -68,6 +70,27 @@ static struct sk_buff *list_addresses(struct ipoib_link *link, struct ipoib_stat
 	return skb;
 }
 
+/* The guest's packets name its gateway by a MAC alone, which the new host may not know. */
+static struct sk_buff *list_routers(struct ipoib_link *link, const u8 *mac)
+{
+	struct sk_buff *skb = NULL;
+	struct ipoib_peer *peer;
+	unsigned int n = 0;
+	struct in6_addr ip;
+	unsigned long i;
+
+	xa_for_each(&link->peers.all, i, peer) {
+		if (!READ_ONCE(peer->routes))
+			continue;
+		skb = skb ?: move_alloc(link, IPOIB_EXT_ROUTERS, mac, MAX_ROUTERS);
+		if (!skb || n++ == MAX_ROUTERS)
+			break;
+		ip = ipoib_peer_ip(peer);
+		skb_put_data(skb, &ip, sizeof(ip));
+	}
+	return skb;
+}
+
 void ipoib_migrate_claimed(struct ipoib_peer *peer, const u8 *mac)
 {
 	struct ipoib_link *link = peer->link;
@@ -80,6 +103,9 @@ void ipoib_migrate_claimed(struct ipoib_peer *peer, const u8 *mac)
 		return;
 
 	skb = list_addresses(link, station);
+	if (skb)
+		ipoib_send_again_to_peer(peer, skb);
+	skb = list_routers(link, mac);
 	if (skb)
 		ipoib_send_again_to_peer(peer, skb);
 }
@@ -95,7 +121,11 @@ void ipoib_migrate_handed_over(struct ipoib_link *link, const struct ipoib_ext_m
 
 	while (nr_ips--) {
 		memcpy(&ip, move->ips[nr_ips], sizeof(ip));
-		if (ipoib_ip_is_host(&ip) && ipoib_agent_may_speak(link))
+		if (move->hdr.kind == IPOIB_EXT_ROUTERS) {
+			if (!ipoib_binding_find(link, &ip) && ipoib_agent_may_ask(link, &ip, HZ))
+				ipoib_agent_solicit(link, NULL, NULL, &ip);
+		} else if (ipoib_ip_is_host(&ip) && ipoib_agent_may_speak(link)) {
 			ipoib_agent_ask(link, station->mac, &ip);
+		}
 	}
 }

@@ -14,6 +14,7 @@ enum ipoib_ext_kind {
 	IPOIB_EXT_FRAME,
 	IPOIB_EXT_CLAIM,
 	IPOIB_EXT_HANDOVER,
+	IPOIB_EXT_ROUTERS,
 };
 
 /* Starts every message of our EtherType, after the encapsulation. */
@@ -55,7 +56,10 @@ struct ipoib_ext_frame {
 #define IPOIB_EXT_OVERHEAD	(sizeof(struct ipoib_ext_frame) + ETH_HLEN)
 #define IPOIB_EXT_MAX_MESSAGE	(IPOIB_ENCAP_LEN + IPOIB_EXT_OVERHEAD + 65536 + 40)
 
-/* CLAIM: this MAC is now behind the sender. HANDOVER: it had these addresses. */
+/*
+ * CLAIM: this MAC is now behind the sender. HANDOVER: it had these addresses.
+ * ROUTERS: it may have these for next hops.
+ */
 struct ipoib_ext_move {
 	struct ipoib_ext_hdr hdr;
 	u8 mac[ETH_ALEN];

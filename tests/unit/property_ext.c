@@ -105,6 +105,7 @@ static bool check_message(struct kunit *test, const u8 *msg, size_t avail, size_
 		return check_frame(test, msg, avail, len);
 	case IPOIB_EXT_CLAIM:
 	case IPOIB_EXT_HANDOVER:
+	case IPOIB_EXT_ROUTERS:
 		count = ipoib_ext_check_move((const void *)msg, len);
 		if (count < 0)
 			return false;

@@ -90,7 +90,8 @@ static void unknown_version_or_kind_is_told_from_damage(struct kunit *test)
 {
 	KUNIT_EXPECT_EQ(test, ipoib_ext_kind("\1\4", 2), IPOIB_EXT_HANDOVER);
 	KUNIT_EXPECT_EQ(test, ipoib_ext_kind("\1\4", 1), -EINVAL);
-	KUNIT_EXPECT_EQ(test, ipoib_ext_kind("\1\5", 2), -EPROTONOSUPPORT);
+	KUNIT_EXPECT_EQ(test, ipoib_ext_kind("\1\5", 2), IPOIB_EXT_ROUTERS);
+	KUNIT_EXPECT_EQ(test, ipoib_ext_kind("\1\6", 2), -EPROTONOSUPPORT);
 	KUNIT_EXPECT_EQ(test, ipoib_ext_kind("\2\1", 2), -EPROTONOSUPPORT);
 }
 

@@ -14,8 +14,26 @@
 #define AGE_BATCH		1024U
 #define SOLICITED_GROUP_HOLD	(30 * HZ)
 
+static __always_inline u32 prefix_hash(const void *data, u32 len, u32 seed)
+{
+	const struct ipoib_prefix *key = data;
+
+	if (ipoib_ip_is_v4(&key->ip))
+		return jhash_2words((__force u32)key->ip.s6_addr32[3], key->len, seed);
+	return jhash2(data, sizeof(*key) / sizeof(u32), seed);
+}
+
+static __always_inline int prefix_differs(struct rhashtable_compare_arg *arg, const void *object)
+{
+	const struct ipoib_binding *binding = object;
+	const struct ipoib_prefix *key = arg->key;
+
+	return !ipv6_addr_equal(&binding->key.ip, &key->ip) || binding->key.len != key->len;
+}
+
 static const struct rhashtable_params by_prefix =
-	IPOIB_TABLE_PARAMS(struct ipoib_binding, key, sizeof(struct ipoib_prefix));
+	IPOIB_TABLE_PARAMS(struct ipoib_binding, key, sizeof(struct ipoib_prefix),
+			   .hashfn = prefix_hash, .obj_cmpfn = prefix_differs);
 
 static struct ipoib_binding *find_prefix(struct ipoib_link *link, const struct ipoib_prefix *key)
 {

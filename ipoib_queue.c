@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Polls completion queues from NAPI. */
+#include <net/busy_poll.h>
+
+#include "ipoib_compat.h"
 #include "ipoib_port.h"
 #include "ipoib_qp.h"
 #include "ipoib_queue.h"
@@ -51,11 +54,25 @@ void ipoib_queue_schedule(struct ipoib_qp *qp)
 		irq_work_queue(&queue->wake);
 }
 
+/* A small frame that came alone has nothing to merge with, so GRO would only delay it. */
+void ipoib_queue_hand_up(struct napi_struct *napi, struct sk_buff *skb)
+{
+	struct ipoib_queue *queue = container_of(napi, struct ipoib_queue, napi);
+
+	if (queue->lone && !skb_is_nonlinear(skb) && ipoib_gro_is_empty(napi)) {
+		skb_mark_napi_id(skb, napi);
+		netif_receive_skb(skb);
+	} else {
+		napi_gro_receive(napi, skb);
+	}
+}
+
 static int queue_poll_qp(struct ipoib_queue *queue, struct ipoib_qp *qp, int max)
 {
 	int i, n;
 
 	n = ib_poll_cq(qp->cq, max, queue->wc);
+	queue->lone = n == 1;
 	for (i = 0; i < n; i++)
 		queue->wc[i].wr_cqe->done(qp->cq, &queue->wc[i]);
 	ipoib_rq_post(qp->rq);

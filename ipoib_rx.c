@@ -27,7 +27,7 @@ void ipoib_rx_deliver(struct ipoib_link *link, struct sk_buff *skb)
 	if (link->vid)
 		__vlan_hwaccel_put_tag(skb, htons(ETH_P_8021Q), link->vid);
 	if (napi)
-		napi_gro_receive(napi, skb);
+		ipoib_queue_hand_up(napi, skb);
 	else
 		netif_rx(skb);
 }
@@ -294,15 +294,59 @@ static struct ipoib_peer *identify_extended(struct ipoib_link *link, struct sk_b
 	return peer;
 }
 
+/* Most frames need one look-up: the source address leads to the MAC, and that to the peer. */
+static bool is_from_known_source(struct ipoib_link *link, const struct ipoib_rx_cb *rx,
+				 const struct ipoib_packet *pkt, const u8 *mac)
+{
+	struct ipoib_binding *binding;
+	struct ipoib_station *owner;
+	struct ipoib_peer *peer;
+
+	/* A LID is news that identify() must record. */
+	if (!rx->has_gid || rx->lid || !ipoib_packet_is_ip(pkt))
+		return false;
+
+	binding = ipoib_binding_find(link, &pkt->src);
+	owner = binding ? rcu_dereference(binding->owner) : NULL;
+	peer = owner ? rcu_dereference(owner->peer) : NULL;
+	if (!peer || !ipoib_addr_equal(&peer->addr, &rx->from) || !READ_ONCE(peer->extended) ||
+	    !ether_addr_equal_unaligned(mac, owner->mac) ||
+	    ether_addr_equal_unaligned(mac, link->port->dev->dev_addr))
+		return false;
+
+	ipoib_touch(&binding->seen);
+	ipoib_touch(&owner->seen);
+	ipoib_peer_heard(peer);
+	return true;
+}
+
+/* Returns false if @skb has been dropped or put aside. */
+static bool learn_frame_source(struct ipoib_link *link, struct sk_buff *skb,
+			       const struct ipoib_packet *pkt, const u8 *mac)
+{
+	struct ipoib_peer *peer = identify_extended(link, skb);
+	struct ipoib_station *sender;
+
+	if (!peer)
+		return false;
+
+	sender = ipoib_station_remote(link, mac, peer, false);
+	if (IS_ERR(sender)) {
+		ipoib_drop(link->port, skb, rx_drop_local_source);
+		return false;
+	}
+	if (sender && ipoib_packet_is_ip(pkt))
+		learn_source(peer, pkt, sender);
+	return true;
+}
+
 static void rx_frame(struct ipoib_link *link, struct sk_buff *skb)
 {
 	unsigned int len = skb->len - IPOIB_ENCAP_LEN, avail = min_t(unsigned int, len, CHECK_LEN);
 	u8 copy[CHECK_LEN] __aligned(4);
 	struct ipoib_port *port = link->port;
-	struct ipoib_station *sender;
 	struct ipoib_ext_frame frame;
 	struct ipoib_packet pkt;
-	struct ipoib_peer *peer;
 	struct ethhdr *eth;
 	int hdr_len;
 
@@ -313,18 +357,15 @@ static void rx_frame(struct ipoib_link *link, struct sk_buff *skb)
 								  IPOIB_C_rx_drop_malformed);
 		return;
 	}
-	peer = identify_extended(link, skb);
-	if (!peer)
-		return;
 
 	/* Every message has its first bytes in the linear area. */
 	memcpy(&frame, skb->data + IPOIB_ENCAP_LEN, sizeof(frame));
-	eth = __skb_pull(skb, FRAME_HLEN);
-	if (ipoib_packet_parse_frame(&pkt, skb)) {
+	eth = (void *)skb->data + FRAME_HLEN;
+	if (ipoib_packet_parse(&pkt, skb, FRAME_HLEN + ETH_HLEN, eth->h_proto)) {
 		ipoib_drop(port, skb, rx_drop_malformed);
 		return;
 	}
-	if (unlikely(skb->len != ETH_HLEN + pkt.len)) {
+	if (unlikely(skb->len != FRAME_HLEN + ETH_HLEN + pkt.len)) {
 		/* The sender cuts off padding, and fragments would take it for payload. */
 		ipoib_drop(port, skb, rx_drop_malformed);
 		return;
@@ -334,13 +375,11 @@ static void rx_frame(struct ipoib_link *link, struct sk_buff *skb)
 		return;
 	}
 
-	sender = ipoib_station_remote(link, eth->h_source, peer, false);
-	if (IS_ERR(sender)) {
-		ipoib_drop(port, skb, rx_drop_local_source);
+	if (!is_from_known_source(link, &ipoib_cb(skb)->rx, &pkt, eth->h_source) &&
+	    !learn_frame_source(link, skb, &pkt, eth->h_source))
 		return;
-	}
-	if (sender && ipoib_packet_is_ip(&pkt))
-		learn_source(peer, &pkt, sender);
+
+	__skb_pull(skb, FRAME_HLEN);
 	if (frame.flags & IPOIB_FRAME_BY_IP)
 		ipoib_rx_restore_dest(link, ipoib_packet_is_ip(&pkt) ? &pkt.dst : NULL, false,
 				      eth->h_dest);

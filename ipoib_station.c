@@ -8,7 +8,15 @@
 #define LOCAL_HOLD	(3 * HZ)
 #define AGE_BATCH	4096
 
-static const struct rhashtable_params by_mac = IPOIB_TABLE_PARAMS(struct ipoib_station, mac, 8);
+static __always_inline int mac_differs(struct rhashtable_compare_arg *arg, const void *object)
+{
+	const struct ipoib_station *station = object;
+
+	return !ether_addr_equal(station->mac, arg->key);
+}
+
+static const struct rhashtable_params by_mac =
+	IPOIB_TABLE_PARAMS(struct ipoib_station, mac, 8, .obj_cmpfn = mac_differs);
 
 int ipoib_stations_init(struct ipoib_link *link)
 {

@@ -25,4 +25,10 @@
 #include <net/page_pool.h>
 #endif
 
+#if IPOIB_SINCE(6, 15, 0)
+#define ipoib_gro_is_empty(napi) (!(napi)->gro.bitmask && !(napi)->gro.rx_count)
+#else
+#define ipoib_gro_is_empty(napi) (!(napi)->gro_bitmask && !(napi)->rx_count)
+#endif
+
 #endif

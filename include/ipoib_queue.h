@@ -24,6 +24,7 @@ struct ipoib_queue {
 	struct list_head ready;
 	struct irq_work wake;
 	struct ib_wc wc[IPOIB_POLL_BATCH];
+	bool lone;			/* @wc holds a single completion */
 
 	/* The worker's. The SRQ exists while it has connections. */
 	struct ipoib_rq *srq;
@@ -35,5 +36,6 @@ void ipoib_queue_fini(struct ipoib_queue *queue);
 void ipoib_queue_attach(struct ipoib_qp *qp);
 void ipoib_queue_detach(struct ipoib_qp *qp);
 void ipoib_queue_schedule(struct ipoib_qp *qp);
+void ipoib_queue_hand_up(struct napi_struct *napi, struct sk_buff *skb);
 
 #endif

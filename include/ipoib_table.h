@@ -24,11 +24,12 @@ struct ipoib_entry {
 	bool gone;			/* out of the table, and freed after a grace period */
 };
 
-#define IPOIB_TABLE_PARAMS(type, key, len) {			\
+#define IPOIB_TABLE_PARAMS(type, key, len, ...) {		\
 	.head_offset = offsetof(struct ipoib_entry, hash),	\
 	.key_offset = offsetof(type, key),			\
 	.key_len = (len),					\
 	.automatic_shrinking = true,				\
+	__VA_ARGS__						\
 }
 
 int ipoib_table_init(struct ipoib_table *table, const struct rhashtable_params *params);

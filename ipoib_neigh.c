@@ -357,7 +357,9 @@ void ipoib_peers_tick(struct ipoib_link *link)
 	unsigned long i;
 
 	xa_for_each(&link->peers.all, i, peer) {
-		unsigned long age = READ_ONCE(peer->routes) ? ROUTER_AGEING : ageing;
+		/* Any node can pose as routers, but must not keep newcomers out for a day. */
+		bool keep = READ_ONCE(peer->routes) && link->peers.count < IPOIB_MAX_PEERS / 2;
+		unsigned long age = keep ? ROUTER_AGEING : ageing;
 
 		if (ipoib_older(&peer->heard, age) && ipoib_older(&peer->used, ageing))
 			peer_destroy(peer, NULL);

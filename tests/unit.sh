@@ -5,6 +5,7 @@
 #
 # lab-kernels: debug
 # lab-ci: debug
+# lab-timeout: 900
 
 # shellcheck source=tests/lib/common.sh
 . "${0%/*}/lib/common.sh"

@@ -1,0 +1,84 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# A guest tries to take what is another's. Both are played by packet sockets.
+#
+#	a (ours): the forger	b (ours): the victim
+#	swib0			swib1
+
+# shellcheck source=tests/lib/traffic.sh
+. "${0%/*}/lib/traffic.sh"
+
+FORGER=02:00:00:00:00:0f
+VICTIM=02:00:00:00:00:0b
+
+setup()
+{
+	subnet_up plain plain
+	host_add a ours 0 1
+	host_add b ours 1 2
+	host_wait a b
+}
+
+forge()
+{
+	in_host "$1" "$TESTS_DIR/lib/forge.py" "${@:2}"
+}
+
+# lists HOST IP [--all]: it has a local binding for IP or, with --all, any.
+lists()
+{
+	prints "${2}[ /]" in_host "$1" ipoibctl guest list ib0 "${@:3}"
+}
+
+# tells FROM TO MAC IP: the guest at MAC announces IP, and the other host knows it.
+tells()
+{
+	forge "$1" arp "$3" "$3" "$4"
+	lists "$2" "$4" --all
+}
+
+# expect_refused FORGE_ARGUMENT...
+expect_refused()
+{
+	local before
+
+	host_set a learning off
+	defer host_set a learning on
+	before=$(host_counter a tx_drop_not_owner)
+	forge a "$@"
+	wait_for 3 host_counted_more a tx_drop_not_owner "$before"
+}
+
+naming_a_mac_in_arp_does_not_take_it_from_its_host()
+{
+	wait_for 10 tells b a $VICTIM 192.0.2.50
+	forge a arp $FORGER $VICTIM 0.0.0.0
+
+	# Broadcasts stay in order, so b has then seen the forgery.
+	wait_for 10 tells a b $FORGER 192.0.2.60
+	lists b 192.0.2.50
+}
+
+offloaded_checksum_cannot_disguise_a_claim()
+{
+	expect_refused disguised-advert $FORGER 2001:db8::51
+}
+
+naming_the_interfaces_mac_does_not_allow_a_claim()
+{
+	expect_refused arp $FORGER "$(ip netns exec a cat /sys/class/net/ib0/address)" 192.0.2.52
+}
+
+remote_mac_does_not_bring_its_addresses_without_learning()
+{
+	wait_for 10 tells b a $VICTIM 192.0.2.53
+	expect_refused arp $VICTIM $VICTIM 192.0.2.53
+	not lists a 192.0.2.53
+}
+
+ktap_run \
+	naming_a_mac_in_arp_does_not_take_it_from_its_host \
+	offloaded_checksum_cannot_disguise_a_claim \
+	naming_the_interfaces_mac_does_not_allow_a_claim \
+	remote_mac_does_not_bring_its_addresses_without_learning

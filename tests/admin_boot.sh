@@ -99,6 +99,7 @@ networkd_gets_a_lease_with_an_ethernet_stanza()
 	[[ -s /etc/machine-id ]] || systemd-id128 new >/etc/machine-id
 	plug_in
 	spawn $NETWORKD
+	wait_for 120 has_carrier ib0
 	expect_lease
 }
 

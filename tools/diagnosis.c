@@ -58,8 +58,8 @@ static const struct diagnosis reasons[] = {
 	},
 	[IPOIB_REASON_UNUSED] = {
 		"unused",
-		"no VLAN device or bridge asks for this VLAN",
-		"add one with \"ip link add link IFACE name IFACE.VID type vlan id VID\"",
+		"nothing asks for this VLAN, or it is VLAN 1, which has no partition by default",
+		"add a VLAN device, or map it to a partition with \"ipoibctl vlan\"",
 	},
 	[IPOIB_REASON_TOO_MANY_LINKS] = {
 		"too-many-links",

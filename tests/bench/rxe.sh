@@ -16,7 +16,7 @@ rxe()
 	use_ethernet_mtu "$2"
 	start_nodes mode "$1"
 	wait_for 20 answers "192.0.2.$PEER"
-	[[ $1 == datagram ]] || connect_nodes
+	[[ $1 == datagram ]] || connect_nodes >/dev/null
 	serve_iperf
 	receive_rates "192.0.2.$PEER" 1
 }

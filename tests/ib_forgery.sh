@@ -72,6 +72,8 @@ naming_the_interfaces_mac_does_not_allow_a_claim()
 
 remote_mac_does_not_bring_its_addresses_without_learning()
 {
+	# First, since turning it off flushes what was learnt.
+	host_set a learning off
 	wait_for 10 tells b a $VICTIM 192.0.2.53
 	expect_refused arp $VICTIM $VICTIM 192.0.2.53
 	not lists a 192.0.2.53

@@ -99,7 +99,8 @@ static int link_start(struct ipoib_link *link, const struct ipoib_local *local)
 	int err;
 
 	/* On another network, nobody that we knew can be reached. */
-	if (local->pkey != link->local.pkey || is_ipv4_gid(local) != is_ipv4_gid(&link->local))
+	if (local->pkey != link->local.pkey ||
+	    local->addr.gid.global.subnet_prefix != link->local.addr.gid.global.subnet_prefix)
 		ipoib_peers_flush(link);
 	if (!link->vid && is_ipv4_gid(local) && !is_ipv4_gid(&link->local) &&
 	    ipoib_setting(port, gid_family) == IPOIB_GID_AUTO)

@@ -71,7 +71,6 @@ static void lose_lid(struct ipoib_peer *peer)
 	forget_lid(peer);
 	WRITE_ONCE(peer->stale, true);
 	ipoib_backoff_reset(&peer->path_backoff);
-	kick_locked(peer);
 }
 
 /* Datagrams without a GRH from this base LID and the peer's QPN are the peer's. */
@@ -85,7 +84,10 @@ void ipoib_peer_set_lid(struct ipoib_peer *peer, u16 lid)
 
 	spin_lock(&link->lock);
 	if (!peer->entry.gone) {
+		if (peer->lid_key)
+			kick_locked(peer);
 		lose_lid(peer);
+		/* That one asks when it is next used, or two could trade the LID without end. */
 		lose_lid(ipoib_peer_find_lid(link, lid, peer->addr.qpn));
 		WRITE_ONCE(peer->lid_key, key);
 		if (rhashtable_insert_fast(&link->peers_by_lid, &peer->lid_hash, by_lid))

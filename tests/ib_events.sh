@@ -76,8 +76,9 @@ answered_more()
 # loses_no_ping COMMAND...: while it runs, and until we have rejoined our groups.
 loses_no_ping()
 {
-	local peer log count
+	local peer log count lost dropped
 
+	dropped=$(host_get stock statistics/tx_dropped)
 	for peer in "${PEERS[@]}"; do
 		spawn_in a ping -n -i 0.05 "$(host_address "$peer" 4)" >"$KTAP_TMP/$peer"
 		wait_for 10 answered_more "$KTAP_TMP/$peer" 0
@@ -89,8 +90,13 @@ loses_no_ping()
 		log=$KTAP_TMP/$peer
 		count=$(grep -c 'bytes from' "$log")
 		wait_for 20 answered_more "$log" $((count + 20))
-		expect_eq "$(awk -F 'icmp_seq=' 'NF > 1 { n++; if ($2 + 0 > last) last = $2 + 0 }
-			     END { print last - n }' "$log")" 0 "the number of pings lost to $peer"
+		lost=$(awk -F 'icmp_seq=' 'NF > 1 { n++; if ($2 + 0 > last) last = $2 + 0 }
+			END { print last - n }' "$log")
+		# Stock throws its own answers away if a manager misses its path query.
+		if [[ $peer == stock ]]; then
+			lost=$((lost - $(host_get stock statistics/tx_dropped) + dropped))
+		fi
+		expect_le "$lost" 0 "the number of pings lost to $peer"
 	done
 }
 

@@ -26,7 +26,7 @@ before_each()
 {
 	# A case that failed may have left no manager.
 	[[ -s $SUBNET_DIR/sm$SM_MASTER/pid ]] || sm_start
-	wait_for 30 everyone_answers
+	expect_everyone 30
 	macs=$(peer_macs)
 }
 
@@ -35,12 +35,31 @@ on_failure()
 	subnet_dump
 }
 
-everyone_answers()
+# expect_everyone SECONDS: each peer answers in each family. They are asked at the
+# same time, because a broken connection shows only once it is used.
+expect_everyone()
 {
-	local peer
+	local -A prefix=([4]=192.0.2. [6]=2001:db8::)
+	local -a pids=() logs=()
+	local n family
 
-	for peer in "${PEERS[@]}"; do
-		answers a "$peer" 4 && answers a "$peer" 6 || return
+	for n in 2 3 4; do
+		for family in 4 6; do
+			logs+=("$KTAP_TMP/ping$family.$n")
+			spawn_in a ping -n -i 0.25 "${prefix[$family]}$n" >"${logs[-1]}" 2>&1
+			pids+=($!)
+		done
+	done
+	wait_for "$1" all_show_an_answer "${logs[@]}"
+	kill "${pids[@]}"
+}
+
+all_show_an_answer()
+{
+	local log
+
+	for log; do
+		[[ $(<"$log") == *'bytes from'* ]] || return
 	done
 }
 
@@ -56,7 +75,7 @@ peer_macs()
 # expect_healed [SECONDS]: with no neighbour table flushed by hand.
 expect_healed()
 {
-	wait_for "${1:-5}" everyone_answers
+	expect_everyone "${1:-5}"
 	expect_eq "$(peer_macs)" "$macs" "the list of the peers' MACs"
 	subnet_check
 }
@@ -104,7 +123,7 @@ manager_restart_loses_no_ping()
 {
 	host_mode a "$1"
 	defer host_mode a connected
-	wait_for 10 everyone_answers
+	expect_everyone 10
 	loses_no_ping restart_manager
 
 	# The new manager knows only the groups that were joined again.
@@ -139,7 +158,7 @@ reassigned_lids_heal()
 
 	host_mode a "$1"
 	defer host_mode a connected
-	wait_for 10 everyone_answers
+	expect_everyone 10
 	before=$(port_lid 0)
 	sm_stop
 	sm_set_lids "$2"
@@ -204,7 +223,7 @@ reloaded_stock_peer_is_found_again()
 	host_mode a "$1"
 	defer host_mode a connected
 	in_host stock sysctl -qw net.ipv6.conf.default.router_solicitations=0
-	wait_for 10 everyone_answers
+	expect_everyone 10
 	before=$(host_qpn stock)
 	driver_unload stock
 	host_attach stock
@@ -265,7 +284,7 @@ missing_pkey_is_logged_once_and_awaited()
 	sm_set_partitions "$SUBNET_PARTITIONS
 		Seven=0x7, ipoib : ALL=full;"
 	host_wait a
-	expect_eq "$(log_count 'ib0.*P_Key')" 1 "the number of lines about the P_Key"
+	expect_eq "$(log_count "P_Key is not in")" 1 "the number of lines about the P_Key"
 
 	host_set extended pkey 0x8007
 	defer host_set extended pkey default

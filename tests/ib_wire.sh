@@ -21,7 +21,8 @@ setup()
 	require_commands tshark
 	subnet_load plain plain
 	sm_set_lids 0 2
-	sm_start 'lmc 2'
+	# Without QoS, OpenSM gives every group service level 0.
+	sm_start 'lmc 2' 'qos TRUE'
 	host_add stock stock 1 2
 	host_wait stock
 	group_join stock 233.252.0.1
@@ -42,7 +43,6 @@ setup()
 on_failure()
 {
 	subnet_dump
-	sort "$SUBNET_DIR/sent" | uniq -c
 }
 
 # sent FIELD REGEX OTHER_FIELD...: the distinct values of the others, where FIELD matches.
@@ -68,7 +68,8 @@ arp_is_infiniband_arp_by_datagram()
 neighbour_discovery_has_long_options_and_goes_by_datagram()
 {
 	expect_match "$(sent icmpv6.type '^135$' icmpv6.opt.length)" '(^|\s)3$'
-	expect_eq "$(sent icmpv6.type '^136$' icmpv6.opt.length)" 3
+	# An answer to a unicast solicitation has no option.
+	expect_match "$(sent icmpv6.type '^136$' icmpv6.opt.length)" '^\s?3$'
 	expect_eq "$(sent icmpv6.type '^13[3-7]$' bth.opcode)" 100
 	expect_eq "$(sent _ws.malformed . bth.opcode)" "" "the list of malformed packets"
 }
@@ -149,16 +150,14 @@ new_sender_is_named_by_its_lid()
 		in_host a ipoibctl --json peers ib0
 }
 
-own_broadcast_is_not_received()
+own_multicast_is_not_received()
 {
 	local looped
 
 	looped=$(host_counter a rx_looped)
 	prints 'IcmpInEchos +([0-9]+)' in_host a nstat -asz IcmpInEchos
 	set -- "${BASH_REMATCH[1]}"
-	group_join a 233.252.0.1
-	wait_for 10 prints 9fc:1 in_host a ipoibctl groups ib0
-	in_host a ping -q -L -c 3 -i 0.05 -I ib0 233.252.0.1
+	wait_for 10 group_answers a 224.0.0.1 stock
 	host_counted_more a rx_looped "$looped"
 	echoes_received "$1"
 }
@@ -175,8 +174,8 @@ ktap_run \
 	other_groups_are_joined_with_the_broadcast_groups_values \
 	path_comes_from_the_administrator \
 	connection_request_names_stocks_service \
+	own_multicast_is_not_received \
 	peer_is_known_by_any_of_its_lids \
 	packet_from_a_stranger_is_accepted \
 	new_sender_is_named_by_its_lid \
-	own_broadcast_is_not_received \
 	nothing_leaks

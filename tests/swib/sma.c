@@ -170,6 +170,9 @@ u16 swib_sma_common(struct swib_port *port, u8 arrival, struct ib_smp *smp)
 
 	if (smp->attr_id == IB_SMP_ATTR_PKEY_TABLE)
 		return pkey_table(port, smp);
+	/* With one data lane there is nothing to map or to arbitrate. */
+	if (smp->attr_id == IB_SMP_ATTR_SL_TO_VL_TABLE || smp->attr_id == IB_SMP_ATTR_VL_ARB_TABLE)
+		return 0;
 
 	memset(smp->data, 0, sizeof(smp->data));
 	if (smp->attr_id == IB_SMP_ATTR_NODE_INFO)

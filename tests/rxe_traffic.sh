@@ -124,8 +124,8 @@ joined()
 first_full_size_multicast_arrives()
 {
 	start_nodes mode "$1"
-	peer ip address add 239.1.2.3/32 dev ib0 autojoin
-	peer ip address add ff05::1:2:3/128 dev ib0 autojoin
+	peer_spawn socat -u UDP4-RECV:5004,ip-add-membership=239.1.2.3:ib0 /dev/null
+	peer_spawn socat -u 'UDP6-RECV:5006,ipv6-join-group=[ff05::1:2:3]:ib0' /dev/null
 	peer wait_for 10 joined 239.1.2.3
 	peer wait_for 10 joined ff05::1:2:3
 
@@ -174,18 +174,33 @@ broadcast_is_seen_once_by_the_peer_and_never_by_its_sender()
 	not prints 'echo request' tcpdump -nr "$KTAP_TMP/in.pcap"
 }
 
-# The cable holds every packet back, so a burst outruns the completions.
+# While the port's neighbour entry is incomplete, rxe's packets wait for it,
+# and rxe stops taking sends.
 full_send_queue_stops_and_wakes()
 {
+	local neighbour=(fe80::5054:ff:fe00:2 dev eth0) queue sent socket
+
 	start_nodes mode datagram
 	ethtool -G ib0 tx 128
 	wait_for 10 peer_answers
-	tc qdisc add dev eth0 root netem delay 200ms limit 10000
-	defer tc qdisc del dev eth0 root
+	peer_spawn socat -u UDP-RECV:5000 /dev/null
+	peer wait_for 10 is_listening 5000
+	sysctl -qw net.core.wmem_default=4000000
+	exec {socket}>"/dev/udp/192.0.2.$PEER/5000"
+	sent=$(counter ib0 tx_ud_packets)
 
-	head -c 8000 /dev/zero | socat -u -b 16 - "UDP:192.0.2.$PEER:9,sndbuf=4000000" || :
-	wait_for 10 counter_reaches 1 ib0 tx_queue_stops
-	wait_for 20 peer_answers
+	defer ip neighbour del "${neighbour[@]}"
+	ip neighbour replace "${neighbour[@]}" nud incomplete
+	for _ in {1..400}; do
+		echo hello >&"$socket"
+	done
+	queue=$(tc -s qdisc show dev ib0)
+	ip neighbour replace "${neighbour[@]}" lladdr 52:54:00:00:00:02 nud reachable
+
+	expect_match "$queue" 'backlog [0-9]+b [1-9][0-9]+p' "the queue above the driver"
+	wait_for 10 counter_reaches $((sent + 400)) ib0 tx_ud_packets
+	wait_for 10 peer_answers
+	counter_is_zero tx_drop_queue_full
 	counter_is_zero watchdog_resets
 }
 

@@ -23,7 +23,7 @@ setup()
 	require_commands jq tshark
 	rxe_setup
 	start_capture eth0 "$pcap" udp port 4791
-	start_nodes extension off
+	start_nodes extension off idle-timeout 3600
 	QPN=('' "$(link_field qpn)" "$(peer link_field qpn)")
 
 	expect_peer_pings
@@ -34,17 +34,16 @@ setup()
 	wait_for 10 grep -q 'end of test' "$pcap"
 	stop_capture
 
-	tshark -nr "$pcap" -T json "${FIELDS[@]/#/-e}" | jq '[.[]._source.layers]' >"$KTAP_TMP/packets"
+	# ipv6.src becomes ipv6_src, with its first value: the Ethernet's, not the payload's.
+	tshark -nr "$pcap" -T json "${FIELDS[@]/#/-e}" | jq '[.[]._source.layers
+		| with_entries(.key |= (ltrimstr("infiniband.") | split(".") | join("_")) | .value |= .[0])
+		| .node = (.ipv6_src[-1:] | tonumber)]' >"$KTAP_TMP/packets"
 }
 
 # values CONDITION FIELD: the distinct values in the packets that meet the condition.
-# In a condition, .ipv6_src is the first ipv6.src: the Ethernet's own, and not the payload's.
 values()
 {
-	jq -r "[.[] | with_entries({key: .key | ltrimstr(\"infiniband.\") | gsub(\"[.]\"; \"_\"),
-				    value: .value[0]})
-		| .node = (.ipv6_src[-1:] | tonumber) | select($1) | .$2 | tostring]
-		| unique | join(\" \")" "$KTAP_TMP/packets"
+	jq -r "[.[] | select($1) | .$2 | tostring] | unique | join(\" \")" "$KTAP_TMP/packets"
 }
 
 # The CM flag, the QPN and the GID.

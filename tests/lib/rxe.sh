@@ -59,7 +59,7 @@ describe_node()
 	ipoibctl connections || :
 	ip neighbour || :
 	ethtool -S ib0 | grep -v ': 0$' | xargs || :
-	dmesg | grep -v ktap: | tail -n 8
+	dmesg | tac | sed '/ktap: case/Q' | tac | tail -n 20
 }
 
 # use_ethernet_mtu BYTES: on both nodes, until this case ends.

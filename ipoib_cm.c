@@ -296,6 +296,7 @@ static void conn_work(struct work_struct *work)
 		err = conn_establish(conn);
 	} else if (heard & BIT(HEARD_RTU)) {
 		ipoib_count(conn->qp.port, conn_accepted);
+		conn->qp.port->up->peer_connected(conn->qp.link, &conn->peer);
 		conn_set_state(conn, IPOIB_CONN_ESTABLISHED);
 	}
 

@@ -229,6 +229,15 @@ struct ipoib_peer *ipoib_peer_get(struct ipoib_link *link, const struct ipoib_ad
 	return peer;
 }
 
+/* For the worker, which alone frees peers. */
+void ipoib_peer_connected(struct ipoib_link *link, const struct ipoib_addr *addr)
+{
+	struct ipoib_peer *peer = rhashtable_lookup_fast(&link->peers.hash, addr, by_addr);
+
+	if (peer)
+		WRITE_ONCE(peer->connects, true);
+}
+
 /* Its MAC, and the addresses behind that, pass to @heir if there is one. */
 static void peer_destroy(struct ipoib_peer *peer, struct ipoib_peer *heir)
 {

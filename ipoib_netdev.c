@@ -147,6 +147,7 @@ static const struct ipoib_upcalls upcalls = {
 	.send_to_peer = ipoib_send_again_to_peer,
 	.send_to_group = ipoib_send_again_to_group,
 	.probe_peer = ipoib_agent_probe_peer,
+	.peer_connected = ipoib_peer_connected,
 	.notify = ipoib_report_event,
 };
 

@@ -171,6 +171,15 @@ static struct ipoib_peer *identify(struct ipoib_link *link, struct sk_buff *skb,
 	return NULL;
 }
 
+/* On InfiniBand, only a datagram names its sender's LID. */
+static void note_transport(struct ipoib_peer *peer, const struct ipoib_rx_cb *rx)
+{
+	bool *habit = rx->lid ? &peer->sends_datagrams : &peer->connects;
+
+	if (unlikely(!READ_ONCE(*habit)) && !rx->multicast)
+		WRITE_ONCE(*habit, true);
+}
+
 static void rx_data(struct ipoib_link *link, struct sk_buff *skb, const struct ipoib_packet *pkt)
 {
 	const u8 *source = link->port->agent_mac;
@@ -182,6 +191,8 @@ static void rx_data(struct ipoib_link *link, struct sk_buff *skb, const struct i
 	peer = identify(link, skb, &anonymous);
 	if (!peer && !anonymous)
 		return;
+	if (peer)
+		note_transport(peer, &ipoib_cb(skb)->rx);
 	if (peer && ip)
 		source = learn_source(peer, pkt, rcu_dereference(peer->station))->mac;
 	else if (peer)

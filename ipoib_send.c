@@ -246,6 +246,19 @@ static noinline void check_peer(struct ipoib_peer *peer, const struct ipoib_pack
 		probe_if_silent(peer, pkt);
 }
 
+/*
+ * Stock accepts connections in datagram mode too, but receives datagrams more
+ * cheaply. It shows that mode by opening no connection of its own.
+ */
+static bool prefers_datagrams(const struct ipoib_peer *peer, const struct sk_buff *skb)
+{
+	const struct ipoib_link *link = peer->link;
+
+	return !ipoib_cb(skb)->tx.extended && READ_ONCE(peer->sends_datagrams) &&
+	       !READ_ONCE(peer->connects) &&
+	       READ_ONCE(link->port->dev->mtu) + IPOIB_ENCAP_LEN <= link->max_datagram;
+}
+
 static void want_connection(struct ipoib_peer *peer, const struct ipoib_packet *pkt)
 {
 	if (!READ_ONCE(peer->cm) || !ipoib_setting(peer->link->port, connected) ||
@@ -297,11 +310,13 @@ void ipoib_send_to_peer(struct ipoib_peer *peer, struct sk_buff *skb,
 			ipoib_drop(link->port, skb, tx_drop_unsupported);
 			return;
 		}
-		if (conn) {
-			send_by_rc(conn, skb, pkt);
-			return;
+		if (!prefers_datagrams(peer, skb)) {
+			if (conn) {
+				send_by_rc(conn, skb, pkt);
+				return;
+			}
+			want_connection(peer, pkt);
 		}
-		want_connection(peer, pkt);
 	}
 
 	/* Once one packet waits for the connection, all do, to stay in order. */

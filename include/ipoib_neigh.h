@@ -19,6 +19,8 @@ struct ipoib_peer {
 	bool introduced;		/* we have seen its hardware address */
 	bool cm;			/* it accepts connections */
 	bool extended;
+	bool sends_datagrams;		/* it has sent us unicast data by UD */
+	bool connects;			/* it has opened a connection to us */
 	bool routes;			/* it has been a next hop */
 	unsigned long heard;
 	unsigned long used;		/* to within a second */
@@ -88,6 +90,7 @@ void ipoib_peers_fini(struct ipoib_link *link);
 
 /* Under RCU, with bottom halves off. */
 struct ipoib_peer *ipoib_peer_find_lid(struct ipoib_link *link, u16 lid, u32 qpn);
+void ipoib_peer_connected(struct ipoib_link *link, const struct ipoib_addr *addr);
 struct ipoib_peer *ipoib_peer_get(struct ipoib_link *link, const struct ipoib_addr *addr);
 void ipoib_peer_set_lid(struct ipoib_peer *peer, u16 lid);
 void ipoib_peer_set_abilities(struct ipoib_peer *peer, bool cm, bool extended);

@@ -16,6 +16,7 @@
 #define IPOIB_MAX_RING		4096
 #define IPOIB_MAX_RUNNING_LINKS	128
 
+struct ipoib_addr;
 struct ipoib_link;
 struct ipoib_peer;
 
@@ -27,6 +28,7 @@ struct ipoib_upcalls {
 	void (*send_to_group)(struct ipoib_link *link, const union ib_gid *mgid,
 			      struct sk_buff *skb);
 	void (*probe_peer)(struct ipoib_peer *peer);
+	void (*peer_connected)(struct ipoib_link *link, const struct ipoib_addr *addr);
 	/* @object is what the netlink command @cmd lists. */
 	void (*notify)(struct ipoib_link *link, enum ipoib_cmd cmd, enum ipoib_event event,
 		       const void *object);

@@ -49,6 +49,9 @@ static void inherit_link(struct ipoib_link *heir, struct ipoib_link *link)
 	unsigned long cursor = 0;
 	void *object;
 
+	/* What it has just announced may still be on its way to us. */
+	heir->bond_twin = link->local.addr;
+
 	do {
 		ipoib_path_enter();
 		object = ipoib_table_next(&link->peers, &cursor);
@@ -99,6 +102,16 @@ static void become_active(struct ipoib_port *port, struct net_device *bond)
 	ipoib_port_kick(port, IPOIB_PORT_NEW_GUESTS);
 }
 
+static void become_single(struct ipoib_port *port)
+{
+	struct ipoib_link *link;
+	unsigned long vid;
+
+	WRITE_ONCE(port->standby, false);
+	xa_for_each(&port->links, vid, link)
+		WRITE_ONCE(link->bond_twin.qpn, 0);
+}
+
 static int bond_event(struct notifier_block *nb, unsigned long event, void *data)
 {
 	struct net_device *dev = netdev_notifier_info_to_dev(data);
@@ -112,7 +125,7 @@ static int bond_event(struct notifier_block *nb, unsigned long event, void *data
 
 	bond = netdev_master_upper_dev_get(dev);
 	if (!bond || !netif_is_lag_master(bond)) {
-		WRITE_ONCE(port->standby, false);
+		become_single(port);
 	} else if (event == NETDEV_CHANGELOWERSTATE) {
 		state = change->lower_state_info;
 		WRITE_ONCE(port->standby, !state->tx_enabled);

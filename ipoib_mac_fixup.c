@@ -282,7 +282,7 @@ static void note_conflict(struct ipoib_link *link, struct ipoib_binding *binding
 
 	if (ipoib_older(&binding->seen, DISPUTE_TIME))
 		return;
-	if (old && new && ipoib_gid_equal(&old->addr.gid, &new->addr.gid))
+	if (old && new && old != new && ipoib_gid_equal(&old->addr.gid, &new->addr.gid))
 		ipoib_link_alarm(link, IPOIB_WARN_ARP_FLUX, &binding->key.ip);
 	else if (!old || !new || (binding->moved && !ipoib_older(&binding->moved, DISPUTE_TIME)))
 		ipoib_link_alarm(link, IPOIB_WARN_DUPLICATE_IP, &binding->key.ip);

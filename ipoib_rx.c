@@ -489,18 +489,22 @@ static struct sk_buff *reassemble(struct ipoib_link *link, struct sk_buff *skb)
 	return ipoib_reasm_add(link, skb);
 }
 
+static bool is_our_own(const struct ipoib_link *link, const struct ipoib_rx_cb *rx)
+{
+	if (!rx->has_gid)
+		return rx->from.qpn == link->local.addr.qpn && rx->lid == link->local.lid;
+	return ipoib_addr_equal(&rx->from, &link->local.addr) ||
+	       (rx->multicast && ipoib_addr_equal(&rx->from, &link->bond_twin));
+}
+
 /* Takes a message that has at least its link-level headers in the linear area. */
 void ipoib_rx(struct ipoib_link *link, struct sk_buff *skb)
 {
-	const struct ipoib_rx_cb *rx = &ipoib_cb(skb)->rx;
-
 	if (unlikely(!ipoib_link_is_up(link))) {
 		ipoib_drop(link->port, skb, rx_drop_link_down);
 		return;
 	}
-	if (rx->from.qpn == link->local.addr.qpn &&
-	    (rx->has_gid ? ipoib_gid_equal(&rx->from.gid, &link->local.addr.gid) :
-			   rx->lid == link->local.lid)) {
+	if (is_our_own(link, &ipoib_cb(skb)->rx)) {
 		ipoib_count(link->port, rx_looped);
 		consume_skb(skb);
 		return;

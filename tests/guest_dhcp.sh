@@ -7,13 +7,14 @@
 . "${0%/*}/lib/guest.sh"
 
 HOOK=$TESTS_DIR/lib/dhcp-hook.sh
+NETWORKD=/lib/systemd/systemd-networkd
 RANGE=--dhcp-range=192.0.2.200,192.0.2.249
 
 setup()
 {
-	require_commands dhclient dhcpcd
+	require_commands dhclient $NETWORKD
 	modprobe dummy
-	hosts_up stock ext1 ext2 std1 std2
+	hosts_up stock ext1 ext2 std1 std2 stock_client
 }
 
 # client_add GUEST HOST [KIND]
@@ -123,18 +124,21 @@ server_in_a_guest_sees_the_clients_real_mac()
 	wait_for 5 answers server "$leased"
 }
 
-# Of Debian's clients, dhcpcd is the one that knows IPoIB.
+# Of Debian's clients, only systemd-networkd knows IPoIB. A read-only /sys tells it
+# not to wait for udev.
 expect_stock_gets_a_lease()
 {
-	local conf=$KTAP_TMP/dhcpcd.conf
-
-	printf '%s\n' duid noarp nodelay noipv4ll nogateway >"$conf"
-	defer rm -f /var/lib/dhcpcd/ib0.lease
+	printf '%s\n' '[Match]' Name=ib0 '[Network]' DHCP=ipv4 IPv6AcceptRA=no \
+		'[DHCPv4]' UseGateway=no >"$KTAP_TMP/ib0.network"
+	ip -n stock_client -4 address flush dev ib0
 	watch "$1" 'udp dst port 67' -v
-	in_host stock dhcpcd -4 --oneshot -B -t $((30 * KTAP_SLOWDOWN)) -f "$conf" -c /bin/true ib0
-	prints '(192\.0\.2\.2[0-9]{2})/' ip -n stock address show dev ib0
+	mkdir -p /run/systemd
+	spawn ip netns exec stock_client sh -ec "mount -o remount,bind,ro /sys
+		mount -t tmpfs none /run/systemd
+		install -D -m 644 -t /run/systemd/network $KTAP_TMP/ib0.network
+		exec $NETWORKD"
+	wait_for 20 prints '(192\.0\.2\.2[0-9]{2})/' ip -n stock_client address show dev ib0
 	leased=${BASH_REMATCH[1]}
-	defer ip -n stock address del "$leased/24" dev ib0
 	expect_seen "$1" 'Request from ([0-9a-f]{2}:){5}[0-9a-f]{2},.*Client-Ethernet-Address'
 	wait_for 5 answers "$1" "$leased"
 }

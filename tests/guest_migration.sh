@@ -114,6 +114,32 @@ guest_that_only_receives_is_found_by_its_rarp_frame()
 	wait_for 5 hears_group stock "$group" vm
 }
 
+# Without the extension, this waits for the guest's next ARP request.
+moved_guest_keeps_a_gateway_that_the_new_host_never_heard()
+{
+	guest_add vm ext1 movable
+	trust_caches vm
+	adapter_add 5
+	sm_sweep
+	host_add gateway stock 5
+	# Any multicast from it would introduce it to the new host.
+	tune gateway ipv6/conf/ib0/disable_ipv6=1 ipv4/neigh/ib0/delay_first_probe_time=3600
+	ip -n gateway -batch - <<-EOF
+		address add 192.0.2.250/24 dev ib0
+		address add 198.51.100.1/32 dev lo
+		link set ib0 up
+	EOF
+	host_wait gateway
+	ip -n vm route add default via 192.0.2.250
+	wait_for 5 answers vm 198.51.100.1
+	# The old host takes a second of traffic to see that this peer routes.
+	in_host vm ping -q -c 8 -i 0.25 198.51.100.1
+	not lists ext2 peers "lid=$(port_lid 5)"
+
+	guest_move vm ext1 ext2
+	wait_for 3 answers vm 198.51.100.1
+}
+
 # keepalived_start GUEST PRIORITY: one virtual router for each of the addresses in virtual.
 keepalived_start()
 {
@@ -171,5 +197,6 @@ ktap_run \
 	"arp_from_the_new_host_redirects_stock "{"std1 std2","ext1 ext2"} \
 	"moved_guest_still_reaches_everything_in_its_cache "{"std1 std2","ext1 ext2","ext1 std1"} \
 	guest_that_only_receives_is_found_by_its_rarp_frame \
+	moved_guest_keeps_a_gateway_that_the_new_host_never_heard \
 	"keepalived_fails_over_with_and_without_a_virtual_mac "{"std1 std2","ext1 ext2"} \
 	nothing_leaked_or_broke_a_rule

@@ -79,7 +79,6 @@ guest_sends_to_a_far_nodes_group()
 	groups_name vm
 	for group in "${groups[@]}"; do
 		group_join "$far" "$group"
-		defer group_leave "$far" "$group"
 		wait_for 10 hears_group vm "$group" "$far"
 	done
 }

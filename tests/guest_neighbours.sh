@@ -114,29 +114,36 @@ duplicate_detection_fails_only_for_a_duplicate()
 	wait_for 5 address_is vm "${ip[free,6]}/" -tentative
 }
 
-# expect_redirected SENDER ROUTER TARGET
+# expect_redirected SENDER ROUTER TARGET FIRST_OPTION
 expect_redirected()
 {
 	local sender=$1 router=$2 target=${ip[$3,6]} gateway
 
 	tune "$router" ipv6/conf/all/forwarding=1
+	defer tune "$router" ipv6/conf/all/forwarding=0
 	reach "$router" "$sender" "$3"
 	gateway=$(link_local "$router")
 	ip -n "$sender" route add "$target" via "$gateway" dev "${dev[$sender]}"
 	defer ip -n "$sender" route del "$target"
 	watch "$sender" 'icmp6 and ip6[40] == 137' -v
 	wait_for 5 answers "$sender" "$target"
-	expect_seen "$sender" "sum ok.* redirect.*destination link-address option \(2\), length $4 "
+	expect_seen "$sender" "sum ok.* redirect,.* to ${target}[[:space:]]+$4"
 	wait_for 5 not prints via ip -n "$sender" route get "$target"
 	tune "$router" ipv6/conf/all/forwarding=0
 	answers "$sender" "$target"
 }
 
+# For a target that the driver has not heard of, it has no MAC to put in the option.
 guest_follows_a_redirect()
 {
 	guest_add vm "$1"
 	guest_add target std2
-	expect_redirected vm "$2" target 8
+	if [[ $3 == known ]]; then
+		reach "$1" target
+		expect_redirected vm "$2" target 'destination link-address option \(2\), length 8 '
+	else
+		expect_redirected vm "$2" target 'redirected header option'
+	fi
 }
 
 stock_follows_a_guests_redirect()
@@ -144,7 +151,7 @@ stock_follows_a_guests_redirect()
 	guest_add router "$1"
 	guest_add target std2
 	static_add "$1" ::/0 "${mac[router]}"
-	expect_redirected stock router target 24
+	expect_redirected stock router target 'destination link-address option \(2\), length 24 '
 }
 
 # The address option lies between two unknown ones, behind a destination options header.
@@ -176,7 +183,7 @@ ktap_run \
 	"${PAIRS[@]/#/unicast_refresh_is_answered }" \
 	"${PAIRS[@]/#/proxy_guest_answers_for_a_node_behind_it }" \
 	"${PAIRS[@]/#/duplicate_detection_fails_only_for_a_duplicate }" \
-	"guest_follows_a_redirect "{"std1 stock","ext1 ext2"} \
+	"guest_follows_a_redirect "{"std1 stock known","ext1 stock unknown","ext1 ext2 known"} \
 	"stock_follows_a_guests_redirect ext1" \
 	"${PAIRS[@]/#/solicitation_keeps_its_other_options_and_headers }" \
 	nothing_leaked_or_broke_a_rule

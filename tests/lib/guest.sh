@@ -22,6 +22,8 @@
 declare -A ip mac dev number
 # A host's adapter, and the name of a guest's port on its host's bridge.
 declare -A adapter port
+# The process that holds a membership: listener[NODE,GROUP].
+declare -A listener
 
 # The guest's host and the far node: one pair for each wire.
 # shellcheck disable=SC2034 # for the tests
@@ -317,16 +319,22 @@ hears_group()
 		in_host "$1" ping -n -c 1 -W "$KTAP_SLOWDOWN" -I "${dev[$1]}" "$2"
 }
 
-# group_join NODE GROUP
+# group_join NODE GROUP: until this case ends. Not by "autojoin", with which IPv6 soon
+# takes the group for a local address, and answers from it.
 group_join()
 {
+	local socket="UDP4-RECV:5002,ip-add-membership=$2"
+
+	[[ $2 != *:* ]] || socket="UDP6-RECV:5002,ipv6-join-group=[$2]"
 	tune "$1" ipv4/icmp_echo_ignore_broadcasts=0
-	ip -n "$1" address add "$2" dev "${dev[$1]}" autojoin
+	spawn_in "$1" socat -u "$socket:${dev[$1]},reuseaddr" OPEN:/dev/null
+	listener[$1,$2]=$!
+	wait_for 10 prints " $2" ip -n "$1" maddress show dev "${dev[$1]}"
 }
 
 group_leave()
 {
-	ip -n "$1" address del "$2" dev "${dev[$1]}" autojoin 2>/dev/null
+	stop "${listener[$1,$2]}"
 }
 
 # transfer FROM TO FAMILY: 1 MiB arrives unchanged by TCP.
@@ -485,7 +493,7 @@ on_failure()
 	for path in /run/netns/*; do
 		host=${path##*/}
 		if [[ ! ${adapter[$host]-} ]]; then
-			echo "guest $host is ${ip[$host,4]}"
+			echo "guest $host is ${ip[$host,4]-}"
 		elif [[ $host != stock* ]]; then
 			said=$(in_host "$host" ethtool -S ib0 | awk 'NR > 1 && $2 { printf " %s%s", $1, $2 }')
 			echo "$host:$said"

@@ -118,6 +118,7 @@ adapter_can_vanish_under_traffic()
 {
 	adapter_add 2
 	start_host
+	host_mode a connected 65520
 	wait_for 10 sends_by_rc a stock
 	spawn_in a ping -q -i 0.002 -s 30000 192.0.2.2 2>/dev/null
 	spawn_in twin ping -q -i 0.002 192.0.2.3

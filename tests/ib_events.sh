@@ -19,6 +19,8 @@ setup()
 	host_add standard ours 2 3
 	host_add stock stock 3 4
 	host_set standard extension off
+	# At a smaller MTU, a stock peer in datagram mode would get datagrams.
+	host_mode a connected 65520
 	host_wait a "${PEERS[@]}"
 }
 

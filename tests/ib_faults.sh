@@ -24,7 +24,8 @@ setup()
 before_each()
 {
 	host_add a ours 0 1
-	host_mode a connected
+	# At a smaller MTU, a stock peer in datagram mode would get datagrams.
+	host_mode a connected 65520
 	host_wait a
 	log_mark
 }

@@ -30,7 +30,7 @@ setup()
 {
 	local host driver
 
-	require_commands iperf3
+	require_commands iperf3 socat
 	SUBNET_PARTITIONS+="
 		Large=0x4, indx0, ipoib, mtu=5, defmember=full :
 			$(port_guid 3), $(port_guid 4), $(port_guid 5);"
@@ -57,6 +57,15 @@ default_mtu_follows_the_broadcast_group()
 {
 	expect_eq "$(host_get "ours$1" mtu)" $(($1 - 4)) "the MTU"
 	expect_eq "$(host_get "ours$1" pkey)" "$(host_get "stock$1" pkey)" "the P_Key"
+}
+
+# Both are at their defaults, and stock would acknowledge by UD in any case.
+stock_in_datagram_mode_gets_datagrams()
+{
+	expect_reachable 10 stock2048 ours2048
+	adapter_zero 0 tx_rc
+	expect_transfer ours2048 stock2048 4
+	expect_eq "$(adapter_counter 0 tx_rc)" 0 "the number of RC messages"
 }
 
 # pair GROUP_MTU PEER OUR_MODE THEIR_MODE: sets us, them and ud_mtu.
@@ -160,6 +169,7 @@ nothing_leaks()
 
 ktap_run \
 	"default_mtu_follows_the_broadcast_group "{2048,4096} \
+	stock_in_datagram_mode_gets_datagrams \
 	"traffic_flows "{2048,4096}" "{stock,standard,extended}" "{datagram,connected}" "{datagram,connected} \
 	"large_packets_reach_a_datagram_only_peer "{standard,extended,stock} \
 	nothing_leaks

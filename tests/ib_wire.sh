@@ -29,6 +29,7 @@ setup()
 
 	capture_start
 	host_add a ours 0 1
+	host_mode a connected 65520
 	host_wait a
 	expect_reachable 20 a stock
 	wait_for 10 sends_by_rc a stock

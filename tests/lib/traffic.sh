@@ -122,18 +122,14 @@ expect_intact()
 # group_join HOST GROUP: until this case ends. The host then answers pings to the group.
 group_join()
 {
+	if [[ $2 == *:* ]]; then
+		# With "autojoin", IPv6 would also use the group as a source address.
+		spawn_in "$1" socat -u "UDP6-RECV:5203,reuseaddr,ipv6-join-group=[$2]:ib0" /dev/null
+		return
+	fi
 	in_host "$1" sysctl -qw net.ipv4.icmp_echo_ignore_broadcasts=0
 	ip -n "$1" address add "$2" dev ib0 autojoin
-	defer group_leave "$1" "$2"
-}
-
-group_leave()
-{
-	local -A length=([4]=32 [6]=128)
-	local family=4
-
-	[[ $2 != *:* ]] || family=6
-	ip -n "$1" address del "$2/${length[$family]}" dev ib0 autojoin
+	defer ip -n "$1" address del "$2/32" dev ib0 autojoin
 }
 
 # group_answers FROM GROUP MEMBER [PING_OPTION...]

@@ -20,7 +20,7 @@ installed_driver_pings_a_stock_node()
 	host_wait a b
 	expect_reachable 20 a b
 	expect_match "$(in_host a chroot "$ROOT" env PATH=/usr/local/sbin:/usr/sbin ipoibctl peers)" \
-		'192\.0\.2\.2|2001:db8::2'
+		"$(printf 0x%06x "$(host_qpn b)") "
 }
 
 KTAP_CASES='*'

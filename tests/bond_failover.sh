@@ -32,20 +32,20 @@ on_failure()
 # bond_up FAIL_OVER_MAC
 bond_up()
 {
-	local address
-
 	host_add h ours 0/1
 	host_add_port h ib1 ours 0/2
 	device_add h bond0 type bond mode active-backup miimon 100 fail_over_mac "$1"
-	device_add h br0 type bridge
+	# Left to itself, a bridge changes its MAC with its ports'.
+	device_add h br0 address 02:00:00:00:00:01 type bridge
 	ip -n h -batch - <<-EOF
 		link set ib0 master bond0
-		link set ib1 master bond0
 		link set bond0 master br0 up
 	EOF
+	wait_for 20 has_carrier -n h bond0
+	ip -n h link set ib1 master bond0
 	device_up h br0 192.0.2.1/24 2001:db8::1/64
-	wait_for 20 ip -n h link set bond0 type bond active_slave ib1
-	wait_for 20 ip -n h link set bond0 type bond active_slave ib0
+	wait_for 20 prints 'state BACKUP mii_status UP' ip -n h -d link show ib1
+	wait_for 20 prints 'state ACTIVE mii_status UP' ip -n h -d link show ib0
 	bridged_tenant_add g1 h 02:00:00:00:00:11 192.0.2.11/24 2001:db8::11/64
 	bridged_tenant_add g2 h 02:00:00:00:00:12 192.0.2.12/24 2001:db8::12/64
 	forget_neighbours s o
@@ -123,8 +123,8 @@ tagged_guest_follows_a_failover()
 }
 
 ktap_run \
-	"peers_relearn_every_guest_when_the_cable_is_pulled "{none,active} \
 	peers_follow_a_switch_over_and_back \
+	"peers_relearn_every_guest_when_the_cable_is_pulled "{none,active} \
 	guest_is_found_by_multicast_after_a_failover \
 	tagged_guest_follows_a_failover \
 	subnet_down

@@ -72,6 +72,7 @@ ipv4_gid_is_the_logged_fallback_without_ipv6()
 
 carrier_follows_the_ipv4_address()
 {
+	defer both renew_rxe
 	use_ipv4_on_ports
 	start_nodes gid ipv4
 	connect_nodes
@@ -89,6 +90,7 @@ carrier_waits_for_a_usable_link_local_address()
 {
 	local conf=/proc/sys/net/ipv6/conf/eth0 address=fe80::5054:ff:fe00:1/64
 
+	defer both renew_rxe
 	start_nodes
 	connect_nodes
 	defer ip address replace $address dev eth0 nodad
@@ -105,6 +107,7 @@ carrier_waits_for_a_usable_link_local_address()
 
 traffic_resumes_after_the_port_goes_down_and_up()
 {
+	defer both renew_rxe
 	start_nodes
 	connect_nodes
 	defer ip link set eth0 up

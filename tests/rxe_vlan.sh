@@ -84,18 +84,18 @@ deleted_vlan_gives_back_its_qps()
 	wait_for 10 has_qps RC 0
 }
 
-move_rxe_to_tagged_port()
+# The only usable GID is then that of the VLAN device.
+tag_the_port()
 {
-	rdma link delete rxe0
 	ip link add link eth0 name eth0.100 up type vlan id 100
-	rdma link add rxe0 type rxe netdev eth0.100
+	ip address flush dev eth0
 }
 
-move_rxe_back()
+untag_the_port()
 {
-	rdma link delete rxe0
 	ip link del eth0.100
-	add_rxe
+	ip address add "fe80::5054:ff:fe00:$NODE/64" dev eth0
+	renew_rxe
 }
 
 # An adapter turns the service level into the tag's priority. rxe leaves that
@@ -105,8 +105,8 @@ service_level_is_requested_on_a_tagged_port()
 	local primary_sl=$((40 + 8 + 12 + 8 + 24 + 94))
 	local is_req='ip6[52:4] & 0xffffff = 1 and ip6[84:2] = 0x10'
 
-	defer both move_rxe_back
-	both move_rxe_to_tagged_port
+	defer both untag_the_port
+	both tag_the_port
 	start_nodes service-level 5
 	start_capture eth0 "$KTAP_TMP/req.pcap" "vlan 100 and $is_req and ip6[$primary_sl] >> 4 = 5"
 	connect_nodes

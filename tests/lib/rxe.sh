@@ -46,6 +46,14 @@ add_rxe()
 	rdma link add rxe0 type rxe netdev eth0
 }
 
+# A send that rxe cannot route ruins its QP 1, and with it all later connections.
+# Cases that take a route away under open connections therefore end with this.
+renew_rxe()
+{
+	rdma link delete rxe0
+	add_rxe
+}
+
 on_failure()
 {
 	both describe_node
@@ -59,7 +67,7 @@ describe_node()
 	ipoibctl connections || :
 	ip neighbour || :
 	ethtool -S ib0 | grep -v ': 0$' | xargs || :
-	dmesg | tac | sed '/ktap: case/Q' | tac | tail -n 20
+	rdma resource show qp || :
 }
 
 # use_ethernet_mtu BYTES: on both nodes, until this case ends.

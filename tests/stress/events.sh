@@ -1,0 +1,297 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# lab-timeout: 3000
+#
+# Random events, four at a time, under traffic.
+#
+#	g (.11) -- br0 -- a (ours)	b (ours, .2)	c (stock, .3)
+#	                  swib0		swib1, no SRQ	swib2
+#
+# a and b also meet in VLAN 5. The seed fixes the events of each lane, but not
+# how the lanes interleave.
+
+# shellcheck source=tests/stress/lib/stress.sh
+. "${0%/*}/lib/stress.sh"
+
+: "${EVENTS:=1000}"
+ROUND=100
+declare -A ADAPTER=([a]=0 [b]=1) VARIANT=([a]=vectors=2 [b]='nosrq,offload,dma')
+declare -A MASTER=([a]='master br0' [b]=nomaster)
+DEFAULT='Default=0x7fff, ipoib : ALL=full;'
+SUBNET_PARTITIONS="$DEFAULT five=5, ipoib : ALL=full; six=6, ipoib : ALL=full;"
+
+setup()
+{
+	subnet_up "${VARIANT[a]}" "${VARIANT[b]}" plain
+	host_add a ours 0 1
+	host_add b ours 1 2
+	host_add c stock 2 3
+	host_mode c connected
+	in_host b sysctl -qw net.ipv6.conf.all.keep_addr_on_down=1
+	ip netns add g
+	defer ip netns del g
+	ip -n a link add guest type veth peer name eth0 netns g address $GUEST_MAC
+	ip -n a link add br0 up type bridge
+	ip -n b link add br0 up type bridge
+	ip -n a link set guest master br0 up
+	guest_address
+}
+
+# pick WORD...: sets picked.
+pick()
+{
+	local -a words=("$@")
+
+	picked=${words[RANDOM % $#]}
+}
+
+# Another lane may have taken the interface away, so a step is repeated until it is done.
+insist()
+{
+	wait_for 120 "$@" 2>"$KTAP_TMP/refusal.$BASHPID"
+}
+
+pause()
+{
+	nap "0.$((RANDOM % 3))$((RANDOM % 10))"
+}
+
+# ---- Settings: each takes a host ----
+
+down_and_up()
+{
+	insist ip -n "$1" link set ib0 down
+	pause
+	insist ip -n "$1" link set ib0 up
+}
+
+change_mode()
+{
+	pick datagram connected connected
+	insist host_set "$1" mode "$picked"
+}
+
+change_extension()
+{
+	pick off on on
+	insist host_set "$1" extension "$picked"
+}
+
+change_mtu()
+{
+	pick 1500 2044 9000 65520
+	if ((picked > 2044)); then
+		insist host_mode "$1" connected "$picked"
+	else
+		insist ip -n "$1" link set ib0 mtu "$picked"
+	fi
+}
+
+change_rings()
+{
+	insist in_host "$1" ethtool -G ib0 rx $((128 << RANDOM % 2)) tx $((128 << RANDOM % 3)) \
+		rx-jumbo $((128 << RANDOM % 2))
+}
+
+change_queues()
+{
+	insist in_host "$1" ethtool -L ib0 combined $((RANDOM % 2 + 1))
+}
+
+# vlan_is_added HOST VID: whether or not it was there.
+vlan_is_added()
+{
+	local -A net=([5]=198.51.100 [6]=203.0.113)
+
+	ip -n "$1" link add link ib0 name "vlan$2" type vlan id "$2" || :
+	ip -n "$1" -batch - <<-EOF
+		address replace ${net[$2]}.$((${ADAPTER[$1]} + 1))/24 dev vlan$2
+		link set vlan$2 up
+	EOF
+}
+
+add_vlan()
+{
+	insist vlan_is_added "$1" $((RANDOM % 2 + 5))
+}
+
+vlan_is_removed()
+{
+	ip -n "$1" link del "vlan$2" || { vlan_is_added "$@" && ip -n "$1" link del "vlan$2"; }
+}
+
+remove_vlan()
+{
+	insist vlan_is_removed "$1" $((RANDOM % 2 + 5))
+}
+
+restore_master()
+{
+	# shellcheck disable=SC2086 # one word or two
+	insist ip -n "$1" link set ib0 ${MASTER[$1]}
+}
+
+join_or_leave_bridge()
+{
+	local -A other=([a]=b [b]=a)
+
+	# shellcheck disable=SC2086 # one word or two
+	insist ip -n "$1" link set ib0 ${MASTER[${other[$1]}]}
+	pause
+	restore_master "$1"
+}
+
+# ---- The fabric ----
+
+restart_sm()
+{
+	sm_stop
+	sm_set_lids $((RANDOM % 2))
+	sm_start
+}
+
+cable_is()
+{
+	port_link "${ADAPTER[$1]}" "$2"
+}
+
+flap_port()
+{
+	insist cable_is "$1" down
+	pause
+	insist cable_is "$1" up
+}
+
+change_pkeys()
+{
+	pick "$DEFAULT" "$DEFAULT six=6, ipoib : ALL=full;" "$SUBNET_PARTITIONS" \
+		"$DEFAULT five=5, ipoib, mtu=5 : ALL=limited;"
+	sm_set_partitions "$picked"
+}
+
+# ---- The interface's existence ----
+
+reattach()
+{
+	host_attach "$1"
+	restore_master "$1"
+}
+
+move_away()
+{
+	ip netns add away
+	ip -n "$1" link set ib0 netns away name "away_$1"
+	ip -n away link set "away_$1" up
+	pause
+}
+
+move_namespace()
+{
+	move_away "$1"
+	ip -n away link set "away_$1" netns $$ name "ours_$1"
+	ip netns del away
+	reattach "$1"
+}
+
+delete_namespace()
+{
+	move_away "$1"
+	ip netns del away
+	reattach "$1"
+}
+
+remove_adapter()
+{
+	adapter_remove "${ADAPTER[$1]}"
+	adapter_add "${ADAPTER[$1]}" "${VARIANT[$1]}"
+	reattach "$1"
+}
+
+reload_module()
+{
+	driver_unload ours
+	reattach a
+	reattach b
+}
+
+# ---- The storm ----
+
+SETTINGS=(down_and_up change_{mode,extension,mtu,rings,queues} {add,remove}_vlan
+	  join_or_leave_bridge)
+FABRIC=(restart_sm flap_port flap_port change_pkeys change_pkeys)
+EXISTENCE=({move,delete}_namespace remove_adapter reload_module)
+
+# lane NUMBER COUNT LONGEST_GAP EVENT...: the gap is in tenths of a second.
+lane()
+{
+	local n event gap
+
+	RANDOM=$((SEED + $1))
+	for ((n = 0; n < $2; n++)); do
+		gap=$((RANDOM % $3 * KTAP_SLOWDOWN))
+		nap $((gap / 10)).$((gap % 10))
+		pick "${@:4}"
+		event=$picked
+		pick a b
+		echo "$event $picked" >>"$KTAP_TMP/events"
+		# On the console, but not in the way, it says what led up to a report.
+		echo "<6>stress: lane $1: $event $picked" >/dev/kmsg
+		"$event" "$picked"
+	done
+}
+
+# storm FIRST COUNT
+storm()
+{
+	local fabric=$(($2 / 10)) existence=$(($2 / 16)) settings pid
+	local -a lanes=()
+
+	settings=$(($2 - fabric - existence))
+	lane $(($1 * 4)) $((settings / 2)) 4 "${SETTINGS[@]}" &
+	lanes+=($!)
+	lane $(($1 * 4 + 1)) $((settings - settings / 2)) 4 "${SETTINGS[@]}" &
+	lanes+=($!)
+	lane $(($1 * 4 + 2)) $fabric 30 "${FABRIC[@]}" &
+	lanes+=($!)
+	lane $(($1 * 4 + 3)) $existence 40 "${EXISTENCE[@]}" &
+	lanes+=($!)
+	for pid in "${lanes[@]}"; do
+		defer stop "$pid"
+	done
+	for pid in "${lanes[@]}"; do
+		wait "$pid" || fail "an event failed: $(cat "$KTAP_TMP"/refusal.* | uniq | tail)"
+	done
+}
+
+# Only what the flows need is put back. Modes, sizes and rings stay as the storm left them.
+calm()
+{
+	local host
+
+	sm_set_partitions "$SUBNET_PARTITIONS"
+	for host in a b; do
+		restore_master $host
+		insist vlan_is_added $host 5
+	done
+}
+
+traffic_survives_random_events()
+{
+	local first
+
+	calm
+	flows_start 2 g,b,192.0.2.2 b,g,2001:db8::11 c,g,192.0.2.11 b,c,2001:db8::3 \
+		a,b,198.51.100.2
+	for ((first = 0; first < EVENTS; first += ROUND)); do
+		scoped storm $first $((EVENTS - first < ROUND ? EVENTS - first : ROUND))
+		calm
+		flows_advance 60
+		subnet_check
+	done
+	expect_eq "$(wc -l <"$KTAP_TMP/events")" "$EVENTS" "the number of events"
+	flows_sum
+	note "$(cut -d ' ' -f 1 "$KTAP_TMP/events" | sort | uniq -c | xargs)"
+	note "$flows_whole transfers of $((flows_bytes >> 20)) MiB intact, $flows_broken cut short"
+}
+
+ktap_run traffic_survives_random_events subnet_down

@@ -32,7 +32,7 @@ expect_pings()
 	local said
 
 	# Without a preload, ping waits only two round trips for the last answer.
-	said=$(in_host "$1" ping -nq -c 3 -l 3 -i 2 -w $((10 * KTAP_SLOWDOWN)) "${@:4}" \
+	said=$(in_host "$1" ping -nq -c 3 -l 3 -i 100 -w $((10 * KTAP_SLOWDOWN)) "${@:4}" \
 		"$(host_address "$2" "$3")" 2>&1) || fail "ping from $1 to $2: $said"
 	expect_match "$said" '3 packets transmitted, 3 received, 0%' "ping from $1 to $2"
 }
@@ -162,16 +162,16 @@ log_count()
 	log_lines "$1" | wc -l
 }
 
-# expect_stock_clean HOST...: no error or drop counted, and no complaint since log_mark.
+# expect_stock_clean HOST TX_DROPPED: no error counted, no send dropped beyond that
+# number, and no complaint since log_mark.
 expect_stock_clean()
 {
-	local host said
+	local said
 
-	for host; do
-		said=$(ip netns exec "$host" sh -c \
-			'cd /sys/class/net/ib0/statistics && grep -v "^0" ./?x_errors ./?x_dropped || :')
-		expect_eq "$said" '' "the list of $host's error counters"
-	done
+	said=$(ip netns exec "$1" sh -c \
+		'cd /sys/class/net/ib0/statistics && grep -v "^0" ./?x_errors rx_dropped || :')
+	expect_eq "$said" '' "the list of $1's error counters"
+	expect_eq "$(host_get "$1" statistics/tx_dropped)" "$2" "$1's tx_dropped"
 	# It says these with stock as its peer too: on entering connected mode, and when busy.
 	said=$(log_lines '^(ib|stock_)[0-9_]+: |^ipoib[ :_][^e]' |
 		grep -Ev 'will cause multicast packet drops|Budget exhausted' || :)

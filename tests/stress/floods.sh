@@ -128,7 +128,7 @@ request_flood_stops_at_the_limit()
 	slab=$(slab_size)
 	# Two of the four are outbound: to b and to c.
 	under_traffic request_until_refused 2
-	wait_for 60 host_counted_more a conn_failed $((MAX_INBOUND - 2))
+	wait_for 60 counter_reaches $((MAX_INBOUND - 2)) -n a ib0 conn_failed
 	wait_for 60 table_size_is connections -eq 4
 	wait_for 20 adapter_counter_is 0 rc_qps -eq 4
 	wait_for 60 slab_is_under $((slab + SLAB_NOISE))

@@ -94,7 +94,7 @@ expect_no_oversize_datagram()
 # traffic_flows GROUP_MTU PEER OUR_MODE THEIR_MODE
 traffic_flows()
 {
-	local family extended size=$(($1 - 4 - 48))
+	local family extended dropped size=$(($1 - 4 - 48))
 
 	pair "$@"
 	log_mark
@@ -110,6 +110,8 @@ traffic_flows()
 	for family in 4 6; do
 		wait_for 10 answers "$them" "$us" $family
 	done
+	# Stock holds only three packets while it looks for a path or connects.
+	dropped=$(host_get "$them" statistics/tx_dropped)
 
 	for family in 4 6; do
 		expect_transfer "$us" "$them" $family
@@ -129,7 +131,7 @@ traffic_flows()
 		expect_eq "$(host_counter "$us" tx_extended)" "$extended" tx_extended
 	fi
 	expect_no_oversize_datagram
-	[[ $2 != stock ]] || expect_stock_clean "$them"
+	[[ $2 != stock ]] || expect_stock_clean "$them" "$dropped"
 }
 
 # Stock accepts connections in either mode, so its answers to requests are lost here.

@@ -96,11 +96,14 @@ serve_file()
 	exec socat -u -b 262144 OPEN:/run/random TCP-LISTEN:5202,reuseaddr
 }
 
+# Emulated rxe pays by the packet, so this uses the largest that it can.
 file_of_64_mib_arrives_intact()
 {
 	local sum
 
+	use_ethernet_mtu 9000
 	start_nodes extension "$1"
+	[[ $1 == on ]] || both ip link set ib0 mtu 65520
 	peer_spawn serve_file
 	peer wait_for 60 is_listening 5202
 	sum=$(socat -u -b 262144 -T $((20 * KTAP_SLOWDOWN)) "TCP:192.0.2.$PEER:5202" - | md5sum)

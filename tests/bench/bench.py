@@ -52,7 +52,7 @@ def measure(command: list[str], tables: list[Table]) -> Samples:
 def figure(samples: list[float]) -> str:
     middle = median(samples)
     spread = (max(samples) - min(samples)) / middle if middle else 0
-    return f"{middle:7.0f} {spread:6.0%}"
+    return f"{middle:7.{0 if middle >= 100 else 1}f} {spread:6.0%}"
 
 
 def verdict(row: Row, ratio: float, more_is_better: bool) -> str:

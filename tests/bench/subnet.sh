@@ -164,6 +164,7 @@ spares_add()
 		adapter_add $adapter
 		defer adapter_remove $adapter
 	done
+	sm_sweep
 	wait_for 30 port_is_active 4
 	wait_for 30 port_is_active 5
 }
@@ -273,6 +274,8 @@ memory()
 
 main()
 {
+	# Or the first iperf3 would have the kernel gather entropy, and spoil its profile.
+	head -c 1 /dev/random >/dev/null
 	subnet_up plain plain offload offload
 	measure_each "$@"
 	subnet_down

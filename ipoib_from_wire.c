@@ -12,6 +12,7 @@ int ipoib_control_parse(struct ipoib_control *ctl, const struct ipoib_link *link
 			const struct sk_buff *skb, const struct ipoib_packet *pkt)
 {
 	unsigned int len = pkt->len, avail = skb->len - IPOIB_ENCAP_LEN;
+	const struct ipoib_rx_cb *rx = &ipoib_cb(skb)->rx;
 	bool advert;
 
 	*ctl = (struct ipoib_control){ .pkt = pkt, .data = skb->data + IPOIB_ENCAP_LEN };
@@ -28,6 +29,12 @@ int ipoib_control_parse(struct ipoib_control *ctl, const struct ipoib_link *link
 		advert = ctl->nd.type == NDISC_NEIGHBOUR_ADVERTISEMENT;
 		ctl->hw = (const void *)(advert ? ctl->nd.target_addr : ctl->nd.source_addr);
 		ctl->ip = advert ? ctl->nd.target : pkt->src;
+
+		/* dnsmasq leaves out the option's padding. The completion knows the source. */
+		if (!advert && ctl->hw &&
+		    (!ipoib_addr_from_wire(&ctl->addr, ctl->hw) ||
+		     !ipoib_rx_is_from(rx, &ctl->addr)))
+			ctl->hw = NULL;
 	}
 
 	if (ctl->hw && (!ipoib_addr_from_wire(&ctl->addr, ctl->hw) ||

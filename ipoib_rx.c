@@ -220,8 +220,7 @@ static struct ipoib_peer *introduce(struct ipoib_link *link, struct sk_buff *skb
 		ipoib_drop(link->port, skb, rx_drop_no_peer);
 		return NULL;
 	}
-	if (rx->from.qpn == ctl->addr.qpn &&
-	    (!rx->has_gid || ipoib_gid_equal(&rx->from.gid, &ctl->addr.gid))) {
+	if (ipoib_rx_is_from(rx, &ctl->addr)) {
 		ipoib_peer_set_lid(peer, rx->lid);
 		ipoib_peer_heard(peer);
 	}

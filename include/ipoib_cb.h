@@ -17,6 +17,12 @@ struct ipoib_rx_cb {
 	bool anonymous;			/* the subnet could not name the sender */
 };
 
+/* As far as the completion can tell. */
+static inline bool ipoib_rx_is_from(const struct ipoib_rx_cb *rx, const struct ipoib_addr *addr)
+{
+	return rx->has_gid ? ipoib_addr_equal(&rx->from, addr) : rx->from.qpn == addr->qpn;
+}
+
 enum ipoib_tx_method {
 	IPOIB_TX_WHOLE,
 	IPOIB_TX_SPLIT,			/* into link-level pieces */

@@ -62,7 +62,9 @@ class Guest:
             # The default machine computes its interrupt routes in ACPI code,
             # which takes the debug kernel 20 s for each device.
             "-machine", "q35,sata=off,smbus=off",
-            "-accel", os.environ.get("ACCEL", "tcg"),
+            # With a thread each, one CPU can run a breakpoint that another has
+            # just removed while patching the kernel, which then oopses.
+            "-accel", os.environ.get("ACCEL", "tcg,thread=single"),
             "-smp", str(machine.cpus or cpus),
             "-kernel", str(machine.kernel / "vmlinuz"),
             "-initrd", str(machine.initramfs),
@@ -123,11 +125,12 @@ class Lab:
     """One guest, or two joined by an Ethernet cable and a control port."""
 
     def __init__(self, machine: Machine, name: str, pair: bool,
-                 terminal: bool = False) -> None:
+                 terminal: bool = False, cpus: int = 1) -> None:
         self.machine = machine
         self.pair = pair
+        self.cpus = cpus
         if not pair:
-            self.guests = [Guest(machine, name, 2, [], [], terminal)]
+            self.guests = [Guest(machine, name, cpus, [], [], terminal)]
             return
 
         cable = socket.socketpair(type=socket.SOCK_DGRAM)
@@ -139,7 +142,7 @@ class Lab:
                     "-device", "virtio-net-pci,netdev=eth,romfile=,"
                     f"rx_queue_size=1024,mac=52:54:00:00:00:0{i + 1}",
                     *virtio_port("peer", control[i])]
-            self.guests.append(Guest(machine, f"{name}-{side}", 1, args,
+            self.guests.append(Guest(machine, f"{name}-{side}", cpus, args,
                                      [cable[i], control[i]],
                                      terminal and i == 0))
         for sock in (*cable, *control):

@@ -30,6 +30,10 @@ class TestFile:
         return self.path.name.startswith("rxe_")
 
     @property
+    def cpus(self) -> int:
+        return int((header(self.path, "cpus") or ["1"])[0])
+
+    @property
     def timeout(self) -> int:
         default = (TESTS / "settings").read_text().split("timeout=")[1]
         return int((header(self.path, "timeout") or default.split())[0])
@@ -137,11 +141,13 @@ def work(machine: Machine, queue: deque[FileRun]) -> None:
             run = queue.popleft()
         except IndexError:
             break
-        if lab and lab.pair != run.test.needs_pair:
+        test = run.test
+        if lab and (lab.pair, lab.cpus) != (test.needs_pair, test.cpus):
             lab.stop()
             lab = None
         boot = lab is None
-        lab = lab or Lab(machine, run.test.path.stem, run.test.needs_pair)
+        lab = lab or Lab(machine, test.path.stem, test.needs_pair,
+                         cpus=test.cpus)
         run.run(lab, boot)
         # One file's wreckage must not fail the next.
         if run.failures:

@@ -185,8 +185,9 @@ data_from_the_fabric_never_moves_a_binding()
 	guest_add vm "$1"
 	reach stock vm "$1"
 	watch "$1" icmp
-	tune stock ipv4/ip_nonlocal_bind=1
-	defer tune stock ipv4/ip_nonlocal_bind=0
+	# Stock must not claim the address by ARP.
+	tune stock ipv4/ip_nonlocal_bind=1 ipv4/conf/ib0/arp_ignore=1
+	defer tune stock ipv4/ip_nonlocal_bind=0 ipv4/conf/ib0/arp_ignore=0
 	ip -n stock route add local "${ip[vm,4]}" dev lo
 	poke stock "${ip[$1,4]}" -I "${ip[vm,4]}"
 	ip -n stock route del local "${ip[vm,4]}" dev lo

@@ -37,21 +37,26 @@ virtual_machine_boots_from_stock_and_migrates_live()
 	guest_name vm
 	ip[vm,6]=2001:db8::5054:ff:fe00:${mac[vm]##*:}
 	mkdir "$root"
-	printf '%s\n' '#!ipxe' 'sleep 3600' >"$root/script"
+	# iPXE has no MLD, so it must speak IPv6 first. It waits for an advertisement to come.
+	printf '%s\n' '#!ipxe' :again "imgfetch tftp://[${ip[stock,6]}]/script && sleep 3600 ||" \
+		'ifconf -c ipv6 ||' 'goto again' >"$root/script"
 	link_local stock
 	dnsmasq_start stock --dhcp-range="${ip[vm,4]},${ip[vm,4]}" --dhcp-range=2001:db8::,ra-only \
-		--enable-tftp --tftp-root="$root" --dhcp-boot=script
+		--enable-tftp --tftp-root="$root" --dhcp-boot=script --ra-param=ib0,4,0
 	watch ext1 'icmp or icmp6'
 	qemu_start ext1
 	qemu_start ext2 -incoming "unix:$KTAP_TMP/migration"
 	wait_for 120 file_has "$KTAP_TMP/dnsmasq.log" "sent $root/script to ${ip[vm,4]}"
+	wait_for 20 file_has "$KTAP_TMP/dnsmasq.log" "sent $root/script to ${ip[vm,6]}"
 	reach stock vm
 	for family in 4 6; do
 		expect_seen ext1 "> ${mac[vm]},.* > ${ip[vm,$family]}: .*echo request"
 	done
 
-	socat -u - "UNIX:$KTAP_TMP/ext1.monitor" <<<"migrate -d unix:$KTAP_TMP/migration"
-	wait_for 60 is_bound ext2 "${ip[vm,4]}" "${mac[vm]}"
+	# QEMU may ignore a command whose sender has hung up.
+	echo "migrate unix:$KTAP_TMP/migration" >"$KTAP_TMP/command"
+	spawn socat "OPEN:$KTAP_TMP/command,rdonly,ignoreeof!!STDOUT" "UNIX:$KTAP_TMP/ext1.monitor"
+	wait_for 30 is_bound ext2 "${ip[vm,4]}" "${mac[vm]}"
 	reach stock vm
 	not is_bound ext1 "${ip[vm,4]}"
 }

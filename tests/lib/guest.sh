@@ -31,6 +31,7 @@ PAIRS=("ext1 stock" "std1 std2" "ext1 ext2")
 
 # ---- Nodes ----
 
+# shellcheck disable=SC2034 # for the tests
 node_name()
 {
 	number[$1]=$2

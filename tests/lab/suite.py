@@ -134,13 +134,18 @@ class FileRun:
                                  f"{ran} of {self.planned} cases")
 
 
-def work(machine: Machine, queue: deque[FileRun]) -> None:
-    lab = None
-    while True:
+def take(queues: list[deque[FileRun]]) -> FileRun | None:
+    for queue in queues:
         try:
-            run = queue.popleft()
+            return queue.popleft()
         except IndexError:
-            break
+            continue
+    return None
+
+
+def work(machine: Machine, queues: list[deque[FileRun]]) -> None:
+    lab = None
+    while run := take(queues):
         test = run.test
         if lab and (lab.pair, lab.cpus) != (test.needs_pair, test.cpus):
             lab.stop()
@@ -160,9 +165,13 @@ def work(machine: Machine, queue: deque[FileRun]) -> None:
 
 def run_suite(machine: Machine, files: list[TestFile], jobs: int) -> bool:
     runs = [FileRun(test, machine.results) for test in files]
-    queue = deque(runs)
-    workers = [threading.Thread(target=work, args=(machine, queue),
-                                daemon=True) for _ in range(jobs)]
+    pairs = deque(run for run in runs if run.test.needs_pair)
+    singles = deque(run for run in runs if not run.test.needs_pair)
+    # A pair crawls when its guests wait for a core, so half the labs at most
+    # are pairs.
+    shares = [[singles] if i % 2 else [pairs, singles] for i in range(jobs)]
+    workers = [threading.Thread(target=work, args=(machine, share),
+                                daemon=True) for share in shares]
     for worker in workers:
         worker.start()
     for worker in workers:

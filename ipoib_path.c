@@ -102,6 +102,11 @@ static void conn_changed(struct ipoib_conn *conn)
 	if (conn->state == IPOIB_CONN_ESTABLISHED) {
 		ipoib_backoff_reset(&peer->conn_backoff);
 		rcu_assign_pointer(peer->established, conn);
+
+		/* Its REP is the latest word on what it speaks. */
+		ipoib_path_enter();
+		ipoib_peer_set_abilities(peer, READ_ONCE(peer->cm), conn->extended);
+		ipoib_path_exit();
 	} else {
 		RCU_INIT_POINTER(peer->established, NULL);
 		peer->conn = NULL;
@@ -131,6 +136,13 @@ static void conn_open(struct ipoib_peer *peer)
 	}
 }
 
+/* Another driver may have taken the peer's place since it was negotiated. */
+static bool conn_is_outdated(const struct ipoib_peer *peer)
+{
+	return rcu_access_pointer(peer->established) &&
+	       peer->conn->extended != ipoib_peer_is_extended(peer);
+}
+
 void ipoib_path_converge(struct ipoib_peer *peer)
 {
 	bool connect = ipoib_setting(peer->link->port, connected) && READ_ONCE(peer->cm);
@@ -145,7 +157,7 @@ void ipoib_path_converge(struct ipoib_peer *peer)
 	if (err)
 		path_failed(peer, err);
 
-	if (!connect) {
+	if (!connect || conn_is_outdated(peer)) {
 		WRITE_ONCE(peer->want_conn, false);
 		if (peer->conn)
 			ipoib_cm_close(peer->conn);

@@ -30,6 +30,8 @@ plug_in()
 {
 	adapter_add 2 "$1"
 	defer adapter_remove 2
+	# OpenSM ignores a switch whose links keep changing, as they do in this file.
+	sm_sweep
 }
 
 # Host a on that adapter, known to the others.
@@ -117,7 +119,7 @@ port_too_small_for_the_group_has_no_carrier()
 
 adapter_can_vanish_under_traffic()
 {
-	adapter_add 2
+	plug_in plain
 	start_host
 	host_mode a connected 65520
 	wait_for 10 sends_by_rc a stock

@@ -7,7 +7,6 @@
 #	     +- br0 - bond0			|
 #	g2 --+		   +-- ib1 (swib0/2) --+-- o (ours)
 #
-# lab-ci: 6.1 debug
 
 # shellcheck source=tests/lib/ctl.sh
 . "${0%/*}/lib/ctl.sh"

@@ -6,7 +6,6 @@
 #	a (ours) ---+--- b (stock)
 #		    +--- c (ours)
 #
-# lab-ci: debug
 
 # shellcheck source=tests/lib/ctl.sh
 . "${0%/*}/lib/ctl.sh"

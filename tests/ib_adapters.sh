@@ -1,7 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # lab-cpus: 2
-# lab-ci: debug
 #
 # Our driver on each kind of adapter, and beside stock on one port.
 #

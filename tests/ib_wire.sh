@@ -1,5 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
+# lab-ci: debug
 #
 # What we put on an InfiniBand wire, as tshark reads it, and whom we accept it from.
 # The subnet has an LMC of 2 and a broadcast group with nothing left at its default.

@@ -1,6 +1,5 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# lab-ci: debug
 #
 # Bad packets are dropped and counted. The topology is drawn in lib/rxe.sh.
 

@@ -1,6 +1,5 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# lab-ci: debug
 #
 # The interface follows the port below it. The topology is drawn in lib/rxe.sh.
 

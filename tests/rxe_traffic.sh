@@ -1,6 +1,5 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# lab-ci: 7.3
 #
 # Traffic of every kind arrives. The topology is drawn in lib/rxe.sh.
 

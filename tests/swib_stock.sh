@@ -1,6 +1,5 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# lab-ci: 6.1
 #
 # The test subnet's own test: OpenSM, the diagnostic tools and stock ib_ipoib work on it.
 #

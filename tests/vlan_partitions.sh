@@ -8,7 +8,6 @@
 #
 # In partition 7, only b is a full member.
 #
-# lab-ci: 6.1 debug
 
 # shellcheck source=tests/lib/ctl.sh
 . "${0%/*}/lib/ctl.sh"

@@ -172,7 +172,7 @@ size_t ipoib_compose_solicit(void *out, const struct ipoib_macs *macs,
 		.option = { ND_OPT_SOURCE_LL_ADDR, 1 },
 	};
 	struct message msg = { .head = &ns, .head_len = sizeof(ns), .hop_limit = ND_HOP_LIMIT };
-	struct in6_addr source, dest;
+	struct in6_addr source, dest = *target;
 
 	if (sender && (ipv6_addr_any(sender) ||
 		       ipv6_addr_v4mapped(sender) != ipv6_addr_v4mapped(target)))
@@ -187,8 +187,9 @@ size_t ipoib_compose_solicit(void *out, const struct ipoib_macs *macs,
 	else
 		ipoib_compose_link_local(&source, macs->source);
 
-	/* Even with a unicast MAC: a router would forward one that was addressed to @target. */
-	addrconf_addr_solict_mult(target, &dest);
+	/* Some stacks, iPXE for one, drop a packet for a group that has a unicast MAC. */
+	if (!macs->dest)
+		addrconf_addr_solict_mult(target, &dest);
 
 	memcpy(ns.mac, macs->source, ETH_ALEN);
 	return compose_icmp6(out, macs, &source, &dest, &msg);

@@ -19,8 +19,9 @@ struct ipoib_macs {
 };
 
 /*
- * An ARP request, or an NS with a source address option, for @target. A NULL
- * @sender is 0.0.0.0, or the link-local address of the source MAC.
+ * An ARP request, or an NS with a source address option, for @target. With a
+ * destination MAC, the NS is addressed to @target itself. A NULL @sender is
+ * 0.0.0.0, or the link-local address of the source MAC.
  */
 size_t ipoib_compose_solicit(void *out, const struct ipoib_macs *macs,
 			     const struct in6_addr *sender, const struct in6_addr *target);

@@ -24,7 +24,7 @@ static void ipv4_solicitation_is_an_arp_request(struct kunit *test)
 		   MAC_B MAC_A "0806 0001080006040001" MAC_A "00000000 000000000000" IP4_2);
 }
 
-static void ipv6_solicitation_goes_to_the_solicited_group(struct kunit *test)
+static void ipv6_solicitation_goes_to_the_group_or_the_target(struct kunit *test)
 {
 	struct in6_addr *target = ip_of(test, "2001:db8::2");
 	u8 *out = new_buffer(test);
@@ -33,8 +33,8 @@ static void ipv6_solicitation_goes_to_the_solicited_group(struct kunit *test)
 		   "3333ff000002" MAC_A "86dd 60000000 0020 3a ff" LINK_LOCAL_A SOLICITED_2
 		   "87004c4d 00000000" IP6_2 "0101" MAC_A);
 	expect_hex(test, out, ipoib_compose_solicit(out, &to_b, ip_of(test, "2001:db8::1"), target),
-		   MAC_B MAC_A "86dd 60000000 0020 3a ff" IP6_1 SOLICITED_2
-		   "87001c1e 00000000" IP6_2 "0101" MAC_A);
+		   MAC_B MAC_A "86dd 60000000 0020 3a ff" IP6_1 IP6_2
+		   "8700ec69 00000000" IP6_2 "0101" MAC_A);
 }
 
 static void advert_names_the_given_mac(struct kunit *test)
@@ -149,7 +149,7 @@ static void too_big_is_withheld_where_errors_are_forbidden(struct kunit *test)
 
 static struct kunit_case compose_cases[] = {
 	KUNIT_CASE(ipv4_solicitation_is_an_arp_request),
-	KUNIT_CASE(ipv6_solicitation_goes_to_the_solicited_group),
+	KUNIT_CASE(ipv6_solicitation_goes_to_the_group_or_the_target),
 	KUNIT_CASE(advert_names_the_given_mac),
 	KUNIT_CASE(general_queries_go_to_all_hosts),
 	KUNIT_CASE(router_adverts_go_to_all_snoopers),

@@ -13,7 +13,7 @@
 #define CM_RESPONSE_TIMEOUT	18	/* 1.1 s */
 #define CM_RETRIES		3
 #define MAX_ACK_TIMEOUT		16	/* 0.27 s, so a dead peer shows in about 2 s */
-#define SEND_RETRIES		7
+#define SEND_RETRIES		6	/* rxe takes 7 to mean without end */
 #define RNR_RETRIES		7	/* without end; the watchdog bounds it */
 #define RNR_TIMER		IB_RNR_TIMER_000_64
 #define PSN_MASK		0xffffff

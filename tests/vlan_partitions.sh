@@ -129,6 +129,7 @@ untagged_partition_can_be_chosen()
 	wait_for 20 answers a b 4
 }
 
+# It runs first: later cases give one address to several MACs in turn, which is a duplicate.
 same_ip_lives_in_two_partitions()
 {
 	vlan_add a 5 1
@@ -221,13 +222,13 @@ nothing_leaks_between_partitions()
 }
 
 ktap_run \
+	same_ip_lives_in_two_partitions \
 	"nothing_leaks_between_partitions "{on,off} \
 	vlan_device_reaches_stocks_child \
 	commands_take_a_vlan_device_or_find_it_by_route \
 	vlan_aware_bridge_reaches_stocks_child \
 	plain_bridge_passes_a_guests_own_tag \
 	"vlan_maps_to_any_pkey "{"10 f123","1 8001"} \
-	same_ip_lives_in_two_partitions \
 	limited_member_reaches_only_full_members \
 	absent_partitions_cost_no_qp_until_their_pkey_appears \
 	untagged_partition_can_be_chosen \

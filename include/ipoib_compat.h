@@ -3,6 +3,7 @@
 #ifndef _IPOIB_COMPAT_H
 #define _IPOIB_COMPAT_H
 
+#include <linux/netdevice.h>
 #include <linux/version.h>
 
 #define IPOIB_SINCE(major, minor, patch) \
@@ -25,10 +26,13 @@
 #include <net/page_pool.h>
 #endif
 
+static inline bool ipoib_gro_is_empty(const struct napi_struct *napi)
+{
 #if IPOIB_SINCE(6, 15, 0)
-#define ipoib_gro_is_empty(napi) (!(napi)->gro.bitmask && !(napi)->gro.rx_count)
+	return !napi->gro.bitmask && !napi->gro.rx_count;
 #else
-#define ipoib_gro_is_empty(napi) (!(napi)->gro_bitmask && !(napi)->rx_count)
+	return !napi->gro_bitmask && !napi->rx_count;
 #endif
+}
 
 #endif

@@ -73,8 +73,8 @@ static struct ib_sge sge(u32 len)
 static int send_sge(struct ib_sge entry, int flags)
 {
 	const struct ib_ud_wr wr = {
-		.wr = { .sg_list = &entry, .num_sge = 1, .opcode = IB_WR_SEND },
-		.wr.send_flags = flags,
+		.wr = { .sg_list = &entry, .num_sge = 1, .opcode = IB_WR_SEND,
+			.send_flags = flags },
 		.ah = ah,
 		.remote_qpn = qp->qp_num,
 		.remote_qkey = QKEY,

@@ -5,6 +5,7 @@
  */
 #include "ipoib_agent.h"
 #include "ipoib_compose.h"
+#include "ipoib_learn.h"
 #include "ipoib_neigh.h"
 #include "ipoib_rx.h"
 #include "ipoib_tx.h"

@@ -6,6 +6,7 @@
 #include <linux/rtnetlink.h>
 
 #include "ipoib_bond.h"
+#include "ipoib_learn.h"
 #include "ipoib_neigh.h"
 #include "ipoib_netdev.h"
 

@@ -5,6 +5,7 @@
 
 #include "ipoib_compose.h"
 #include "ipoib_from_wire.h"
+#include "ipoib_learn.h"
 #include "ipoib_rx.h"
 
 /* Returns 0 or -EINVAL. */

@@ -2,6 +2,7 @@
 /* One link's life: from the port's state and the user's wishes to carrying traffic. */
 #include <rdma/ib_cache.h>
 
+#include "ipoib_learn.h"
 #include "ipoib_link.h"
 #include "ipoib_neigh.h"
 #include "ipoib_trace.h"

@@ -4,6 +4,7 @@
  * The new host claims its MAC, the old host hands over its addresses, and the
  * new host asks the guest about each before it announces it.
  */
+#include "ipoib_learn.h"
 #include "ipoib_migrate.h"
 #include "ipoib_send.h"
 #include "ipoib_tx.h"

@@ -8,6 +8,7 @@
 #include "ipoib_netdev.h"
 #include "ipoib_netlink.h"
 #include "ipoib_report.h"
+#include "ipoib_static.h"
 
 #define MAX_SECONDS 86400
 

@@ -4,6 +4,7 @@
 #include <linux/tcp.h>
 
 #include "ipoib_from_wire.h"
+#include "ipoib_learn.h"
 #include "ipoib_migrate.h"
 #include "ipoib_oversize.h"
 #include "ipoib_rx.h"

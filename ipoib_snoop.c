@@ -6,6 +6,7 @@
 
 #include "ipoib_arp.h"
 #include "ipoib_igmp.h"
+#include "ipoib_learn.h"
 #include "ipoib_migrate.h"
 #include "ipoib_ndisc.h"
 #include "ipoib_snoop.h"

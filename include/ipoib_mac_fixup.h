@@ -4,14 +4,12 @@
 
 #include "ipoib_addr.h"
 #include "ipoib_station.h"
+#include "uapi/ipoib_eth.h"
 
 #define IPOIB_DEFAULT_BINDINGS	65536
 #define IPOIB_MAX_BINDINGS	1048576
 #define IPOIB_HOST_PREFIX	128
 #define IPOIB_V4_PREFIX		96	/* added to the length of an IPv4 prefix */
-
-/* Marks the bindings for which the agent has something to do. */
-#define IPOIB_BINDING_TODO	XA_MARK_1
 
 struct ipoib_prefix {
 	struct in6_addr ip;
@@ -43,20 +41,6 @@ struct ipoib_via {
 	struct rcu_head rcu;
 };
 
-/* An NA that denied that a router is one would cost its hosts their route. */
-enum ipoib_role {
-	IPOIB_ROLE_UNKNOWN,
-	IPOIB_ROLE_HOST,
-	IPOIB_ROLE_ROUTER,
-};
-
-/* How we came to know of a binding. */
-enum ipoib_evidence {
-	IPOIB_SAW_DATA,			/* the source of an IP packet */
-	IPOIB_SAW_CLAIM,		/* ARP or ND that needs no announcing */
-	IPOIB_SAW_QUIET_CLAIM,		/* ARP or ND that most of the fabric will not see */
-};
-
 struct ipoib_bindings {
 	struct ipoib_table table;
 	unsigned int nr_static;
@@ -68,39 +52,33 @@ struct ipoib_bindings {
 	unsigned long evict_cursor;
 };
 
-/* One line of the administrator's. */
-struct ipoib_static {
-	struct ipoib_prefix key;
-	struct ipoib_link *link;
-	u8 mac[ETH_ALEN] __aligned(2);
-	struct ipoib_via *via;		/* instead; the commit takes it */
-	struct ipoib_station *station;
-	struct ipoib_binding *binding;
-};
-
 int ipoib_bindings_init(struct ipoib_link *link);
 void ipoib_bindings_fini(struct ipoib_link *link);
 
 /* Under RCU, with bottom halves off. */
+struct ipoib_binding *ipoib_binding_find_prefix(struct ipoib_link *link,
+						const struct ipoib_prefix *key);
 struct ipoib_binding *ipoib_binding_find(struct ipoib_link *link, const struct in6_addr *ip);
 struct ipoib_station *ipoib_binding_owner(struct ipoib_link *link, const struct in6_addr *ip);
 struct ipoib_station *ipoib_binding_guest(struct ipoib_link *link, const struct in6_addr *ip);
 bool ipoib_binding_allows(struct ipoib_link *link, const struct in6_addr *ip, const u8 *mac);
-void ipoib_binding_learn(struct ipoib_link *link, const struct in6_addr *ip,
-			 struct ipoib_station *owner, enum ipoib_evidence evidence,
-			 enum ipoib_role role);
-void ipoib_bindings_confirm(struct ipoib_link *link, struct ipoib_station *owner);
 
 /* Under the link's lock. */
+struct ipoib_station *ipoib_owner_of(struct ipoib_link *link, const struct ipoib_binding *binding);
+struct ipoib_binding *ipoib_binding_create(struct ipoib_link *link, const struct ipoib_prefix *key);
+void ipoib_binding_remove(struct ipoib_link *link, struct ipoib_binding *binding);
+void ipoib_binding_adopt(struct ipoib_link *link, struct ipoib_binding *binding,
+			 struct ipoib_station *owner);
+void ipoib_binding_disown(struct ipoib_link *link, struct ipoib_binding *binding);
+void ipoib_binding_set_via(struct ipoib_link *link, struct ipoib_binding *binding,
+			   struct ipoib_via *via);
+void ipoib_binding_notify(struct ipoib_link *link, struct ipoib_binding *binding,
+			  enum ipoib_event event);
+void ipoib_bindings_note_greed(struct ipoib_bindings *bindings, struct ipoib_station *owner);
 void ipoib_bindings_forget(struct ipoib_link *link, struct ipoib_station *owner);
 
 /* These may sleep. */
-void ipoib_bindings_announce(struct ipoib_link *link);
-void ipoib_bindings_age(struct ipoib_link *link);
 void ipoib_bindings_flush(struct ipoib_link *link, bool statics);
 int ipoib_binding_delete(struct ipoib_link *link, const struct ipoib_prefix *key);
-int ipoib_static_reserve(struct ipoib_static *line);
-void ipoib_static_commit(struct ipoib_static *line);
-void ipoib_static_cancel(struct ipoib_static *line);
 
 #endif

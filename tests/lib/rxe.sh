@@ -16,7 +16,7 @@
 
 rxe_setup()
 {
-	require_commands ethtool ip ping rdma
+	require_commands ethtool ip ping rdma ss
 	peer_connect
 	both start_ethernet
 	defer both stop_ethernet
@@ -77,9 +77,17 @@ use_ethernet_mtu()
 	defer both ip link set eth0 mtu 1500
 }
 
+# A TCP socket outlives its program and its interface. It would retransmit into the
+# next case, and so open connections there.
+end_old_sockets()
+{
+	ss --kill --tcp >/dev/null
+}
+
 # start_driver [SETTING VALUE]...: on this node, ib0 is up but may lack a carrier.
 start_driver()
 {
+	end_old_sockets
 	load_driver
 	(($# == 0)) || ipoibctl set ib0 "$@"
 	raise_interface

@@ -109,6 +109,28 @@ broadcast_join_refused()
 	expect_up 9
 }
 
+broadcast_join_under_way()
+{
+	ip -n a link set ib0 down
+	wait_for 20 adapter_counter_is 0 groups -eq 0
+	adapter_fault 0 lose_sa $FOREVER
+	ip -n a link set ib0 up
+	wait_for 20 status_shows a 'down \(joining\).*being joined.*remedy: .*sminfo' ib0
+	adapter_mend 0 lose_sa
+	expect_up 0
+}
+
+vlan_1_has_no_partition_until_it_is_mapped()
+{
+	defer sm_set_partitions "$DEFAULT"
+	defer ctl a vlan 1 pkey default
+	sm_set_partitions "$DEFAULT one=0x0001, ipoib : ALL=full;"
+	device_add a ib0.1 link ib0 up type vlan id 1
+	expect_down 1 unused 'VLAN 1.*remedy: .*ipoibctl vlan'
+	ctl a vlan 1 pkey 0x8001
+	expect_up 1
+}
+
 partition_taken_by_another_vlan()
 {
 	defer ctl a vlan 6 pkey default
@@ -200,22 +222,11 @@ bindings_full()
 	expect_warning a bindings-full 'is full.*remedy: .*max-bindings'
 }
 
-# Soft-RoCE lives in the first namespace only, so this interface stays there.
 roce_port_without_a_usable_gid()
 {
 	local interface
 
-	modprobe -a crc32_generic rdma_rxe veth || [[ -d /sys/module/rdma_rxe ]]
-	ip link add below type veth peer name cable
-	defer ip link del below
-	echo 1 >/proc/sys/net/ipv6/conf/below/disable_ipv6
-	ip link set below up
-	ip link set cable up
-	rdma link add rxe0 type rxe netdev below
-	defer rdma link delete rxe0
-	wait_for 10 prints '"interface":"([^"]+)","device":"rxe0"' bash -c 'ipoibctl -j status || :'
-	interface=${BASH_REMATCH[1]}
-
+	roce_port_add
 	ip link set "$interface" up
 	wait_for 10 prints no-gid bash -c "ipoibctl status $interface || :"
 	expect_refusal 'no usable GID.*remedy: .*IPv4 address' ipoibctl status "$interface"
@@ -229,6 +240,8 @@ ktap_run \
 	cable_pulled \
 	pkey_missing \
 	broadcast_join_refused \
+	broadcast_join_under_way \
+	vlan_1_has_no_partition_until_it_is_mapped \
 	partition_taken_by_another_vlan \
 	adapter_refuses_a_resource \
 	groups_exhausted \

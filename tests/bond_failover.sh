@@ -98,6 +98,14 @@ peers_follow_a_switch_over_and_back()
 	not status_shows h warning
 }
 
+peers_follow_the_last_of_several_quick_switches()
+{
+	bond_up none
+	printf 'link set bond0 type bond active_slave %s\n' ib1 ib0 ib1 | ip -n h -batch -
+	wait_for 1 peers_send_to 2
+	expect_all_answer 2
+}
+
 guest_is_found_by_multicast_after_a_failover()
 {
 	bond_up none
@@ -123,6 +131,7 @@ tagged_guest_follows_a_failover()
 
 ktap_run \
 	peers_follow_a_switch_over_and_back \
+	peers_follow_the_last_of_several_quick_switches \
 	"peers_relearn_every_guest_when_the_cable_is_pulled "{none,active} \
 	guest_is_found_by_multicast_after_a_failover \
 	tagged_guest_follows_a_failover \

@@ -224,6 +224,11 @@ bad_message_is_dropped_and_counted()
 		inject ext2 ext1 "$(tcp_frame "$header")"
 		wait_for 5 count_passes ext1 "${counters[$header]}" "$before"
 	done
+	echo "padding"
+	before=$(count ext1 rx_drop_malformed)
+	inject ext2 ext1 "$(tcp_frame '01 02 00 00 0000 0000 0000') 0000"
+	wait_for 5 count_passes ext1 rx_drop_malformed "$before"
+
 	inject ext2 ext1 "$(tcp_frame "$good")"
 	expect_seen vm 'seq 1:201'
 	seen vm .

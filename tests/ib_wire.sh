@@ -99,6 +99,15 @@ path_comes_from_the_administrator()
 	expect_match "$(sent pathrecord.dgid . pathrecord.dgid)" fe80::5eef:1000:11
 }
 
+resolve_gives_the_service_level_and_mtu_of_the_path()
+{
+	local answer
+
+	answer=$(in_host a ipoibctl resolve --json 192.0.2.2)
+	expect_match "$answer" '"sl":3\b' "the answer"
+	expect_match "$answer" '"mtu":4096\b' "the answer"
+}
+
 connection_request_names_stocks_service()
 {
 	expect_eq "$(sent cm.req.serviceid . cm.req.serviceid)" \
@@ -175,6 +184,7 @@ ktap_run \
 	qkey_and_service_level_come_from_the_broadcast_group \
 	other_groups_are_joined_with_the_broadcast_groups_values \
 	path_comes_from_the_administrator \
+	resolve_gives_the_service_level_and_mtu_of_the_path \
 	connection_request_names_stocks_service \
 	own_multicast_is_not_received \
 	peer_is_known_by_any_of_its_lids \

@@ -8,7 +8,7 @@
 
 setup()
 {
-	subnet_up plain
+	subnet_up offload
 }
 
 on_failure()

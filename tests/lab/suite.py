@@ -57,15 +57,19 @@ def cases_chosen(path: Path, word: str) -> str | None:
     return None
 
 
-def choose(words: list[str], kernel: str) -> list[TestFile]:
+def choose(words: list[str], kernel: str,
+           folder: Path = TESTS) -> list[TestFile]:
     files = []
     unused = set(words)
-    for path in TESTS.glob("*.sh"):
+    for path in folder.glob("*.sh"):
         chosen = {word: glob for word in words or ["*"]
                   if (glob := cases_chosen(path, word))}
         unused -= chosen.keys()
-        if chosen and kernel in (header(path, "kernels") or [kernel]):
+        kernels = header(path, "kernels") or [kernel]
+        if chosen and kernel in kernels:
             files.append(TestFile(path, list(chosen.values())))
+        elif chosen:
+            print(f"Left out: {path.stem} needs KERNEL={kernels[0]}")
     if unused:
         sys.exit(f"no test file or case is called {', '.join(unused)}")
     if not files:

@@ -462,6 +462,22 @@ host_qpn()
 	fi
 }
 
+# A soft-RoCE port on the Ethernet device "below", which has no address, until this case
+# ends. Sets interface to ours on it. That stays in the first namespace, as soft-RoCE does.
+roce_port_add()
+{
+	modprobe -a crc32_generic rdma_rxe veth || [[ -d /sys/module/rdma_rxe ]]
+	ip link add below type veth peer name cable
+	defer ip link del below
+	echo 1 >/proc/sys/net/ipv6/conf/below/disable_ipv6
+	ip link set below up
+	ip link set cable up
+	rdma link add rxe0 type rxe netdev below
+	defer rdma link delete rxe0
+	wait_for 10 prints '"interface":"([^"]+)","device":"rxe0"' bash -c 'ipoibctl -j status || :'
+	interface=${BASH_REMATCH[1]}
+}
+
 # ---- Captures ----
 
 # capture_start [MEBIBYTES]: of every packet on the subnet.

@@ -14,6 +14,7 @@ MAX_SEND_ONLY=256
 MAX_PEERS=4096
 MAX_STRANGERS=16
 MAX_INBOUND=512
+MAX_LINKS=128
 # In KiB: what sockets and caches add or give back meanwhile.
 SLAB_NOISE=2048
 
@@ -135,6 +136,37 @@ request_flood_stops_at_the_limit()
 	expect_quiet_log "$start"
 }
 
+links_in_state()
+{
+	local said
+
+	said=$(ipoibctl --json status "$1" || :)
+	(($(grep -o "\"reason\":\"$2\"" <<<"$said" | wc -l) == $3))
+}
+
+# The subnet's P_Key tables are too short for this, and RoCE needs none.
+vlan_flood_stops_at_the_limit()
+{
+	local interface vid
+
+	defer driver_unload ours
+	driver_load ours ports=rxe0/1
+	roce_port_add
+	ip address add 203.0.113.1/24 dev below
+	ip link set "$interface" up
+	for ((vid = 2; vid < MAX_LINKS + 3; vid++)); do
+		echo "link add link $interface name vlan$vid type vlan id $vid"
+	done | ip -batch -
+	wait_for 120 links_in_state "$interface" up $MAX_LINKS
+	expect_refusal 'too-many-links.*remedy: .*remove' \
+		ipoibctl status "$interface" --vlan $((MAX_LINKS + 2))
+
+	ip link del vlan2
+	ip link del vlan3
+	wait_for 30 links_in_state "$interface" too-many-links 0
+	wait_for 30 links_in_state "$interface" up $MAX_LINKS
+}
+
 guest_cannot_take_an_address_with_learning_off()
 {
 	local address
@@ -162,5 +194,6 @@ ktap_run \
 	peer_flood_stops_at_the_limit \
 	nameless_senders_do_not_flood_the_subnet_manager \
 	request_flood_stops_at_the_limit \
+	vlan_flood_stops_at_the_limit \
 	guest_cannot_take_an_address_with_learning_off \
 	subnet_down

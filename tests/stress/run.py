@@ -8,27 +8,10 @@ import sys
 from pathlib import Path
 
 from lab import make_machine
-from suite import TestFile, cases_chosen, header, run_suite
+from suite import choose, run_suite
 
 
-def choose(words, kernel):
-    files = []
-    unused = set(words)
-    for path in sorted(Path(__file__).resolve().parent.glob("*.sh")):
-        chosen = {word: glob for word in words or ["*"]
-                  if (glob := cases_chosen(path, word))}
-        unused -= chosen.keys()
-        kernels = header(path, "kernels") or [kernel]
-        if chosen and kernel in kernels:
-            files.append(TestFile(path, list(chosen.values())))
-        elif chosen:
-            print(f"Left out: {path.stem} needs KERNEL={kernels[0]}")
-    if unused:
-        sys.exit(f"no part or case is called {', '.join(unused)}")
-    return files
-
-
-def main():
+def main() -> bool:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kernel", default="6.12")
     parser.add_argument("--seed", type=int, default=random.randrange(10**6))
@@ -40,11 +23,11 @@ def main():
     if args.events < 1:
         parser.error("there must be at least one event")
 
-    files = choose(args.words, args.kernel)
+    files = choose(args.words, args.kernel, Path(__file__).resolve().parent)
     machine = make_machine(args)
     machine.env.update(SEED=str(args.seed), EVENTS=str(args.events))
     print(f"SEED={args.seed}", flush=True)
-    passed = bool(files) and run_suite(machine, files, args.jobs)
+    passed = run_suite(machine, files, args.jobs)
     if not passed:
         print(f"To make the same choices again, add SEED={args.seed}")
     return passed

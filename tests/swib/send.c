@@ -82,7 +82,8 @@ static int prepare_datagram(struct swib_qp *qp, struct swib_send *send, const st
 
 	if (!wr->ah || to_ah(wr->ah)->av.port != qp->port->num || wr->ah->pd != qp->ib.pd)
 		return swib_violation(adapter, SWIB_BAD_AH);
-	if (wr->wr.send_flags & IB_SEND_IP_CSUM && !adapter->variant.offload)
+	/* On any other QP, mlx5 would send the packet without its checksum. */
+	if (wr->wr.send_flags & IB_SEND_IP_CSUM && !qp->lso)
 		return swib_violation(adapter, SWIB_BAD_OFFLOAD);
 
 	send->ah = wr->ah;

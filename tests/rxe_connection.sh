@@ -1,5 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
+# lab-ci: 7.3
 #
 # Connections and peers come, fail and go. The topology is drawn in lib/rxe.sh.
 

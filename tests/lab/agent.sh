@@ -78,6 +78,7 @@ find_leaks()
 # 9p asks the host about a symbolic link at every use. Copy up those that every program follows.
 touch -ch /bin /sbin /lib /lib64 /usr/lib64/* /usr/sbin/ip
 ip link set lo up
+[[ ! -e /sys/class/net/eth0 ]] || ip link set eth0 mtu 1500
 echo 7 >/proc/sys/kernel/printk
 echo on >/proc/sys/kernel/printk_devkmsg
 cd "$LAB_TOP" || exit

@@ -135,11 +135,15 @@ class Lab:
 
         cable = socket.socketpair(type=socket.SOCK_DGRAM)
         control = socket.socketpair()
+        # Keeps virtio_net from using a page pool: see "A hang in soft-RoCE" in
+        # Documentation/troubleshooting.md.
+        buffers = ("mrg_rxbuf=off,host_mtu=9000,"
+                   if machine.env["LAB_KERNEL"] == "7.3" else "")
         self.guests = []
         for i, side in enumerate("ab"):
             args = ["-netdev", "dgram,id=eth,local.type=fd,"
                     f"local.str={cable[i].fileno()}",
-                    "-device", "virtio-net-pci,netdev=eth,romfile=,"
+                    "-device", f"virtio-net-pci,netdev=eth,romfile=,{buffers}"
                     f"rx_queue_size=1024,mac=52:54:00:00:00:0{i + 1}",
                     *virtio_port("peer", control[i])]
             self.guests.append(Guest(machine, f"{name}-{side}", cpus, args,

@@ -111,11 +111,11 @@ static void snoop_report(void *ctx, const struct in6_addr *group, bool join)
 static void snoop_data(struct ipoib_link *link, const struct ipoib_packet *pkt,
 		       struct ipoib_station *source, struct ipoib_station *owner)
 {
-	if (!source)
-		return;
-	if (pkt->first_hop)
+	if (pkt->first_hop && source)
 		ipoib_binding_learn(link, &pkt->src, source, IPOIB_SAW_DATA, IPOIB_ROLE_UNKNOWN);
-	else if (owner && !ipoib_station_is_local(owner) &&
+	else if (pkt->first_hop)
+		ipoib_count(link->port, bindings_refused);
+	else if (source && owner && !ipoib_station_is_local(owner) &&
 		 ipoib_agent_may_ask(link, &pkt->src, 10 * HZ))
 		ipoib_agent_ask(link, source->mac, &pkt->src);
 }

@@ -1,5 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
+# lab-cpus: 2
 # lab-timeout: 3000
 #
 # Random events, four at a time, under traffic.
@@ -22,6 +23,8 @@ SUBNET_PARTITIONS="$DEFAULT five=5, ipoib : ALL=full; six=6, ipoib : ALL=full;"
 
 setup()
 {
+	local host
+
 	subnet_up "${VARIANT[a]}" "${VARIANT[b]}" plain
 	host_add a ours 0 1
 	host_add b ours 1 2
@@ -35,6 +38,10 @@ setup()
 	ip -n b link add br0 up type bridge
 	ip -n a link set guest master br0 up
 	guest_address
+	# After a minute, a fragment that waits for a lost one would look like a leaked page.
+	for host in a b g; do
+		in_host $host sysctl -qw net.ipv6.ip6frag_time=10
+	done
 }
 
 # pick WORD...: sets picked.

@@ -23,6 +23,7 @@ BATCH = 64
 QKEY, MANAGEMENT_QKEY = 0x0b1b, 0x80010000
 UNUSED_LID = 0x4000
 NOISY_MAC = bytes.fromhex("02000000bad0")
+GUEST_MACS = bytes.fromhex("020100000000")
 NOBODY = p.ip("2001:db8:bad::")
 GUESTS, REMOTE = p.ip("2001:db8:1::"), p.ip("2001:db8:2::")
 GROUPS = p.ip("ff3e::db8:0:0")
@@ -66,9 +67,10 @@ class Guest:
                            NOISY_MAC)
 
     def guests(self, number):
-        mac = p.numbered(b"\2\1\0\0\0\0", number)
+        """All are addressed to the first, so that no other host learns."""
         return self._frame(p.IPV6, data_from(p.numbered(GUESTS, number)),
-                           mac, mac)
+                           p.numbered(GUEST_MACS, 1),
+                           p.numbered(GUEST_MACS, number))
 
     def listeners(self, number):
         report = p.mld_report(NOBODY, [p.numbered(GROUPS, number)])

@@ -157,6 +157,8 @@ latest_claim_wins_and_is_counted()
 
 	guest_add vm "$near"
 	guest_add vm2 "$near"
+	# Or its probe of the far node would be a later claim.
+	trust_caches vm
 	reach "$far" vm
 	conflicts=$(count "$near" binding_conflicts)
 	address_add vm2 "${ip[vm,4]}/32"

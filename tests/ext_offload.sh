@@ -43,6 +43,8 @@ large_send_crosses_whole_and_stays_offloaded()
 	two_guests_add
 	sent=$(count ext1 tx_offloaded)
 	received=$(count ext2 rx_offloaded)
+	# On a slow machine, TCP would choose to send two segments at a time.
+	tune vm ipv4/tcp_min_tso_segs=16
 	# Or GRO could have made the large packet.
 	offloads_set ext2 ib0 gro off
 	defer offloads_set ext2 ib0 gro on

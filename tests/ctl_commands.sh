@@ -223,6 +223,18 @@ resolve_asks_for_an_address_that_it_has_never_seen()
 	prints "lid +$(port_lid 1)"$'\n' ctl a resolve 192.0.2.22
 }
 
+# Going down drops the paths, but not the addresses.
+resolve_asks_for_the_path_to_a_known_address()
+{
+	expect_reachable 20 a b
+	in_host a sysctl -qw net.ipv6.conf.ib0.keep_addr_on_down=1
+	ip -n a link set ib0 down
+	wait_for 20 link_is a 0 admin-down
+	ip -n a link set ib0 up
+	wait_for 20 link_is a 0 up
+	prints "lid +$(port_lid 1)"$'\n' ctl a resolve 192.0.2.2
+}
+
 resolve_times_out_with_a_clear_error()
 {
 	expect_refusal 'timed out: no answer from 192.0.2.99 on ib0 within 0.3 s' \
@@ -400,6 +412,7 @@ ktap_run \
 	settings_file_with_a_bad_line_applies_nothing \
 	"resolve_agrees_with_ibstat_and_saquery "{4,6} \
 	resolve_asks_for_an_address_that_it_has_never_seen \
+	resolve_asks_for_the_path_to_a_known_address \
 	resolve_times_out_with_a_clear_error \
 	resolve_picks_the_interface_by_route \
 	resolve_gives_the_ips_behind_a_gid \

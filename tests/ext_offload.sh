@@ -107,6 +107,20 @@ large_send_is_cut_and_summed_for_other_peers()
 	expect_no_checksum_errors "$far"
 }
 
+# It has more segments than the driver makes of one send, so the kernel must cut it.
+large_send_with_tiny_segments_arrives_intact()
+{
+	guest_add vm ext1
+	reach vm stock
+	ip -n vm route add "${ip[stock,4]}" dev eth0 mtu lock 300 initcwnd 400
+	tune vm ipv4/tcp_min_tso_segs=200
+	watch ext1 'tcp and greater 21000' -c 1 -i "${port[vm]}"
+	transfer vm stock 4
+	expect_seen ext1 "${mac[vm]} > "
+	expect_eq "$(count ext1 tx_drop_malformed)" 0 tx_drop_malformed
+	expect_no_checksum_errors stock
+}
+
 features_can_be_turned_off()
 {
 	local sent
@@ -209,6 +223,7 @@ ktap_run \
 	"large_send_is_cut_to_size_beyond_the_far_host "{bridge,router} \
 	"large_send_is_cut_and_summed_for_other_peers ext1 "{"connected stock","connected std1"} \
 	"large_send_is_cut_and_summed_for_other_peers "{ext1,ext3}" datagram stock" \
+	large_send_with_tiny_segments_arrives_intact \
 	features_can_be_turned_off \
 	traffic_is_spread_over_the_queues \
 	number_of_queues_can_change \

@@ -106,6 +106,13 @@ plain_bridge_passes_a_guests_own_tag()
 	expect_contact trunk b8005
 }
 
+tag_inside_the_frame_chooses_the_partition()
+{
+	tenant_add a5 a 'link ib0 type vlan id 5 reorder_hdr off' 198.51.100.1/24 2001:db8:5::1/64
+	child_add 8005
+	expect_contact a5 b8005
+}
+
 vlan_maps_to_any_pkey()
 {
 	defer ctl a vlan "$1" pkey default
@@ -228,6 +235,7 @@ ktap_run \
 	commands_take_a_vlan_device_or_find_it_by_route \
 	vlan_aware_bridge_reaches_stocks_child \
 	plain_bridge_passes_a_guests_own_tag \
+	tag_inside_the_frame_chooses_the_partition \
 	"vlan_maps_to_any_pkey "{"10 f123","1 8001"} \
 	limited_member_reaches_only_full_members \
 	absent_partitions_cost_no_qp_until_their_pkey_appears \

@@ -53,6 +53,9 @@ static void inherit_link(struct ipoib_link *heir, struct ipoib_link *link)
 	/* What it has just announced may still be on its way to us. */
 	heir->bond_twin = link->local.addr;
 
+	/* Or the heir's first announcement would take a MAC, and addresses not yet inherited. */
+	link->bond_twin = heir->local.addr;
+
 	do {
 		ipoib_path_enter();
 		object = ipoib_table_next(&link->peers, &cursor);

@@ -51,7 +51,7 @@ struct ipoib_link {
 	u16 mapped_pkey;		/* set by the user, or 0 */
 	enum ipoib_reason reason;
 	bool extension_heard;
-	struct ipoib_addr bond_twin;	/* the port that was active before us; under RTNL */
+	struct ipoib_addr bond_twin;	/* the other port of our last failover; under RTNL */
 
 	/* The worker's. */
 	enum ipoib_reason logged;

@@ -106,6 +106,26 @@ peers_follow_the_last_of_several_quick_switches()
 	expect_all_answer 2
 }
 
+# has_bindings PORT COUNT: in 10.0.0.0/8.
+has_bindings()
+{
+	(($(ctl h guest list "$1" | grep -c ' 10\.') == $2))
+}
+
+# There are so many that the first are announced while the rest are being inherited.
+backup_inherits_every_address_of_a_guest()
+{
+	bond_up none
+	printf 'address add %s dev eth0\n' 10.0.{1..3}.{1..200} | ip -n g1 -batch -
+	in_host g1 sysctl -qw net.ipv4.conf.eth0.arp_notify=1
+	ip -n g1 link set eth0 address 02:00:00:00:00:21
+	wait_for 20 has_bindings ib0 600
+	# It has overheard them.
+	ctl h guest flush ib1
+	ip -n h link set bond0 type bond active_slave ib1
+	wait_for 5 has_bindings ib1 600
+}
+
 guest_is_found_by_multicast_after_a_failover()
 {
 	bond_up none
@@ -133,6 +153,7 @@ ktap_run \
 	peers_follow_a_switch_over_and_back \
 	peers_follow_the_last_of_several_quick_switches \
 	"peers_relearn_every_guest_when_the_cable_is_pulled "{none,active} \
+	backup_inherits_every_address_of_a_guest \
 	guest_is_found_by_multicast_after_a_failover \
 	tagged_guest_follows_a_failover \
 	subnet_down

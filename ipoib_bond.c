@@ -50,10 +50,11 @@ static void inherit_link(struct ipoib_link *heir, struct ipoib_link *link)
 	unsigned long cursor = 0;
 	void *object;
 
-	/* What it has just announced may still be on its way to us. */
+	/*
+	 * Neither may hear the other announce a guest. The heir would lose it
+	 * again, and the old port would give up addresses not yet inherited.
+	 */
 	heir->bond_twin = link->local.addr;
-
-	/* Or the heir's first announcement would take a MAC, and addresses not yet inherited. */
 	link->bond_twin = heir->local.addr;
 
 	do {

@@ -247,14 +247,6 @@ static void walk(struct ipoib_link *link, unsigned long *cursor, unsigned int n,
 	} while (binding && --n);
 }
 
-static void walk_all(struct ipoib_link *link,
-		     void (*fn)(struct ipoib_link *link, struct ipoib_binding *binding))
-{
-	unsigned long cursor = 0;
-
-	walk(link, &cursor, UINT_MAX, fn);
-}
-
 static void announce_if_local(struct ipoib_link *link, struct ipoib_binding *binding)
 {
 	if (is_local_host(link, binding))
@@ -263,7 +255,9 @@ static void announce_if_local(struct ipoib_link *link, struct ipoib_binding *bin
 
 void ipoib_bindings_announce(struct ipoib_link *link)
 {
-	walk_all(link, announce_if_local);
+	unsigned long cursor = 0;
+
+	walk(link, &cursor, UINT_MAX, announce_if_local);
 }
 
 /* A local guest is asked first, so that it stays reachable however quiet it is. */

@@ -111,13 +111,16 @@ static void snoop_report(void *ctx, const struct in6_addr *group, bool join)
 static void snoop_data(struct ipoib_link *link, const struct ipoib_packet *pkt,
 		       struct ipoib_station *source, struct ipoib_station *owner)
 {
-	if (pkt->first_hop && source)
+	if (!source) {
+		if (pkt->first_hop && ipoib_ip_is_host(&pkt->src) &&
+		    ipoib_setting(link->port, learning))
+			ipoib_count(link->port, bindings_refused);
+	} else if (pkt->first_hop) {
 		ipoib_binding_learn(link, &pkt->src, source, IPOIB_SAW_DATA, IPOIB_ROLE_UNKNOWN);
-	else if (pkt->first_hop)
-		ipoib_count(link->port, bindings_refused);
-	else if (source && owner && !ipoib_station_is_local(owner) &&
-		 ipoib_agent_may_ask(link, &pkt->src, 10 * HZ))
+	} else if (owner && !ipoib_station_is_local(owner) &&
+		   ipoib_agent_may_ask(link, &pkt->src, 10 * HZ)) {
 		ipoib_agent_ask(link, source->mac, &pkt->src);
+	}
 }
 
 /*

@@ -124,6 +124,13 @@ unload_driver()
 	[[ ! -d /sys/module/ipoib_eth ]] || rmmod ipoib_eth
 }
 
+load_rxe()
+{
+	# Only rxe before 6.15 needs the first, and does not ask for it.
+	modprobe -q crc32_generic || :
+	modprobe -a rdma_rxe ib_cm
+}
+
 # counter [-n NAMESPACE] INTERFACE NAME: a value from "ethtool -S".
 counter()
 {

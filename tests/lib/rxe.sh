@@ -26,9 +26,7 @@ start_ethernet()
 {
 	local conf=/proc/sys/net/ipv6/conf
 
-	# Only rxe before 6.15 needs the first, and does not ask for it.
-	modprobe -q crc32_generic || :
-	modprobe -a rdma_rxe ib_cm
+	load_rxe
 	echo 0 | tee $conf/{eth0,default}/{accept_dad,router_solicitations} >/dev/null
 	echo 0 >/proc/sys/net/ipv4/icmp_echo_ignore_broadcasts
 	ip link set eth0 up

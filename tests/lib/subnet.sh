@@ -466,7 +466,8 @@ host_qpn()
 # ends. Sets interface to ours on it. That stays in the first namespace, as soft-RoCE does.
 roce_port_add()
 {
-	modprobe -a crc32_generic rdma_rxe veth || [[ -d /sys/module/rdma_rxe ]]
+	load_rxe
+	modprobe veth
 	ip link add below type veth peer name cable
 	defer ip link del below
 	echo 1 >/proc/sys/net/ipv6/conf/below/disable_ipv6

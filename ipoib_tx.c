@@ -208,12 +208,21 @@ static int lift_tag(struct sk_buff *skb)
 	return err;
 }
 
+/* A sender that shares its pages can rewrite them after we have judged the packet. */
+static bool headers_may_change(const struct sk_buff *skb, const struct ipoib_packet *pkt)
+{
+	return skb_has_shared_frag(skb) &&
+	       (!pkt->transport || skb_headlen(skb) < ETH_HLEN + pkt->hdr_len);
+}
+
 /* Parses the frame and cuts off its padding. Returns the counter to drop it by, or 0. */
 static enum ipoib_counter prepare(struct ipoib_link *link, struct sk_buff *skb,
 				  struct ipoib_packet *pkt)
 {
 	if (ipoib_packet_parse_frame(pkt, skb))
 		return IPOIB_C_tx_drop_malformed;
+	if (unlikely(headers_may_change(skb, pkt)))
+		return skb_linearize(skb) ? IPOIB_C_tx_drop_no_memory : prepare(link, skb, pkt);
 
 	/* The far end would take a second tag for the first, and so for another partition. */
 	if (unlikely(!link->vid && eth_type_vlan(pkt->proto)))

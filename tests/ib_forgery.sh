@@ -65,6 +65,19 @@ offloaded_checksum_cannot_disguise_a_claim()
 	expect_refused disguised-advert $FORGER 2001:db8::51
 }
 
+frame_rewritten_in_shared_memory_stays_what_it_was()
+{
+	local unresolved malformed
+
+	host_set a extension off
+	defer host_set a extension on
+	unresolved=$(host_counter a tx_drop_unresolved)
+	malformed=$(host_counter a tx_drop_malformed)
+	forge a turncoat $FORGER 2001:db8::54
+	wait_for 5 host_counted_more a tx_drop_unresolved "$unresolved"
+	expect_eq "$(host_counter a tx_drop_malformed)" "$malformed" tx_drop_malformed
+}
+
 naming_the_interfaces_mac_does_not_allow_a_claim()
 {
 	expect_refused arp $FORGER "$(ip netns exec a cat /sys/class/net/ib0/address)" 192.0.2.52
@@ -82,5 +95,6 @@ remote_mac_does_not_bring_its_addresses_without_learning()
 ktap_run \
 	naming_a_mac_in_arp_does_not_take_it_from_its_host \
 	offloaded_checksum_cannot_disguise_a_claim \
+	frame_rewritten_in_shared_memory_stays_what_it_was \
 	naming_the_interfaces_mac_does_not_allow_a_claim \
 	remote_mac_does_not_bring_its_addresses_without_learning

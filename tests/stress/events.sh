@@ -3,19 +3,19 @@
 # lab-cpus: 2
 # lab-timeout: 3000
 #
-# Random events, four at a time, under traffic.
+# Random events on InfiniBand, four at a time, under traffic.
 #
 #	g (.11) -- br0 -- a (ours)	b (ours, .2)	c (stock, .3)
 #	                  swib0		swib1, no SRQ	swib2
 #
-# a and b also meet in VLAN 5. The seed fixes the events of each lane, but not
-# how the lanes interleave.
+# a and b also meet in VLAN 5.
 
 # shellcheck source=tests/stress/lib/stress.sh
 . "${0%/*}/lib/stress.sh"
+# shellcheck source=tests/stress/lib/storm.sh
+. "${0%/*}/lib/storm.sh"
 
-: "${EVENTS:=1000}"
-ROUND=100
+HOSTS=(a b)
 declare -A ADAPTER=([a]=0 [b]=1) VARIANT=([a]=vectors=2 [b]='nosrq,offload,dma')
 declare -A MASTER=([a]='master br0' [b]=nomaster)
 DEFAULT='Default=0x7fff, ipoib : ALL=full;'
@@ -44,66 +44,7 @@ setup()
 	done
 }
 
-# pick WORD...: sets picked.
-pick()
-{
-	local -a words=("$@")
-
-	picked=${words[RANDOM % $#]}
-}
-
-# Another lane may have taken the interface away, so a step is repeated until it is done.
-insist()
-{
-	wait_for 120 "$@" 2>"$KTAP_TMP/refusal.$BASHPID"
-}
-
-pause()
-{
-	nap "0.$((RANDOM % 3))$((RANDOM % 10))"
-}
-
 # ---- Settings: each takes a host ----
-
-down_and_up()
-{
-	insist ip -n "$1" link set ib0 down
-	pause
-	insist ip -n "$1" link set ib0 up
-}
-
-change_mode()
-{
-	pick datagram connected connected
-	insist host_set "$1" mode "$picked"
-}
-
-change_extension()
-{
-	pick off on on
-	insist host_set "$1" extension "$picked"
-}
-
-change_mtu()
-{
-	pick 1500 2044 9000 65520
-	if ((picked > 2044)); then
-		insist host_mode "$1" connected "$picked"
-	else
-		insist ip -n "$1" link set ib0 mtu "$picked"
-	fi
-}
-
-change_rings()
-{
-	insist in_host "$1" ethtool -G ib0 rx $((128 << RANDOM % 2)) tx $((128 << RANDOM % 3)) \
-		rx-jumbo $((128 << RANDOM % 2))
-}
-
-change_queues()
-{
-	insist in_host "$1" ethtool -L ib0 combined $((RANDOM % 2 + 1))
-}
 
 # vlan_is_added HOST VID: whether or not it was there.
 vlan_is_added()
@@ -228,48 +169,6 @@ SETTINGS=(down_and_up change_{mode,extension,mtu,rings,queues} {add,remove}_vlan
 FABRIC=(restart_sm flap_port flap_port change_pkeys change_pkeys)
 EXISTENCE=({move,delete}_namespace remove_adapter reload_module)
 
-# lane NUMBER COUNT LONGEST_GAP EVENT...: the gap is in tenths of a second.
-lane()
-{
-	local n event gap
-
-	RANDOM=$((SEED + $1))
-	for ((n = 0; n < $2; n++)); do
-		gap=$((RANDOM % $3 * KTAP_SLOWDOWN))
-		nap $((gap / 10)).$((gap % 10))
-		pick "${@:4}"
-		event=$picked
-		pick a b
-		echo "$event $picked" >>"$KTAP_TMP/events"
-		# On the console, but not in the way, it says what led up to a report.
-		echo "<6>stress: lane $1: $event $picked" >/dev/kmsg
-		"$event" "$picked"
-	done
-}
-
-# storm FIRST COUNT
-storm()
-{
-	local fabric=$(($2 / 10)) existence=$(($2 / 16)) settings pid
-	local -a lanes=()
-
-	settings=$(($2 - fabric - existence))
-	lane $(($1 * 4)) $((settings / 2)) 4 "${SETTINGS[@]}" &
-	lanes+=($!)
-	lane $(($1 * 4 + 1)) $((settings - settings / 2)) 4 "${SETTINGS[@]}" &
-	lanes+=($!)
-	lane $(($1 * 4 + 2)) $fabric 30 "${FABRIC[@]}" &
-	lanes+=($!)
-	lane $(($1 * 4 + 3)) $existence 40 "${EXISTENCE[@]}" &
-	lanes+=($!)
-	for pid in "${lanes[@]}"; do
-		defer stop "$pid"
-	done
-	for pid in "${lanes[@]}"; do
-		wait "$pid" || fail "an event failed: $(cat "$KTAP_TMP"/refusal.* | uniq | tail)"
-	done
-}
-
 # Only what the flows need is put back. Modes, sizes and rings stay as the storm left them.
 calm()
 {
@@ -284,21 +183,10 @@ calm()
 
 traffic_survives_random_events()
 {
-	local first
-
 	calm
 	flows_start 2 g,b,192.0.2.2 b,g,2001:db8::11 c,g,192.0.2.11 b,c,2001:db8::3 \
 		a,b,198.51.100.2
-	for ((first = 0; first < EVENTS; first += ROUND)); do
-		scoped storm $first $((EVENTS - first < ROUND ? EVENTS - first : ROUND))
-		calm
-		flows_advance 60
-		subnet_check
-	done
-	expect_eq "$(wc -l <"$KTAP_TMP/events")" "$EVENTS" "the number of events"
-	flows_sum
-	note "$(cut -d ' ' -f 1 "$KTAP_TMP/events" | sort | uniq -c | xargs)"
-	note "$flows_whole transfers of $((flows_bytes >> 20)) MiB intact, $flows_broken cut short"
+	weather_storms subnet_check
 }
 
 ktap_run traffic_survives_random_events subnet_down

@@ -169,6 +169,9 @@ solicitation_keeps_its_other_options_and_headers()
 	watch "$far" 'ip6[6] == 60' -vv
 	watch vm 'icmp6 and ip6[40] == 136'
 	reach "$near" vm
+	# The first packet after a join can be lost, so the host sends that one.
+	ip -n "$near" neighbour flush to "${ip[$far,6]}"
+	reach "$near" "$far"
 
 	send_frames vm "3333${group:24} ${mac[vm]} 86dd 60000000 0038 3c ff $source $group \
 		3a00010400000000 8700 $sum $body"

@@ -132,6 +132,20 @@ frame_that_the_standard_wire_cannot_carry_is_counted()
 	reach vm "$far"
 }
 
+frame_from_a_mac_that_we_made_up_is_a_loop()
+{
+	local loops
+
+	guest_add vm "$1"
+	reach vm stock
+	prints 'lladdr ([0-9a-f:]+)' ip -n vm neighbour show "${ip[stock,4]}"
+	set -- "$1" "${BASH_REMATCH[1]}"
+	loops=$(count "$1" tx_drop_loop)
+	send_frames vm "ff:ff:ff:ff:ff:ff $2 88b5 $(printf %092d 0)"
+	wait_for 5 count_passes "$1" tx_drop_loop "$loops"
+	reach stock vm
+}
+
 ktap_run \
 	"guests_get_frames_with_their_own_macs bridge std1 stock" \
 	"${PAIRS[@]/#/guests_get_frames_with_their_own_macs bridge }" \
@@ -142,4 +156,5 @@ ktap_run \
 	"bridge_never_sees_its_own_frame_come_back "{ext1,std1}" stock" \
 	"frame_flooded_for_a_local_guest_stays_off_the_fabric "{"ext1 ext2","std1 stock"} \
 	"frame_that_the_standard_wire_cannot_carry_is_counted "{"ext1 stock","std1 std2"} \
+	"frame_from_a_mac_that_we_made_up_is_a_loop ext1" \
 	nothing_leaked_or_broke_a_rule

@@ -11,6 +11,8 @@ SENDER='00004242 fe80000000000000505400fffe000002'
 ECHO_REQUEST='4500001c 00000000 4001f6dd c0000202 c0000201 0800f7ff 00000000'
 IPV6_ADDRESSES='20010db8000000000000000000000002 20010db8000000000000000000000001'
 TARGET=20010db8000000000000000000000001
+# An extended broadcast frame, up to its source MAC.
+FRAME='88b60000 0102 0000 0000 0000 0000 ffffffffffff'
 
 # Each is a counter, then the messages that should each add one to it.
 declare -A FROM_FABRIC=(
@@ -20,6 +22,12 @@ declare -A FROM_FABRIC=(
 	[cut_ip]="rx_drop_malformed,08000000 4500001c,86dd0000 60000000 0000 3b40"
 	[empty_nd_option]="rx_drop_malformed,86dd0000 60000000 0020 3aff $IPV6_ADDRESSES 87000000 00000000 $TARGET 0100000000000000"
 	[piece_past_its_end]='rx_drop_malformed,88b60000 0101 0001 0100 0102 00000000'
+	[piece_in_a_piece]='rx_drop_malformed,88b60000 0101 0002 0000 0010 88b60000 0101 0003 0000 0100 00000000'
+	[cut_claim]='rx_drop_malformed,88b60000 0103 0200'
+	[cut_ip_in_a_frame]="rx_drop_malformed,$FRAME 020000000098 0800 4500001c"
+	[tag]="rx_drop_unsupported,81000000 0005 0800 $ECHO_REQUEST,88a80000 0005 0800 $ECHO_REQUEST"
+	[tag_in_a_frame]="rx_drop_unsupported,$FRAME 020000000098 8100 0005 0800 $ECHO_REQUEST"
+	[length_for_a_type]="rx_drop_unsupported,001c0000 $ECHO_REQUEST"
 	[unknown_version]='rx_drop_unsupported,88b60000 7f01 0001 0000 0100 00000000'
 )
 
@@ -70,6 +78,12 @@ bad_packet_from_the_fabric_is_counted()
 	expect_drops "${row[0]}" $((${#row[@]} - 1)) inject ud "$QPN" $Q_KEY "${row[@]:1}"
 }
 
+frame_from_our_own_mac_is_counted()
+{
+	expect_drops rx_drop_local_source 1 \
+		inject ud "$QPN" $Q_KEY "$FRAME $(attribute address | tr -d :) 0800 $ECHO_REQUEST"
+}
+
 unfinished_datagram_is_given_up_and_counted()
 {
 	expect_drops rx_drop_reassembly 1 \
@@ -110,6 +124,9 @@ ktap_run \
 	well_formed_injected_packet_arrives \
 	"bad_packet_from_the_fabric_is_counted "{no_encapsulation,cut_arp,ethernet_arp,cut_ip} \
 	"bad_packet_from_the_fabric_is_counted "{empty_nd_option,piece_past_its_end,unknown_version} \
+	"bad_packet_from_the_fabric_is_counted "{piece_in_a_piece,cut_claim,cut_ip_in_a_frame} \
+	"bad_packet_from_the_fabric_is_counted "{tag,tag_in_a_frame,length_for_a_type} \
+	frame_from_our_own_mac_is_counted \
 	unfinished_datagram_is_given_up_and_counted \
 	cut_frame_from_linux_is_counted \
 	frame_that_the_standard_wire_cannot_carry_is_counted \

@@ -12,11 +12,11 @@ setup()
 	rxe_setup
 }
 
-# add_vlan VID: with 203.0.113.NODE and 2001:db8:1::NODE, in a namespace of its own.
+# add_vlan VID [PARENT]: with 203.0.113.NODE and 2001:db8:1::NODE, in a namespace of its own.
 add_vlan()
 {
 	ip netns add "vlan$1"
-	ip link add link ib0 name vlan netns "vlan$1" type vlan id "$1"
+	ip link add link "${2:-ib0}" name vlan netns "vlan$1" type vlan id "$1"
 	ip -n "vlan$1" -batch - <<-END
 		address add 203.0.113.$NODE/24 dev vlan
 		address add 2001:db8:1::$NODE/64 dev vlan nodad
@@ -72,6 +72,22 @@ same_addresses_in_two_vlans_stay_apart()
 	ip netns exec vlan5 ping -nb -c 1 -W $((5 * KTAP_SLOWDOWN)) 203.0.113.255
 	vlan_answers 6
 	expect_eq "$(peer echoes_in 6)" $((before + 1)) "the count of pings in the other VLAN"
+}
+
+# Such a bridge registers no VLAN, so only the guest's frames tell of it.
+plain_bridge_passes_a_guests_own_tag()
+{
+	start_nodes
+	ip link add br0 up type bridge
+	defer ip link del br0
+	ip link add port up master br0 type veth peer name trunk
+	defer ip link del port
+	ip link set trunk up
+	ip link set ib0 master br0
+	defer both ip netns del vlan5
+	add_vlan 5 trunk
+	peer add_vlan 5
+	both wait_for 10 vlan_answers 5
 }
 
 deleted_vlan_gives_back_its_qps()
@@ -140,6 +156,7 @@ resolve_times_out_with_a_clear_error()
 ktap_run \
 	"vlan_carries_both_families_on_its_own_qp "{"datagram off","connected on"} \
 	"same_addresses_in_two_vlans_stay_apart "{off,on} \
+	plain_bridge_passes_a_guests_own_tag \
 	deleted_vlan_gives_back_its_qps \
 	service_level_is_requested_on_a_tagged_port \
 	"resolve_asks_the_fabric_for_an_unknown_address "{4,6} \

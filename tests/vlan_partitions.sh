@@ -106,11 +106,19 @@ plain_bridge_passes_a_guests_own_tag()
 	expect_contact trunk b8005
 }
 
+tagged_request_is_heard()
+{
+	in_host a "$TESTS_DIR/lib/forge.py" arp "$1" "$1" 198.51.100.9 5
+	prints lladdr ip -n b8005 neighbour show 198.51.100.9
+}
+
+# The stack takes the tag out of every frame but a packet socket's.
 tag_inside_the_frame_chooses_the_partition()
 {
-	tenant_add a5 a 'link ib0 type vlan id 5 reorder_hdr off' 198.51.100.1/24 2001:db8:5::1/64
+	vlan_add a 5 1
 	child_add 8005
-	expect_contact a5 b8005
+	ip -n b8005 address add 192.0.2.254/24 dev ib0.8005
+	wait_for 20 tagged_request_is_heard 02:00:00:00:05:09
 }
 
 vlan_maps_to_any_pkey()

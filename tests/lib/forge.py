@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Sends one frame on ib0, as a guest could.
 
-    forge.py arp SOURCE_MAC SENDER_MAC SENDER_IP
+    forge.py arp SOURCE_MAC SENDER_MAC SENDER_IP [VLAN]
     forge.py disguised-advert SOURCE_MAC IP
     forge.py turncoat SOURCE_MAC IP
 """
@@ -29,8 +29,9 @@ def vnet_header(csum_start=0):
     return struct.pack("=BBHHHH", bool(csum_start), 0, 0, 0, csum_start, 0)
 
 
-def arp(source, sender_mac, sender_ip):
-    return (vnet_header() + b"\xff" * 6 + mac(source) +
+def arp(source, sender_mac, sender_ip, vlan=None):
+    tag = struct.pack("!HH", 0x8100, int(vlan)) if vlan else b""
+    return (vnet_header() + b"\xff" * 6 + mac(source) + tag +
             bytes.fromhex("0806 0001080006040001") +
             mac(sender_mac) + socket.inet_aton(sender_ip) +
             bytes(6) + socket.inet_aton("192.0.2.254"))

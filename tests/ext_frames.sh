@@ -98,6 +98,27 @@ routing_guest_needs_no_prefix()
 	reach lan vm
 }
 
+# The first packet waits for an answer from an address that is not on the link.
+routing_guest_is_found_at_a_mac_that_no_host_knows()
+{
+	guest_add router ext1
+	guest_add vm ext2
+	lan_add lan router
+	lan_route vm router
+	reach vm lan
+	ip -n router link set eth0 address 52:54:00:00:be:ef
+	ip -n vm neighbour replace "${ip[router,4]}" lladdr 52:54:00:00:be:ef dev eth0
+	in_host vm ping -q -c 1 -W $((10 * KTAP_SLOWDOWN)) "${ip[lan,4]}"
+}
+
+frame_for_a_mac_that_nobody_has_goes_by_its_address()
+{
+	guest_add vm ext1
+	guest_add vm2 ext2
+	ip -n vm neighbour replace "${ip[vm2,4]}" lladdr 52:54:00:00:de:ad dev eth0
+	wait_for 5 answers vm "${ip[vm2,4]}"
+}
+
 guest_talks_to_extended_and_stock_nodes_at_once()
 {
 	local -A pid
@@ -256,6 +277,8 @@ ktap_run \
 	"guests_see_each_others_true_macs "{connected,datagram} \
 	"private_ethertype_passes_but_never_to_standard_nodes "{connected,datagram} \
 	"routing_guest_needs_no_prefix "{connected,datagram} \
+	routing_guest_is_found_at_a_mac_that_no_host_knows \
+	frame_for_a_mac_that_nobody_has_goes_by_its_address \
 	guest_talks_to_extended_and_stock_nodes_at_once \
 	"traffic_goes_on_when_a_peer_turns_the_extension_off "{connected,datagram} \
 	"standard_peer_replaces_an_extended_one_at_the_same_address "{connected,datagram} \

@@ -60,6 +60,13 @@ naming_a_mac_in_arp_does_not_take_it_from_its_host()
 	lists b 192.0.2.50
 }
 
+# As a bond in balance-alb mode does.
+naming_an_unused_mac_in_arp_binds_the_address_to_it()
+{
+	forge a arp $FORGER 02:00:00:00:00:1f 192.0.2.61
+	wait_for 5 prints '"192.0.2.61"[^}]*"02:00:00:00:00:1f"' in_host a ipoibctl --json guest list
+}
+
 offloaded_checksum_cannot_disguise_a_claim()
 {
 	expect_refused disguised-advert $FORGER 2001:db8::51
@@ -94,6 +101,7 @@ remote_mac_does_not_bring_its_addresses_without_learning()
 
 ktap_run \
 	naming_a_mac_in_arp_does_not_take_it_from_its_host \
+	naming_an_unused_mac_in_arp_binds_the_address_to_it \
 	offloaded_checksum_cannot_disguise_a_claim \
 	frame_rewritten_in_shared_memory_stays_what_it_was \
 	naming_the_interfaces_mac_does_not_allow_a_claim \

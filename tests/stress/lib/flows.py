@@ -74,6 +74,10 @@ class Flow:
                     stream.send(b"!")
             except OSError:
                 self.check(data, True)
+                # An orphan keeps what came out of order for minutes, and
+                # the kernel reports those pages as a stalled pool.
+                stream.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER,
+                                  struct.pack("ii", 1, 0))
 
     def accept_streams(self):
         while True:

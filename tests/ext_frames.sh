@@ -101,14 +101,20 @@ routing_guest_needs_no_prefix()
 # The first packet waits for an answer from an address that is not on the link.
 routing_guest_is_found_at_a_mac_that_no_host_knows()
 {
+	local probes
+
 	guest_add router ext1
 	guest_add vm ext2
 	lan_add lan router
 	lan_route vm router
 	reach vm lan
+	# Any frame from the new MAC would give it away.
+	tune router ipv6/conf/eth0/disable_ipv6=1
+	probes=$(count ext2 tx_probes)
 	ip -n router link set eth0 address 52:54:00:00:be:ef
 	ip -n vm neighbour replace "${ip[router,4]}" lladdr 52:54:00:00:be:ef dev eth0
 	in_host vm ping -q -c 1 -W $((10 * KTAP_SLOWDOWN)) "${ip[lan,4]}"
+	count_passes ext2 tx_probes "$probes"
 }
 
 frame_for_a_mac_that_nobody_has_goes_by_its_address()

@@ -94,12 +94,15 @@ lease_follows_a_guest_to_another_host()
 	client_start vm udhcpc -C -q
 	lease_wait vm
 	first=$leased
+	wait_for 5 answers stock "$leased"
 
 	ip -n vm -4 address flush dev eth0
 	guest_move vm "$1" "$2"
 	client_start vm udhcpc -C -q
 	lease_wait vm
 	expect_eq "$leased" "$first" "the address on the new host"
+	# Stock sends to the old host until the guest uses its address.
+	wait_for 5 answers vm "${ip[stock,4]}"
 	wait_for 5 answers stock "$leased"
 }
 

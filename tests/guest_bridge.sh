@@ -134,15 +134,15 @@ frame_that_the_standard_wire_cannot_carry_is_counted()
 
 frame_from_a_mac_that_we_made_up_is_a_loop()
 {
-	local loops
+	local made_up loops
 
-	guest_add vm "$1"
+	guest_add vm ext1
 	reach vm stock
 	prints 'lladdr ([0-9a-f:]+)' ip -n vm neighbour show "${ip[stock,4]}"
-	set -- "$1" "${BASH_REMATCH[1]}"
-	loops=$(count "$1" tx_drop_loop)
-	send_frames vm "ff:ff:ff:ff:ff:ff $2 88b5 $(printf %092d 0)"
-	wait_for 5 count_passes "$1" tx_drop_loop "$loops"
+	made_up=${BASH_REMATCH[1]}
+	loops=$(count ext1 tx_drop_loop)
+	send_frames vm "ff:ff:ff:ff:ff:ff $made_up 88b5 $(printf %092d 0)"
+	wait_for 5 count_passes ext1 tx_drop_loop "$loops"
 	reach stock vm
 }
 
@@ -156,5 +156,5 @@ ktap_run \
 	"bridge_never_sees_its_own_frame_come_back "{ext1,std1}" stock" \
 	"frame_flooded_for_a_local_guest_stays_off_the_fabric "{"ext1 ext2","std1 stock"} \
 	"frame_that_the_standard_wire_cannot_carry_is_counted "{"ext1 stock","std1 std2"} \
-	"frame_from_a_mac_that_we_made_up_is_a_loop ext1" \
+	frame_from_a_mac_that_we_made_up_is_a_loop \
 	nothing_leaked_or_broke_a_rule

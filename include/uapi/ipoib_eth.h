@@ -16,7 +16,10 @@
 
 enum ipoib_cmd {
 	IPOIB_CMD_UNSPEC,
-	/* Dump: DEVICE, PORT, FABRIC, MODE, SETTINGS (listed below), WARNINGS. */
+	/*
+	 * Dump: DEVICE, PORT, FABRIC, the settings (listed below), WARNINGS,
+	 * PROVIDER, VENDOR, PART, FIRMWARE.
+	 */
 	IPOIB_CMD_PORT_GET,
 	/* Any of the settings; all are applied or none. */
 	IPOIB_CMD_PORT_SET,
@@ -60,6 +63,14 @@ enum ipoib_cmd {
 	 * Fails with EAGAIN after asking the fabric: repeat until a deadline.
 	 */
 	IPOIB_CMD_RESOLVE,
+	/*
+	 * IP, WAY, [VLAN], [PACKET]. Answers MTU: the longest IP packet that
+	 * one message on that way to the address holds, whatever the
+	 * interface's MTU. Sends PACKET so, if it is given. Fails with EAGAIN
+	 * while it resolves or connects, EOPNOTSUPP for a connection where
+	 * either end is in datagram mode, and EMSGSIZE.
+	 */
+	IPOIB_CMD_PROBE,
 	__IPOIB_CMD_MAX
 };
 
@@ -115,6 +126,17 @@ enum ipoib_attr {
 	IPOIB_A_PACKETS,	/* u64 */
 	IPOIB_A_BYTES,		/* u64 */
 	IPOIB_A_DROPS,		/* u64 */
+
+	/* More settings, both RoCE only */
+	IPOIB_A_TRAFFIC_CLASS,	/* u8, the IP header's DSCP and ECN bits */
+	IPOIB_A_GID_INTERFACE,	/* string, whose address to use; empty: any */
+
+	IPOIB_A_PROVIDER,	/* string, the adapter's kernel module */
+	IPOIB_A_VENDOR,		/* u32 */
+	IPOIB_A_PART,		/* u32 */
+	IPOIB_A_FIRMWARE,	/* string, may be empty */
+	IPOIB_A_WAY,		/* u8, enum ipoib_way */
+	IPOIB_A_PACKET,		/* an IPv4 or IPv6 packet, not ND, DHCP, IGMP or MLD */
 	__IPOIB_A_MAX
 };
 
@@ -130,6 +152,12 @@ enum ipoib_gid_family {
 	IPOIB_GID_AUTO,		/* link-local, or IPv4 where IPv6 is off */
 	IPOIB_GID_IPV6,
 	IPOIB_GID_IPV4,
+};
+
+enum ipoib_way {
+	IPOIB_WAY_DATAGRAM,
+	IPOIB_WAY_CONNECTION,
+	IPOIB_WAY_BROADCAST,	/* a datagram to the broadcast group */
 };
 
 /* Why a link carries no traffic. */

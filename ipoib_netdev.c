@@ -227,7 +227,9 @@ struct ipoib_port *ipoib_netdev_create(struct ib_device *ibdev, u32 num,
 			       queues, queues);
 	if (!dev)
 		return ERR_PTR(-ENOMEM);
-	SET_NETDEV_DEV(dev, ibdev->dev.parent);
+	/* mlx4 and mlx5 take any interface of a RoCE port's PCI function for the card's own. */
+	if (fabric->has_lids)
+		SET_NETDEV_DEV(dev, ibdev->dev.parent);
 	dev->dev_port = num - 1;
 
 	port = netdev_priv(dev);

@@ -46,9 +46,15 @@ static const struct ipoib_fabric *fabric_of(struct ib_device *ibdev, u32 num)
 		return NULL;
 	if (!rdma_cap_ib_cm(ibdev, num) || rdma_cap_opa_mad(ibdev, num))
 		return NULL;
-	if (rdma_protocol_ib(ibdev, num))
-		return &ipoib_fabric_ib;
-	return rdma_protocol_roce_udp_encap(ibdev, num) ? &ipoib_fabric_roce : NULL;
+	if (!rdma_protocol_ib(ibdev, num) && !rdma_protocol_roce_udp_encap(ibdev, num))
+		return NULL;
+
+	if (!ibdev->ops.attach_mcast) {
+		ibdev_notice(ibdev, "ipoib_eth: no interface for port %u: the adapter has no multicast\n",
+			     num);
+		return NULL;
+	}
+	return rdma_protocol_ib(ibdev, num) ? &ipoib_fabric_ib : &ipoib_fabric_roce;
 }
 
 static struct ib_client client;

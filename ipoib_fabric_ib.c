@@ -10,6 +10,16 @@
 
 static struct ib_sa_client sa_client;
 
+static void subnet_identify(const struct ipoib_port *port, struct ipoib_identity *id)
+{
+	union ib_gid gid;
+
+	if (rdma_query_gid(port->ibdev, port->num, 0, &gid) || !gid.global.interface_id)
+		return;
+	memcpy(id->bytes, &gid.global.interface_id, sizeof(id->bytes));
+	id->index = 0;
+}
+
 static enum ipoib_reason subnet_locate(struct ipoib_link *link, struct ipoib_local *local)
 {
 	struct ipoib_port *port = link->port;
@@ -159,6 +169,7 @@ const struct ipoib_fabric ipoib_fabric_ib = {
 	.name = "infiniband",
 	.has_lids = true,
 	.id_offset = offsetof(union ib_gid, global.interface_id),
+	.identify = subnet_identify,
 	.locate = subnet_locate,
 	.query_path = subnet_query_path,
 	.end_query = subnet_end_query,

@@ -20,6 +20,22 @@ static const struct in6_addr *gid_ip(const union ib_gid *gid)
 	return (const struct in6_addr *)gid->raw;
 }
 
+/* A virtual function often has no GUID, but its Ethernet side always has a MAC. */
+static void roce_identify(const struct ipoib_port *port, struct ipoib_identity *id)
+{
+	const struct ib_gid_attr *gid;
+	int i;
+
+	for (i = 0; i < port->attr.gid_tbl_len && !memchr_inv(id->bytes, 0, id->len); i++) {
+		gid = rdma_get_gid_attr(port->ibdev, port->num, i);
+		if (IS_ERR(gid))
+			continue;
+		if (!rdma_read_gid_l2_fields(gid, NULL, id->bytes))
+			id->len = ETH_ALEN;
+		rdma_put_gid_attr(gid);
+	}
+}
+
 static bool ipv6_is_off(const struct net_device *eth)
 {
 	const struct inet6_dev *idev = __in6_dev_get(eth);
@@ -281,6 +297,7 @@ static void roce_unwatch(struct ipoib_port *port)
 
 const struct ipoib_fabric ipoib_fabric_roce = {
 	.name = "roce",
+	.identify = roce_identify,
 	.watch = roce_watch,
 	.unwatch = roce_unwatch,
 	.locate = roce_locate,

@@ -5,7 +5,6 @@
  */
 #include <linux/etherdevice.h>
 #include <linux/rtnetlink.h>
-#include <rdma/ib_cache.h>
 
 #include "ipoib_bond.h"
 #include "ipoib_ethtool.h"
@@ -173,20 +172,21 @@ static void iface_setup(struct net_device *dev)
 			NETIF_F_HW_VLAN_CTAG_FILTER;
 }
 
-/* From the port's GUID; a RoCE port has none, so from its adapter's and its number. */
 static void iface_set_macs(struct ipoib_port *port)
 {
-	__be64 guid = port->ibdev->node_guid;
-	u8 mac[ETH_ALEN], index = port->num;
-	union ib_gid gid;
+	struct ipoib_identity id = { .len = sizeof(id.bytes), .index = port->num };
+	u8 mac[ETH_ALEN];
 
-	if (port->fabric->has_lids && !rdma_query_gid(port->ibdev, port->num, 0, &gid) &&
-	    gid.global.interface_id) {
-		guid = gid.global.interface_id;
-		index = 0;
+	memcpy(id.bytes, &port->ibdev->node_guid, id.len);
+	port->fabric->identify(port, &id);
+
+	/* Every such port would get the same MACs. */
+	if (!memchr_inv(id.bytes, 0, id.len)) {
+		get_random_bytes(id.bytes, id.len);
+		port->dev->addr_assign_type = NET_ADDR_RANDOM;
 	}
-	ipoib_mac_derive(port->agent_mac, IPOIB_MAC_AGENT, index, &guid, sizeof(guid));
-	ipoib_mac_derive(mac, IPOIB_MAC_OWN, index, &guid, sizeof(guid));
+	ipoib_mac_derive(port->agent_mac, IPOIB_MAC_AGENT, id.index, id.bytes, id.len);
+	ipoib_mac_derive(mac, IPOIB_MAC_OWN, id.index, id.bytes, id.len);
 	eth_hw_addr_set(port->dev, mac);
 }
 
@@ -239,12 +239,12 @@ struct ipoib_port *ipoib_netdev_create(struct ib_device *ibdev, u32 num,
 	port->fabric = fabric;
 	port->up = &upcalls;
 	port_set_defaults(port);
-	iface_set_macs(port);
 	netif_carrier_off(dev);
 
 	err = netif_set_real_num_tx_queues(dev, port->settings.queues) ?: ipoib_port_init(port);
 	if (err)
 		goto free;
+	iface_set_macs(port);
 	err = register_netdev(dev);
 	if (!err)
 		return port;

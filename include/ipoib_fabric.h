@@ -30,6 +30,13 @@ struct ipoib_local {
 	u64 net_cookie;
 };
 
+/* What tells a port from all others, before it has an address. Default MACs come from it. */
+struct ipoib_identity {
+	u8 bytes[8];
+	u8 len;
+	u8 index;
+};
+
 /* A question to the fabric. The answer sets @done and runs @work. */
 struct ipoib_request {
 	struct ipoib_link *link;
@@ -83,6 +90,9 @@ struct ipoib_fabric {
 	const char *name;
 	bool has_lids;			/* and so a subnet manager, P_Keys and stock peers */
 	u8 id_offset;			/* the part of a GID that names a port */
+
+	/* Gets the adapter's GUID and the port's number, and may know better. */
+	void (*identify)(const struct ipoib_port *port, struct ipoib_identity *id);
 
 	int (*watch)(struct ipoib_port *port);
 	void (*unwatch)(struct ipoib_port *port);

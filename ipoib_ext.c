@@ -72,12 +72,16 @@ void ipoib_ext_trailer_write(void *out, const u8 *source, const u8 *dest, const 
 		.magic = htonl(IPOIB_EXT_MAGIC),
 		.version = IPOIB_EXT_VERSION,
 	};
+	__sum16 balance;
 
 	memcpy(trailer.source, source, ETH_ALEN);
-	if (dest)
-		memcpy(trailer.dest, dest, ETH_ALEN);
+	memcpy(trailer.dest, dest, ETH_ALEN);
 	memcpy(trailer.claimed, claimed, ETH_ALEN);
 	memcpy(out, &trailer, sizeof(trailer));
+
+	/* mlx5 leaves these bytes out of its checksum, and Linux subtracts them all the same. */
+	balance = ip_compute_csum(&trailer, sizeof(trailer));
+	memcpy(out + sizeof(trailer), &balance, sizeof(balance));
 }
 
 /* A trailer is at an odd address if its packet has an odd length. */

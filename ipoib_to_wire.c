@@ -15,7 +15,7 @@ static struct sk_buff *begin(struct ipoib_link *link, struct sk_buff *skb, unsig
 {
 	struct sk_buff *out;
 
-	out = ipoib_tx_alloc(link, ETH_HLEN + room + sizeof(struct ipoib_ext_trailer));
+	out = ipoib_tx_alloc(link, ETH_HLEN + room + IPOIB_TRAILER_LEN);
 	if (!out) {
 		consume_skb(skb);
 		return NULL;
@@ -44,8 +44,7 @@ static struct sk_buff *finish(struct ipoib_link *link, struct sk_buff *skb, stru
 		dest = ipoib_station_find(link, eth->h_dest);
 		if (!claimed || claimed[0] & 1 || ether_addr_equal_unaligned(claimed, unknown))
 			claimed = eth->h_source;
-		ipoib_ext_trailer_write(skb_put(out, sizeof(struct ipoib_ext_trailer)),
-					eth->h_source,
+		ipoib_ext_trailer_write(skb_put(out, IPOIB_TRAILER_LEN), eth->h_source,
 					dest && !READ_ONCE(dest->derived) ? dest->mac : unknown,
 					claimed);
 	}

@@ -78,6 +78,9 @@ struct ipoib_ext_trailer {
 	u8 claimed[ETH_ALEN];		/* the MAC that the rewrite replaced */
 } __packed;
 
+/* As it is sent: two more bytes, which receivers ignore, make it sum to zero. */
+#define IPOIB_TRAILER_LEN	(sizeof(struct ipoib_ext_trailer) + sizeof(__sum16))
+
 /* The private data of a REQ or a REP. */
 struct ipoib_cm_data {
 	u32 qpn;

@@ -120,13 +120,14 @@ static bool check_message(struct kunit *test, const u8 *msg, size_t avail, size_
 static bool check_trailer(struct kunit *test, const u8 *tail, size_t len)
 {
 	const struct ipoib_ext_trailer *trailer = ipoib_ext_trailer_parse(tail, len);
-	u8 again[sizeof(*trailer)];
+	u8 again[IPOIB_TRAILER_LEN] __aligned(2);
 
 	if (!trailer)
 		return false;
 
 	must(is_station(trailer->source) && is_station(trailer->claimed));
 	ipoib_ext_trailer_write(again, trailer->source, trailer->dest, trailer->claimed);
+	must(!ip_compute_csum(again, sizeof(again)));
 	must(!memcmp(again, tail, 5) && !again[5] && !memcmp(again + 6, tail + 6, 18));
 	return true;
 }

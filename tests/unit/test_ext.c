@@ -75,7 +75,7 @@ static void trailer_needs_two_stations(struct kunit *test)
 	u8 *out = new_buffer(test);
 	int i;
 
-	ipoib_ext_trailer_write(out, mac_a, NULL, mac_b);
+	ipoib_ext_trailer_write(out, mac_a, (u8 [ETH_ALEN]) {}, mac_b);
 	expect_hex(test, out, 24, "49624574 01 00" MAC_A "000000000000" MAC_B);
 	KUNIT_EXPECT_NOT_NULL(test, ipoib_ext_trailer_parse(out, 24));
 	KUNIT_EXPECT_NULL(test, ipoib_ext_trailer_parse(out, 23));

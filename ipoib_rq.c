@@ -11,6 +11,9 @@
 #define MAX_PAGES	DIV_ROUND_UP(IPOIB_EXT_MAX_MESSAGE, PAGE_SIZE)
 #define RECYCLE_PAGES	2048U
 
+/* A socket is charged for whole pages, so a message that would waste most of one is copied. */
+#define COPY_MAX	(PAGE_SIZE / 8)
+
 /* Leaves room for an Ethernet header, and aligns the IP header of either form. */
 #define HEADROOM	(16 - NET_IP_ALIGN)
 
@@ -70,12 +73,13 @@ static void buf_receive(struct ipoib_qp *qp, struct ipoib_rx_buf *buf, const str
 	struct ipoib_rq *rq = qp->rq;
 	unsigned int first = min_t(unsigned int, wc->byte_len, PAGE_SIZE);
 	unsigned int len = wc->byte_len - rq->skip, head = len;
+	bool copy = len <= COPY_MAX;
 	const u8 *data = page_address(buf->pages[0]);
 	struct ib_device *ibdev = rq->port->ibdev;
 	struct sk_buff *skb;
 	bool ok = true;
 
-	skb = napi_alloc_skb(&qp->queue->napi, HEADROOM + IPOIB_HEAD_MAX);
+	skb = napi_alloc_skb(&qp->queue->napi, HEADROOM + (copy ? len : IPOIB_HEAD_MAX));
 	if (!skb) {
 		ipoib_drop(rq->port, NULL, rx_drop_no_memory);
 		return;
@@ -87,8 +91,7 @@ static void buf_receive(struct ipoib_qp *qp, struct ipoib_rx_buf *buf, const str
 	ib_dma_sync_single_for_cpu(ibdev, buf->sge[0].addr, first, DMA_FROM_DEVICE);
 	qp->ops->describe(qp, skb, wc, data);
 
-	/* A small message is copied whole, and its pages stay in the ring. */
-	if (len > IPOIB_HEAD_MAX)
+	if (!copy)
 		head = ipoib_packet_head_len(data + rq->skip);
 	__skb_put_data(skb, data + rq->skip, head);
 	if (head < len)
@@ -188,7 +191,7 @@ struct ipoib_rq *ipoib_rq_create(struct ipoib_port *port, unsigned int size, uns
 	struct ipoib_rq *rq;
 	unsigned int i;
 
-	BUILD_BUG_ON(MAX_PAGES > MAX_SKB_FRAGS);
+	BUILD_BUG_ON(MAX_PAGES > MAX_SKB_FRAGS || COPY_MAX < IPOIB_HEAD_MAX);
 
 	rq = kvzalloc(struct_size(rq, bufs, size), GFP_KERNEL);
 	if (!rq)

@@ -87,7 +87,11 @@ static int ud_create(struct ipoib_link *link)
 	/* mlx5 silently ignores a request for a checksum unless the QP can also segment. */
 	ud->tx_offloads = ud->rx_csum && caps->kernel_cap_flags & IBK_UD_TSO;
 	if (ud->tx_offloads)
-		attr.create_flags = IB_QP_CREATE_IPOIB_UD_LSO;
+		attr.create_flags |= IB_QP_CREATE_IPOIB_UD_LSO;
+
+	/* Or our own multicast would take the buffers that others' packets need. */
+	if (caps->kernel_cap_flags & IBK_BLOCK_MULTICAST_LOOPBACK)
+		attr.create_flags |= IB_QP_CREATE_BLOCK_MULTICAST_LOOPBACK;
 
 	ud->qp.queue = queue;
 	ud->qp.sq.txq = netdev_get_tx_queue(port->dev, queue->index);

@@ -110,8 +110,7 @@ static int ud_modify(struct ipoib_link *link, enum ib_qp_state state, int mask)
 	return ib_modify_qp(link->ud.qp.ib, &attr, IB_QP_STATE | mask);
 }
 
-/* After a failure too, the caller calls ipoib_ud_stop(). */
-int ipoib_ud_start(struct ipoib_link *link)
+static int ud_start(struct ipoib_link *link)
 {
 	struct ipoib_ud *ud = &link->ud;
 	struct ipoib_qp *qp = &ud->qp;
@@ -139,6 +138,20 @@ int ipoib_ud_start(struct ipoib_link *link)
 	ipoib_queue_attach(qp);
 	ipoib_sq_open(&qp->sq);
 	return 0;
+}
+
+/* After a failure too, the caller calls ipoib_ud_stop(). */
+int ipoib_ud_start(struct ipoib_link *link)
+{
+	bool reused = link->ud.qp.ib;
+	int err = ud_start(link);
+
+	if (!err || !reused)
+		return err;
+
+	/* irdma accepts a reset, but cannot start the QP again. Stopping now destroys it. */
+	ipoib_ud_stop(link);
+	return ud_start(link);
 }
 
 int ipoib_ud_set_qkey(struct ipoib_link *link, u32 qkey)

@@ -84,6 +84,11 @@ static void conn_describe(struct ipoib_qp *qp, struct sk_buff *skb, const struct
 	ipoib_count(qp->port, rx_rc_packets);
 }
 
+static bool conn_send_failed(struct ipoib_qp *qp, enum ib_wc_status status)
+{
+	return false;
+}
+
 static void conn_qp_failed(struct ipoib_qp *qp)
 {
 	conn_hear(container_of(qp, struct ipoib_conn, qp), HEARD_FAILURE);
@@ -91,6 +96,7 @@ static void conn_qp_failed(struct ipoib_qp *qp)
 
 static const struct ipoib_qp_ops conn_qp_ops = {
 	.describe = conn_describe,
+	.send_failed = conn_send_failed,
 	.failed = conn_qp_failed,
 };
 

@@ -176,6 +176,8 @@ static enum ipoib_reason link_advance(struct ipoib_link *link, const struct ipoi
 {
 	enum ipoib_reason reason;
 
+	if (link->state != IPOIB_LINK_DOWN)
+		ipoib_ud_resume(link);
 	if (link->state != IPOIB_LINK_DOWN && must_stop(link, local, events)) {
 		bool relapse = READ_ONCE(link->ud.qp.failed) && !ipoib_older(&link->started, HZ);
 

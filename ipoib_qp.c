@@ -18,6 +18,15 @@ void ipoib_qp_fail(struct ipoib_qp *qp)
 	qp->ops->failed(qp);
 }
 
+/* A flush only follows from a failure or a close, and says nothing of its own. */
+void ipoib_qp_log_failure(const struct ipoib_qp *qp, const char *what, const struct ib_wc *wc)
+{
+	if (wc->status != IB_WC_WR_FLUSH_ERR && net_ratelimit())
+		netdev_warn(qp->port->dev, "%s %s failed: %s (status %d, vendor code 0x%02x)\n",
+			    qp->ib->qp_type == IB_QPT_UD ? "datagram" : "connection", what,
+			    ib_wc_status_msg(wc->status), wc->status, wc->vendor_err);
+}
+
 static void qp_event(struct ib_event *event, void *context)
 {
 	struct ipoib_qp *qp = context;
@@ -25,6 +34,9 @@ static void qp_event(struct ib_event *event, void *context)
 	switch (event->event) {
 	case IB_EVENT_QP_LAST_WQE_REACHED:
 		WRITE_ONCE(qp->last_wqe, true);
+		/* This can overtake the failed send's completion, which tells the cause. */
+		if (READ_ONCE(qp->sq.awaited) || READ_ONCE(qp->sq.unsignalled))
+			break;
 		fallthrough;
 	case IB_EVENT_CQ_ERR:
 	case IB_EVENT_QP_FATAL:

@@ -114,6 +114,7 @@ static void buf_done(struct ib_cq *cq, struct ib_wc *wc)
 	WRITE_ONCE(rq->posted, rq->posted - 1);
 
 	if (unlikely(wc->status != IB_WC_SUCCESS)) {
+		ipoib_qp_log_failure(qp, "receive", wc);
 		if (wc->status != IB_WC_WR_FLUSH_ERR)
 			ipoib_drop(rq->port, NULL, rx_drop_error);
 		ipoib_qp_fail(qp);

@@ -357,8 +357,11 @@ static void slot_done(struct ib_cq *cq, struct ib_wc *wc)
 	}
 	sq->progress = jiffies;
 	if (unlikely(failed)) {
-		sq->open = false;
-		ipoib_qp_fail(qp);
+		ipoib_qp_log_failure(qp, "send", wc);
+		if (!qp->ops->send_failed(qp, wc->status)) {
+			sq->open = false;
+			ipoib_qp_fail(qp);
+		}
 	}
 	sq_resume(sq);
 	spin_unlock(&sq->lock);

@@ -44,6 +44,15 @@ static void ud_describe(struct ipoib_qp *qp, struct sk_buff *skb, const struct i
 	ipoib_count(port, rx_ud_packets);
 }
 
+static bool ud_send_failed(struct ipoib_qp *qp, enum ib_wc_status status)
+{
+	if (!READ_ONCE(qp->flushing)) {
+		WRITE_ONCE(qp->link->ud.send_failed, true);
+		ipoib_port_kick(qp->port, IPOIB_PORT_LOOK);
+	}
+	return true;
+}
+
 static void ud_failed(struct ipoib_qp *qp)
 {
 	ipoib_port_kick(qp->port, IPOIB_PORT_LOOK);
@@ -51,6 +60,7 @@ static void ud_failed(struct ipoib_qp *qp)
 
 static const struct ipoib_qp_ops ud_ops = {
 	.describe = ud_describe,
+	.send_failed = ud_send_failed,
 	.failed = ud_failed,
 };
 
@@ -158,6 +168,24 @@ int ipoib_ud_set_qkey(struct ipoib_link *link, u32 qkey)
 {
 	link->ud.qp.qkey = qkey;
 	return ud_modify(link, IB_QPS_RTS, IB_QP_QKEY);
+}
+
+/* A failed send stops only the QP's sending half, which can simply be started again. */
+void ipoib_ud_resume(struct ipoib_link *link)
+{
+	struct ipoib_qp *qp = &link->ud.qp;
+	struct ib_qp_init_attr init;
+	struct ib_qp_attr attr;
+
+	if (!READ_ONCE(link->ud.send_failed))
+		return;
+
+	/* A send that fails after the query below must be noticed again. */
+	smp_store_mb(link->ud.send_failed, false);
+	if (ib_query_qp(qp->ib, &attr, IB_QP_STATE, &init) ||
+	    (attr.qp_state != IB_QPS_RTS &&
+	     (attr.qp_state != IB_QPS_SQE || ud_modify(link, IB_QPS_RTS, 0))))
+		ipoib_qp_fail(qp);
 }
 
 /* No group may be attached. */

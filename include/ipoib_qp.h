@@ -14,6 +14,8 @@ struct ipoib_qp_ops {
 	/* Notes in @skb who sent it. @buf is the start of the receive buffer. */
 	void (*describe)(struct ipoib_qp *qp, struct sk_buff *skb, const struct ib_wc *wc,
 			 const void *buf);
+	/* A send has completed with @status. Returns whether the QP may send again. */
+	bool (*send_failed)(struct ipoib_qp *qp, enum ib_wc_status status);
 	/* The QP has broken. Any context. */
 	void (*failed)(struct ipoib_qp *qp);
 };
@@ -47,6 +49,7 @@ void ipoib_qp_init(struct ipoib_qp *qp, struct ipoib_link *link, const struct ip
 int ipoib_qp_create(struct ipoib_qp *qp, struct ib_qp_init_attr *attr, unsigned int receives);
 void ipoib_qp_destroy(struct ipoib_qp *qp);
 void ipoib_qp_fail(struct ipoib_qp *qp);
+void ipoib_qp_log_failure(const struct ipoib_qp *qp, const char *what, const struct ib_wc *wc);
 void ipoib_qp_flush(struct ipoib_qp *qp);
 bool ipoib_qp_draining(const struct ipoib_qp *qp);
 bool ipoib_qp_drain(struct ipoib_qp *qp);

@@ -9,6 +9,7 @@ struct ipoib_ud {
 	struct ipoib_qp qp;
 	unsigned int tx_ring;		/* the sizes that it was made for */
 	unsigned int rx_ring;
+	bool send_failed;		/* the worker must look at its state */
 	bool rx_csum;
 	bool tx_offloads;		/* checksums and segmentation, for IPv4 */
 };
@@ -16,6 +17,7 @@ struct ipoib_ud {
 void ipoib_ud_init(struct ipoib_link *link);
 int ipoib_ud_start(struct ipoib_link *link);
 int ipoib_ud_set_qkey(struct ipoib_link *link, u32 qkey);
+void ipoib_ud_resume(struct ipoib_link *link);
 void ipoib_ud_stop(struct ipoib_link *link);
 
 #endif

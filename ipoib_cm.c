@@ -31,6 +31,7 @@ enum {
 	HEARD_REP,
 	HEARD_RTU,
 	HEARD_BYE,
+	HEARD_NO_BUFFER,
 	HEARD_FAILURE,
 };
 
@@ -86,6 +87,8 @@ static void conn_describe(struct ipoib_qp *qp, struct sk_buff *skb, const struct
 
 static bool conn_send_failed(struct ipoib_qp *qp, enum ib_wc_status status)
 {
+	if (status == IB_WC_RNR_RETRY_EXC_ERR)
+		conn_hear(container_of(qp, struct ipoib_conn, qp), HEARD_NO_BUFFER);
 	return false;
 }
 
@@ -146,6 +149,10 @@ static int conn_modify(struct ipoib_conn *conn, enum ib_qp_state state, u32 psn)
 	attr.timeout = min_t(u8, attr.timeout ?: U8_MAX, MAX_ACK_TIMEOUT);
 	if (!conn->outbound)
 		attr.rq_psn = psn;
+
+	/* The receiver sets the pause before a retry, and stock's is 655 ms. */
+	if (!conn->remote.ours)
+		attr.rnr_retry = 0;
 	mask &= ~(IB_QP_ALT_PATH | IB_QP_PATH_MIG_STATE);
 	return ib_modify_qp(conn->qp.ib, &attr, mask);
 }
@@ -293,6 +300,10 @@ static void conn_work(struct work_struct *work)
 		else
 			conn_free(conn);
 	} else if (heard & BIT(HEARD_BYE)) {
+		ipoib_cm_close(conn);
+	} else if (heard & BIT(HEARD_NO_BUFFER)) {
+		/* Neither the peer nor the path is at fault, so the next packet reconnects. */
+		ipoib_count(conn->qp.port, conn_congested);
 		ipoib_cm_close(conn);
 	} else if (heard & BIT(HEARD_FAILURE)) {
 		err = -ECONNRESET;

@@ -59,6 +59,7 @@ int ipoib_cm_data_parse(struct ipoib_cm_data *data, const void *buf, size_t len)
 	    wire.version != IPOIB_EXT_VERSION)
 		return 0;
 
+	data->ours = true;
 	data->ext_max_message = ntohl(wire.ext_max_message);
 	data->ip = wire.ip;
 	if (data->ext_max_message && data->ext_max_message < MESSAGE_MIN + IPOIB_EXT_OVERHEAD)

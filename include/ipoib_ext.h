@@ -87,6 +87,7 @@ struct ipoib_cm_data {
 	u32 max_message;		/* for a standard sender */
 	u32 ext_max_message;		/* 0: the extension is not offered */
 	struct in6_addr ip;		/* IPv4-mapped, or :: for none */
+	bool ours;			/* as parsed: ipoib_eth wrote it */
 };
 
 #define IPOIB_CM_DATA_LEN	36

@@ -4,6 +4,8 @@
 #include <linux/inetdevice.h>
 #include <linux/siphash.h>
 #include <net/addrconf.h>
+#include <net/arp.h>
+#include <net/ndisc.h>
 #include <rdma/ib_cache.h>
 
 #include "ipoib_fabric.h"
@@ -124,6 +126,25 @@ static void address_resolved(int status, struct sockaddr *source, struct rdma_de
 	ipoib_request_answer(&query->req, status);
 }
 
+/* The card's traffic passes the stack by, so nothing else makes it check an old entry. */
+static void use_neighbour(const struct ipoib_local *local, const struct in6_addr *ip)
+{
+	struct neighbour *neighbour = NULL;
+	struct net_device *eth;
+
+	rcu_read_lock();
+	eth = rdma_read_gid_attr_ndev_rcu(local->gid_attr);
+	if (!IS_ERR(eth))
+		neighbour = ipoib_ip_is_v4(ip) ? neigh_lookup(&arp_tbl, &ip->s6_addr32[3], eth) :
+						 neigh_lookup(&nd_tbl, ip, eth);
+	rcu_read_unlock();
+
+	if (neighbour) {
+		neigh_event_send(neighbour, NULL);
+		neigh_release(neighbour);
+	}
+}
+
 /* Hardware needs the peer's Ethernet address, and the verbs will not look it up for us. */
 static int roce_query_path(struct ipoib_path_query *query)
 {
@@ -154,6 +175,7 @@ static int roce_query_path(struct ipoib_path_query *query)
 		.sgid_attr = local->gid_attr,
 	};
 
+	use_neighbour(local, gid_ip(&query->gid));
 	rdma_gid2ip(&source.any, &local->addr.gid);
 	rdma_gid2ip(&dest.any, &query->gid);
 	return rdma_resolve_ip(&source.any, &dest.any, &query->roce, RESOLVE_TIMEOUT_MS,

@@ -4,6 +4,7 @@
 #include "ipoib_path.h"
 #include "ipoib_wait.h"
 
+#define PATH_TRUST_TIME		HZ
 #define CONTEST_ROUNDS		4
 #define CONTEST_ROUND_TIME	(HZ / 4)
 
@@ -60,6 +61,16 @@ void ipoib_peer_want_path(struct ipoib_peer *peer)
 	WRITE_ONCE(peer->used, jiffies);
 	if (!rcu_access_pointer(peer->ah))
 		WRITE_ONCE(peer->stale, true);
+	ipoib_peer_kick(peer);
+}
+
+/* The path may have changed with no event to say so. It serves until there is a new one. */
+void ipoib_peer_doubt_path(struct ipoib_peer *peer)
+{
+	if (!rcu_access_pointer(peer->ah) || READ_ONCE(peer->stale) ||
+	    !ipoib_older(&peer->path_time, PATH_TRUST_TIME))
+		return;
+	WRITE_ONCE(peer->stale, true);
 	ipoib_peer_kick(peer);
 }
 

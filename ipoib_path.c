@@ -53,6 +53,7 @@ static int path_apply(struct ipoib_peer *peer, struct sa_path_rec *path)
 	}
 
 	peer->path = *path;
+	WRITE_ONCE(peer->path_time, jiffies);
 	WRITE_ONCE(peer->stale, false);
 	ipoib_backoff_reset(&peer->path_backoff);
 	ipoib_ah_replace(&peer->ah, ah);

@@ -224,6 +224,10 @@ static struct ipoib_peer *introduce(struct ipoib_link *link, struct sk_buff *skb
 	if (ipoib_rx_is_from(rx, &ctl->addr)) {
 		ipoib_peer_set_lid(peer, rx->lid);
 		ipoib_peer_heard(peer);
+
+		/* It may ask everybody because our answers go astray, and no LID tells. */
+		if (rx->multicast && !rx->lid)
+			ipoib_peer_doubt_path(peer);
 	}
 	return peer;
 }

@@ -230,8 +230,11 @@ static void probe_if_silent(struct ipoib_peer *peer, const struct ipoib_packet *
 	}
 
 	WRITE_ONCE(peer->unanswered, unanswered);
-	if (unanswered < UNANSWERED_ASK_PEER || rcu_access_pointer(peer->established) ||
-	    ipv6_addr_any(&target))
+	if (unanswered < UNANSWERED_ASK_PEER || rcu_access_pointer(peer->established))
+		return;
+	if (unanswered == UNANSWERED_ASK_ALL)
+		ipoib_peer_doubt_path(peer);
+	if (ipv6_addr_any(&target))
 		return;
 	mac = unanswered < UNANSWERED_ASK_ALL ? ipoib_peer_mac(peer) : NULL;
 	ipoib_agent_solicit(peer->link, mac, &pkt->src, &target);

@@ -42,6 +42,7 @@ struct ipoib_peer {
 	struct delayed_work work;
 	struct ipoib_path_query *query;
 	struct sa_path_rec path;
+	unsigned long path_time;	/* when it was looked up */
 	struct ipoib_backoff path_backoff;
 	struct ipoib_conn *conn;
 	struct ipoib_backoff conn_backoff;
@@ -95,6 +96,7 @@ struct ipoib_peer *ipoib_peer_get(struct ipoib_link *link, const struct ipoib_ad
 void ipoib_peer_set_lid(struct ipoib_peer *peer, u16 lid);
 void ipoib_peer_set_abilities(struct ipoib_peer *peer, bool cm, bool extended);
 void ipoib_peer_want_path(struct ipoib_peer *peer);
+void ipoib_peer_doubt_path(struct ipoib_peer *peer);
 void ipoib_peer_kick(struct ipoib_peer *peer);
 bool ipoib_peer_wait(struct ipoib_peer *peer, struct sk_buff_head *queue, struct sk_buff *skb);
 

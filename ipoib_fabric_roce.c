@@ -51,6 +51,7 @@ static bool ipv6_is_off(const struct net_device *eth)
 static bool gid_is_usable(const struct ipoib_port *port, const struct ib_gid_attr *gid,
 			  struct ipoib_local *local)
 {
+	const char *chosen = port->settings.gid_interface;
 	u8 family = ipoib_setting(port, gid_family);
 	const struct in6_addr *ip = gid_ip(&gid->gid);
 	struct net_device *eth;
@@ -61,7 +62,8 @@ static bool gid_is_usable(const struct ipoib_port *port, const struct ib_gid_att
 
 	rcu_read_lock();
 	eth = rdma_read_gid_attr_ndev_rcu(gid);
-	if (IS_ERR(eth) || !netif_running(eth) || !netif_carrier_ok(eth))
+	if (IS_ERR(eth) || !netif_running(eth) || !netif_carrier_ok(eth) ||
+	    (*chosen && strncmp(chosen, eth->name, IFNAMSIZ)))
 		goto unlock;
 
 	/* The table also has addresses that are tentative, or not configured at all. */
@@ -105,6 +107,7 @@ static enum ipoib_reason roce_locate(struct ipoib_link *link, struct ipoib_local
 	/* The only real P_Key is at index 0. The link's own names its groups and its Q_Key. */
 	local->pkey_index = 0;
 	local->sl = ipoib_setting(port, service_level);
+	local->traffic_class = ipoib_setting(port, traffic_class);
 	local->mtu = port->attr.active_mtu;
 
 	/* A new address is no reason to move. */
@@ -163,6 +166,7 @@ static int roce_query_path(struct ipoib_path_query *query)
 		.reversible = 1,
 		.numb_path = 1,
 		.sl = local->sl,
+		.traffic_class = local->traffic_class,
 		.mtu_selector = IB_SA_EQ,
 		.mtu = local->mtu,
 		.rate_selector = IB_SA_EQ,
@@ -241,6 +245,7 @@ static int roce_join(struct ipoib_join *join)
 		.qkey = (u16)~local->pkey << 16 | QKEY,
 		.mtu = local->mtu,
 		.sl = local->sl,
+		.traffic_class = local->traffic_class,
 		.hop_limit = HOP_LIMIT,
 	};
 	ipoib_request_answer(&join->req, 0);

@@ -130,7 +130,8 @@ static bool same_place(const struct ipoib_local *a, const struct ipoib_local *b)
 	return ipoib_gid_equal(&a->addr.gid, &b->addr.gid) &&
 	       a->gid_attr->index == b->gid_attr->index && a->ifindex == b->ifindex &&
 	       a->pkey == b->pkey && a->pkey_index == b->pkey_index &&
-	       a->lid == b->lid && a->lmc == b->lmc && a->sl == b->sl && a->mtu == b->mtu;
+	       a->lid == b->lid && a->lmc == b->lmc && a->sl == b->sl &&
+	       a->traffic_class == b->traffic_class && a->mtu == b->mtu;
 }
 
 static enum ipoib_reason broadcast_trouble(const struct ipoib_link *link)

@@ -32,6 +32,8 @@ static const struct nla_policy policy[IPOIB_A_MAX + 1] = {
 	[IPOIB_A_IDLE_TIMEOUT] = { .type = NLA_U32 },
 	[IPOIB_A_SERVICE_LEVEL] = NLA_POLICY_MAX(NLA_U8, 7),
 	[IPOIB_A_GID_FAMILY] = NLA_POLICY_MAX(NLA_U8, IPOIB_GID_IPV4),
+	[IPOIB_A_TRAFFIC_CLASS] = { .type = NLA_U8 },
+	[IPOIB_A_GID_INTERFACE] = { .type = NLA_NUL_STRING, .len = IFNAMSIZ - 1 },
 	[IPOIB_A_PKEY] = { .type = NLA_U16 },
 	[IPOIB_A_IP] = { .type = NLA_BINARY, .len = sizeof(struct in6_addr) },
 	[IPOIB_A_PREFIX_LEN] = NLA_POLICY_MAX(NLA_U8, IPOIB_HOST_PREFIX),
@@ -101,12 +103,16 @@ static int check_range(struct genl_info *info, int type, u32 max, const char *wh
 
 static int check_settings(const struct ipoib_port *port, struct genl_info *info)
 {
+	const struct nlattr *name = info->attrs[IPOIB_A_GID_INTERFACE];
 	const struct nlattr *roce = info->attrs[IPOIB_A_SERVICE_LEVEL] ?:
-				    info->attrs[IPOIB_A_GID_FAMILY];
+				    info->attrs[IPOIB_A_TRAFFIC_CLASS] ?:
+				    info->attrs[IPOIB_A_GID_FAMILY] ?: name;
 
 	if (roce && port->fabric->has_lids)
 		return refuse(info, roce, -EOPNOTSUPP,
-			      "On InfiniBand, the subnet manager sets the service level and the GID");
+			      "On InfiniBand, the subnet manager sets the service level and the GID, and the traffic class");
+	if (name && *(char *)nla_data(name) && !dev_valid_name(nla_data(name)))
+		return refuse(info, name, -EINVAL, "No interface can have this name");
 
 	return check_range(info, IPOIB_A_MAX_BINDINGS, IPOIB_MAX_BINDINGS,
 			   "The limit of bindings must be from 1 to 1048576") ?:
@@ -176,6 +182,9 @@ static int port_set(struct ipoib_port *port, struct genl_info *info)
 	take_u32(attrs[IPOIB_A_IDLE_TIMEOUT], &settings->idle_timeout);
 	take_u8(attrs[IPOIB_A_SERVICE_LEVEL], &settings->service_level);
 	take_u8(attrs[IPOIB_A_GID_FAMILY], &settings->gid_family);
+	take_u8(attrs[IPOIB_A_TRAFFIC_CLASS], &settings->traffic_class);
+	if (attrs[IPOIB_A_GID_INTERFACE])
+		nla_strscpy(settings->gid_interface, attrs[IPOIB_A_GID_INTERFACE], IFNAMSIZ);
 	rtnl_unlock();
 	return settle(port);
 }

@@ -66,7 +66,9 @@ static int put_port(struct sk_buff *skb, const struct ipoib_port *port)
 
 	return !port->fabric->has_lids &&
 	       (nla_put_u8(skb, IPOIB_A_SERVICE_LEVEL, ipoib_setting(port, service_level)) ||
-		nla_put_u8(skb, IPOIB_A_GID_FAMILY, ipoib_setting(port, gid_family)));
+		nla_put_u8(skb, IPOIB_A_GID_FAMILY, ipoib_setting(port, gid_family)) ||
+		nla_put_u8(skb, IPOIB_A_TRAFFIC_CLASS, ipoib_setting(port, traffic_class)) ||
+		nla_put_string(skb, IPOIB_A_GID_INTERFACE, port->settings.gid_interface));
 }
 
 static int put_link(struct sk_buff *skb, const struct ipoib_link *link)

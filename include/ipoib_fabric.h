@@ -25,6 +25,7 @@ struct ipoib_local {
 	u16 lid;
 	u8 lmc;
 	u8 sl;				/* these are RoCE's */
+	u8 traffic_class;
 	u8 mtu;
 	int ifindex;
 	u64 net_cookie;

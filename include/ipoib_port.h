@@ -42,7 +42,9 @@ struct ipoib_settings {
 	bool restore;
 	bool promiscuous;		/* there may be guests; set with the RX mode */
 	u8 service_level;
+	u8 traffic_class;
 	u8 gid_family;
+	char gid_interface[IFNAMSIZ];	/* may be read half written; the worker then looks again */
 	u16 queues;
 	u16 ud_ring;
 	u16 rc_ring;

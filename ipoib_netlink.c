@@ -3,11 +3,13 @@
  * The netlink requests that change or ask for something. Generic netlink runs
  * them one at a time.
  */
+#include <linux/ip.h>
 #include <linux/rtnetlink.h>
 
 #include "ipoib_netdev.h"
 #include "ipoib_netlink.h"
 #include "ipoib_report.h"
+#include "ipoib_send.h"
 #include "ipoib_static.h"
 
 #define MAX_SECONDS 86400
@@ -39,6 +41,8 @@ static const struct nla_policy policy[IPOIB_A_MAX + 1] = {
 	[IPOIB_A_PREFIX_LEN] = NLA_POLICY_MAX(NLA_U8, IPOIB_HOST_PREFIX),
 	[IPOIB_A_ENTRY] = NLA_POLICY_NESTED(entry_policy),
 	[IPOIB_A_STATIC] = { .type = NLA_FLAG },
+	[IPOIB_A_WAY] = NLA_POLICY_MAX(NLA_U8, IPOIB_WAY_BROADCAST),
+	[IPOIB_A_PACKET] = NLA_POLICY_MIN_LEN(sizeof(struct iphdr)),
 };
 
 static int refuse(struct genl_info *info, const struct nlattr *attr, int err, const char *why)
@@ -315,8 +319,17 @@ static int binding_flush(struct ipoib_port *port, struct genl_info *info)
 	return 0;
 }
 
-static int resolve_on(struct ipoib_link *link, struct genl_info *info, const struct in6_addr *ip,
-		      struct sk_buff *reply)
+/* A request about the peer behind an address. */
+struct question {
+	struct in6_addr ip;
+	struct ipoib_peer *peer;
+	const u8 *mac;
+	struct sk_buff *frame;		/* a probe's, or NULL */
+	struct ipoib_packet pkt;
+};
+
+/* Under RCU. Returns -EAGAIN once it has asked the fabric. */
+static int find_peer(struct ipoib_link *link, struct genl_info *info, struct question *q)
 {
 	struct ipoib_station *owner;
 	struct ipoib_peer *peer;
@@ -324,42 +337,46 @@ static int resolve_on(struct ipoib_link *link, struct genl_info *info, const str
 	if (!link || !ipoib_link_is_up(link))
 		return refuse(info, NULL, -ENETDOWN, "The link is down; see its status");
 
-	owner = ipoib_binding_owner(link, ip);
+	owner = ipoib_binding_owner(link, &q->ip);
 	peer = owner ? rcu_dereference(owner->peer) : NULL;
 	if (owner && !peer)
 		return refuse(info, NULL, -EADDRINUSE, "This address is on this host");
 
 	if (peer && rcu_access_pointer(peer->ah) && !READ_ONCE(peer->stale) &&
-	    READ_ONCE(peer->introduced))
-		return ipoib_report_resolved(reply, peer, ip, owner->mac);
+	    READ_ONCE(peer->introduced)) {
+		q->peer = peer;
+		q->mac = owner->mac;
+		return 0;
+	}
 
 	if (peer)
 		ipoib_peer_want_path(peer);
-	if ((!peer || !READ_ONCE(peer->introduced)) && ipoib_agent_may_ask(link, ip, HZ / 2))
-		ipoib_agent_solicit(link, NULL, NULL, ip);
+	if ((!peer || !READ_ONCE(peer->introduced)) && ipoib_agent_may_ask(link, &q->ip, HZ / 2))
+		ipoib_agent_solicit(link, NULL, NULL, &q->ip);
 	return -EAGAIN;
 }
 
-static int resolve(struct ipoib_port *port, struct genl_info *info)
+static int ask(struct ipoib_port *port, struct genl_info *info, struct question *q,
+	       int (*answer)(struct sk_buff *reply, struct genl_info *info, struct question *q))
 {
 	struct sk_buff *reply;
-	struct in6_addr ip;
 	void *hdr;
 	int err;
 
-	err = get_ip(info, info->attrs[IPOIB_A_IP], &ip);
+	err = get_ip(info, info->attrs[IPOIB_A_IP], &q->ip);
 	if (err)
 		return err;
-	if (!ipoib_ip_is_host(&ip))
+	if (!ipoib_ip_is_host(&q->ip))
 		return refuse(info, info->attrs[IPOIB_A_IP], -EINVAL, "No host has this address");
 
 	reply = genlmsg_new(NLMSG_DEFAULT_SIZE, GFP_KERNEL);
 	if (!reply)
 		return -ENOMEM;
-	hdr = genlmsg_put_reply(reply, info, &ipoib_genl_family, 0, IPOIB_CMD_RESOLVE);
+	hdr = genlmsg_put_reply(reply, info, &ipoib_genl_family, 0, info->genlhdr->cmd);
 
 	ipoib_path_enter();
-	err = resolve_on(xa_load(&port->links, get_vid(info->attrs)), info, &ip, reply);
+	err = find_peer(xa_load(&port->links, get_vid(info->attrs)), info, q) ?:
+	      answer(reply, info, q);
 	ipoib_path_exit();
 	if (err) {
 		nlmsg_free(reply);
@@ -369,6 +386,83 @@ static int resolve(struct ipoib_port *port, struct genl_info *info)
 	return genlmsg_reply(reply, info);
 }
 
+static int answer_resolve(struct sk_buff *reply, struct genl_info *info, struct question *q)
+{
+	return ipoib_report_resolved(reply, q->peer, &q->ip, q->mac);
+}
+
+static int resolve(struct ipoib_port *port, struct genl_info *info)
+{
+	struct question q = {};
+
+	return ask(port, info, &q, answer_resolve);
+}
+
+static int answer_probe(struct sk_buff *reply, struct genl_info *info, struct question *q)
+{
+	const struct nlattr *way = info->attrs[IPOIB_A_WAY];
+	struct ipoib_link *link = q->peer->link;
+	struct ipoib_station *source;
+	int mtu;
+
+	if (q->frame) {
+		source = ipoib_binding_guest(link, &q->pkt.src);
+		ether_addr_copy(skb_eth_hdr(q->frame)->h_source,
+				source ? source->mac : link->port->dev->dev_addr);
+		ether_addr_copy(skb_eth_hdr(q->frame)->h_dest, q->mac);
+		ipoib_cb(q->frame)->tx.by_ip = true;
+	}
+
+	mtu = ipoib_send_probe(q->peer, nla_get_u8(way), q->frame, &q->pkt);
+	if (mtu == -EOPNOTSUPP)
+		return refuse(info, way, mtu, "This end or the peer is in datagram mode");
+	if (mtu == -EMSGSIZE)
+		return refuse(info, info->attrs[IPOIB_A_PACKET], mtu,
+			      "The packet does not fit one message");
+	if (mtu < 0)
+		return mtu;
+	return nla_put_u32(reply, IPOIB_A_IFINDEX, link->port->dev->ifindex) ?:
+	       nla_put_u16(reply, IPOIB_A_VLAN, link->vid) ?: nla_put_u32(reply, IPOIB_A_MTU, mtu);
+}
+
+/* In single pages, so that the adapter gathers it as it does real traffic. */
+static int make_probe(struct genl_info *info, const struct nlattr *packet, struct question *q)
+{
+	unsigned int len = nla_len(packet);
+	const u8 *data = nla_data(packet);
+	struct ethhdr *eth;
+	int err;
+
+	q->frame = alloc_skb_with_frags(ETH_HLEN, len, 0, &err, GFP_KERNEL);
+	if (!q->frame)
+		return err;
+
+	eth = skb_put(q->frame, ETH_HLEN);
+	eth->h_proto = htons(data[0] >> 4 == 4 ? ETH_P_IP : ETH_P_IPV6);
+	q->frame->len += len;
+	q->frame->data_len = len;
+	skb_store_bits(q->frame, ETH_HLEN, data, len);
+
+	if (ipoib_packet_parse_frame(&q->pkt, q->frame) || q->pkt.len != len ||
+	    q->pkt.class != IPOIB_CLASS_DATA)
+		return refuse(info, packet, -EINVAL, "A probe must be one whole, plain IP packet");
+	return 0;
+}
+
+static int probe(struct ipoib_port *port, struct genl_info *info)
+{
+	const struct nlattr *packet = info->attrs[IPOIB_A_PACKET];
+	struct question q = {};
+	int err;
+
+	if (!info->attrs[IPOIB_A_WAY])
+		return refuse(info, NULL, -EINVAL, "A probe needs a way");
+
+	err = (packet ? make_probe(info, packet, &q) : 0) ?: ask(port, info, &q, answer_probe);
+	consume_skb(q.frame);
+	return err;
+}
+
 static int (*const handlers[])(struct ipoib_port *port, struct genl_info *info) = {
 	[IPOIB_CMD_PORT_SET] = port_set,
 	[IPOIB_CMD_LINK_SET] = link_set,
@@ -376,6 +470,7 @@ static int (*const handlers[])(struct ipoib_port *port, struct genl_info *info) 
 	[IPOIB_CMD_BINDING_DEL] = binding_del,
 	[IPOIB_CMD_BINDING_FLUSH] = binding_flush,
 	[IPOIB_CMD_RESOLVE] = resolve,
+	[IPOIB_CMD_PROBE] = probe,
 };
 
 /* The reference to the interface keeps its port from being destroyed. */
@@ -409,6 +504,7 @@ static const struct genl_small_ops ops[] = {
 	{ .cmd = IPOIB_CMD_BINDING_FLUSH, .doit = with_port, .flags = GENL_ADMIN_PERM },
 	{ .cmd = IPOIB_CMD_CONN_GET, .dumpit = ipoib_report_dump },
 	{ .cmd = IPOIB_CMD_RESOLVE, .doit = with_port },
+	{ .cmd = IPOIB_CMD_PROBE, .doit = with_port, .flags = GENL_ADMIN_PERM },
 };
 
 static const struct genl_multicast_group groups[] = { { .name = IPOIB_GENL_EVENTS } };

@@ -50,9 +50,20 @@ static int put_adapter(struct sk_buff *skb, const struct ipoib_port *port)
 	       nla_put_u32(skb, IPOIB_A_PORT, port->num);
 }
 
+static int put_model(struct sk_buff *skb, struct ib_device *ibdev)
+{
+	char firmware[IB_FW_VERSION_NAME_MAX];
+
+	ib_get_device_fw_str(ibdev, firmware);
+	return nla_put_string(skb, IPOIB_A_PROVIDER, module_name(ibdev->ops.owner)) ||
+	       nla_put_u32(skb, IPOIB_A_VENDOR, ibdev->attrs.vendor_id) ||
+	       nla_put_u32(skb, IPOIB_A_PART, ibdev->attrs.vendor_part_id) ||
+	       nla_put_string(skb, IPOIB_A_FIRMWARE, firmware);
+}
+
 static int put_port(struct sk_buff *skb, const struct ipoib_port *port)
 {
-	if (put_adapter(skb, port) ||
+	if (put_adapter(skb, port) || put_model(skb, port->ibdev) ||
 	    nla_put_string(skb, IPOIB_A_FABRIC, port->fabric->name) ||
 	    nla_put_u32(skb, IPOIB_A_WARNINGS, ipoib_diagnose_port(port)) ||
 	    nla_put_u8(skb, IPOIB_A_MODE, ipoib_setting(port, connected)) ||
@@ -145,17 +156,14 @@ static int put_binding(struct sk_buff *skb, const struct ipoib_binding *binding)
 static int put_conn(struct sk_buff *skb, const struct ipoib_conn *conn)
 {
 	const struct ipoib_queue *queue = READ_ONCE(conn->qp.queue);
-	unsigned int overhead = IPOIB_ENCAP_LEN, max = READ_ONCE(conn->max_message);
 	const struct ipoib_sq *sq = &conn->qp.sq;
-
-	if (conn->extended)
-		overhead += IPOIB_EXT_OVERHEAD;
 
 	return put_addr(skb, &conn->peer) ||
 	       put_flag(skb, IPOIB_A_OUTBOUND, conn->outbound) ||
 	       put_flag(skb, IPOIB_A_EXTENDED, conn->extended) ||
 	       nla_put_u8(skb, IPOIB_A_STATE, READ_ONCE(conn->state)) ||
-	       (max && nla_put_u32(skb, IPOIB_A_MTU, min_t(u32, max - overhead, IPOIB_MAX_MTU))) ||
+	       (READ_ONCE(conn->max_message) &&
+		nla_put_u32(skb, IPOIB_A_MTU, ipoib_conn_mtu(conn))) ||
 	       put_u64(skb, IPOIB_A_PACKETS, sq->packets + conn->rx_packets) ||
 	       put_u64(skb, IPOIB_A_BYTES, sq->bytes + conn->rx_bytes) ||
 	       put_u64(skb, IPOIB_A_DROPS, sq->drops) ||

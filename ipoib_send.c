@@ -351,6 +351,46 @@ void ipoib_send_to_group(struct ipoib_link *link, const union ib_gid *mgid,
 		ipoib_drop(link->port, skb, tx_drop_no_group);
 }
 
+/*
+ * Returns the longest packet that one message to @peer holds when it goes @how,
+ * or an error. Sends a clone of @skb so, if there is one.
+ */
+int ipoib_send_probe(struct ipoib_peer *peer, enum ipoib_way how, struct sk_buff *skb,
+		     const struct ipoib_packet *pkt)
+{
+	struct ipoib_conn *conn = rcu_dereference(peer->established);
+	struct ipoib_link *link = peer->link;
+	unsigned int mtu = link->max_datagram - IPOIB_ENCAP_LEN;
+
+	if (how == IPOIB_WAY_CONNECTION) {
+		if (!READ_ONCE(peer->cm) || !ipoib_setting(link->port, connected))
+			return -EOPNOTSUPP;
+		if (!conn) {
+			want_connection(peer, pkt);
+			return -EAGAIN;
+		}
+		mtu = ipoib_conn_mtu(conn);
+	}
+	if (!skb)
+		return mtu;
+	if (pkt->len > mtu)
+		return -EMSGSIZE;
+
+	skb = skb_clone(skb, GFP_ATOMIC);
+	if (!skb)
+		return -ENOMEM;
+	if (how == IPOIB_WAY_CONNECTION) {
+		ipoib_cb(skb)->tx.extended = conn->extended;
+		send_by_rc(conn, skb, pkt);
+	} else if (how == IPOIB_WAY_DATAGRAM) {
+		ipoib_cb(skb)->tx.control = true;
+		ipoib_send_to_peer(peer, skb, pkt);
+	} else {
+		ipoib_send_to_group(link, &link->groups.broadcast_mgid, NULL, skb, pkt);
+	}
+	return mtu;
+}
+
 void ipoib_send_again_to_peer(struct ipoib_peer *peer, struct sk_buff *skb)
 {
 	struct ipoib_packet pkt;

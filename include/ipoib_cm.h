@@ -48,6 +48,14 @@ struct ipoib_cm {
 	atomic_t count[2];		/* by direction; 1 is outbound */
 };
 
+/* The longest packet that fits one message. */
+static inline unsigned int ipoib_conn_mtu(const struct ipoib_conn *conn)
+{
+	unsigned int overhead = IPOIB_ENCAP_LEN + (conn->extended ? IPOIB_EXT_OVERHEAD : 0);
+
+	return min_t(unsigned int, READ_ONCE(conn->max_message) - overhead, IPOIB_MAX_MTU);
+}
+
 void ipoib_cm_init(struct ipoib_link *link);
 int ipoib_cm_start(struct ipoib_link *link);
 void ipoib_cm_stop(struct ipoib_link *link);

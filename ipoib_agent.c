@@ -157,9 +157,9 @@ static bool do_one_task(struct ipoib_link *link)
 }
 
 /* Paced, so that thousands of guests overflow neither our ring nor the peers'. */
-static void agent_work(struct work_struct *work)
+static void agent_work(struct ipoib_work *work)
 {
-	struct ipoib_link *link = container_of(work, struct ipoib_link, agent.work.work);
+	struct ipoib_link *link = container_of(work, struct ipoib_link, agent.work);
 	unsigned int n = 0;
 
 	if (!ipoib_link_is_up(link))
@@ -171,16 +171,16 @@ static void agent_work(struct work_struct *work)
 	ipoib_path_exit();
 
 	if (n == TASKS_PER_JIFFY)
-		queue_delayed_work(link->port->wq, &link->agent.work, 1);
+		ipoib_work_after(&link->agent.work, 1);
 }
 
 /*
  * A bridge that hears a querier stops flooding multicast. So we first say that
  * we are a multicast router, which gets all of it, and we never stop.
  */
-static void querier_work(struct work_struct *work)
+static void querier_work(struct ipoib_work *work)
 {
-	struct ipoib_link *link = container_of(work, struct ipoib_link, agent.querier.work);
+	struct ipoib_link *link = container_of(work, struct ipoib_link, agent.querier);
 	struct ipoib_agent *agent = &link->agent;
 	bool steady = agent->query_interval == IPOIB_QUERY_INTERVAL;
 	bool guests = ipoib_setting(link->port, promiscuous);
@@ -199,7 +199,7 @@ static void querier_work(struct work_struct *work)
 
 	/* Often at first, since the bridge may not be forwarding yet. */
 	if (guests || agent->query_interval == HZ)
-		queue_delayed_work(link->port->wq, &agent->querier, agent->query_interval);
+		ipoib_work_after(&agent->querier, agent->query_interval);
 	agent->query_interval = min_t(unsigned long, agent->query_interval * 2,
 				      IPOIB_QUERY_INTERVAL);
 }
@@ -214,8 +214,8 @@ void ipoib_agent_init(struct ipoib_link *link)
 {
 	struct ipoib_agent *agent = &link->agent;
 
-	INIT_DELAYED_WORK(&agent->work, agent_work);
-	INIT_DELAYED_WORK(&agent->querier, querier_work);
+	ipoib_work_init(&agent->work, link->port->wq, agent_work);
+	ipoib_work_init(&agent->querier, link->port->wq, querier_work);
 	limit_init(&agent->limit);
 	limit_init(&agent->error_limit);
 }
@@ -224,11 +224,11 @@ void ipoib_agent_init(struct ipoib_link *link)
 void ipoib_agent_start(struct ipoib_link *link)
 {
 	link->agent.query_interval = HZ;
-	mod_delayed_work(link->port->wq, &link->agent.querier, 0);
-	mod_delayed_work(link->port->wq, &link->agent.work, 0);
+	ipoib_work_now(&link->agent.querier);
+	ipoib_work_now(&link->agent.work);
 }
 
 void ipoib_agent_stop(struct ipoib_link *link)
 {
-	cancel_delayed_work(&link->agent.querier);
+	ipoib_work_cancel(&link->agent.querier);
 }

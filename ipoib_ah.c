@@ -6,8 +6,10 @@
 static void ah_release(struct work_struct *work)
 {
 	struct ipoib_ah *ah = container_of(to_rcu_work(work), struct ipoib_ah, release);
+	unsigned int flags = memalloc_noio_save();
 
 	rdma_destroy_ah(ah->ib, RDMA_DESTROY_AH_SLEEPABLE);
+	memalloc_noio_restore(flags);
 	kfree(ah);
 }
 

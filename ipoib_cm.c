@@ -68,7 +68,7 @@ static void conn_hear(struct ipoib_conn *conn, unsigned int what)
 	/* What came with the message is visible before the bit is. */
 	smp_mb__before_atomic();
 	set_bit(what, &conn->heard);
-	mod_delayed_work(conn->qp.port->wq, &conn->work, 0);
+	ipoib_work_now(&conn->work);
 }
 
 static void conn_describe(struct ipoib_qp *qp, struct sk_buff *skb, const struct ib_wc *wc,
@@ -264,7 +264,7 @@ void ipoib_cm_close(struct ipoib_conn *conn)
 	if (conn->id)
 		ib_destroy_cm_id(conn->id);
 	ipoib_qp_flush(&conn->qp);
-	mod_delayed_work(conn->qp.port->wq, &conn->work, 0);
+	ipoib_work_now(&conn->work);
 }
 
 static void conn_fail(struct ipoib_conn *conn)
@@ -284,19 +284,19 @@ static void conn_free(struct ipoib_conn *conn)
 	atomic_dec(&cm->count[conn->outbound]);
 
 	/* Nothing can queue it any more, and it is running only if we are it. */
-	cancel_delayed_work(&conn->work);
+	ipoib_work_cancel(&conn->work);
 	kfree_rcu(conn, rcu);
 }
 
-static void conn_work(struct work_struct *work)
+static void conn_work(struct ipoib_work *work)
 {
-	struct ipoib_conn *conn = container_of(work, struct ipoib_conn, work.work);
+	struct ipoib_conn *conn = container_of(work, struct ipoib_conn, work);
 	unsigned long heard = xchg(&conn->heard, 0);
 	int err = 0;
 
 	if (conn->state == IPOIB_CONN_CLOSING) {
 		if (ipoib_qp_draining(&conn->qp))
-			queue_delayed_work(conn->qp.port->wq, &conn->work, DRAIN_POLL);
+			ipoib_work_after(&conn->work, DRAIN_POLL);
 		else
 			conn_free(conn);
 	} else if (heard & BIT(HEARD_BYE)) {
@@ -329,8 +329,8 @@ static struct ipoib_conn *conn_alloc(struct ipoib_link *link, const struct ipoib
 	struct ipoib_conn *conn = NULL;
 
 	if (atomic_inc_return(&link->cm.count[outbound]) <= limit)
-		conn = kzalloc(sizeof(*conn), GFP_KERNEL);
-	if (!conn || xa_alloc(&link->cm.conns, &conn->index, NULL, xa_limit_31b, GFP_KERNEL)) {
+		conn = kzalloc(sizeof(*conn), GFP_NOIO);
+	if (!conn || xa_alloc(&link->cm.conns, &conn->index, NULL, xa_limit_31b, GFP_NOIO)) {
 		atomic_dec(&link->cm.count[outbound]);
 		ipoib_count(link->port, conn_refused);
 		kfree(conn);
@@ -338,7 +338,7 @@ static struct ipoib_conn *conn_alloc(struct ipoib_link *link, const struct ipoib
 	}
 
 	ipoib_qp_init(&conn->qp, link, &conn_qp_ops);
-	INIT_DELAYED_WORK(&conn->work, conn_work);
+	ipoib_work_init(&conn->work, link->port->wq, conn_work);
 	conn->peer = *peer;
 	conn->ip = *ip;
 	conn->outbound = outbound;
@@ -393,7 +393,7 @@ struct ipoib_conn *ipoib_cm_connect(struct ipoib_link *link, const struct ipoib_
 		return NULL;
 
 	conn->extended = conn->offered;
-	xa_store(&link->cm.conns, conn->index, conn, GFP_KERNEL);
+	xa_store(&link->cm.conns, conn->index, conn, GFP_NOIO);
 	conn_notify(conn, IPOIB_EVENT_NEW);
 	if (!conn_request(conn, path))
 		return conn;
@@ -445,7 +445,7 @@ static int listener_event(struct ib_cm_id *id, const struct ib_cm_event *event)
 	id->cm_handler = conn_event;
 
 	/* The worker may close it from here on, but waits for us before it frees it. */
-	xa_store(&link->cm.conns, conn->index, conn, GFP_KERNEL);
+	xa_store(&link->cm.conns, conn->index, conn, GFP_NOIO);
 	conn_hear(conn, HEARD_REQ);
 	return 0;
 }

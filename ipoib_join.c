@@ -165,7 +165,7 @@ void ipoib_join_converge(struct ipoib_group *group, bool member)
 	}
 
 	if (!group->joining)
-		queue_delayed_work(link->port->wq, &group->work, group->backoff.delay);
+		ipoib_work_after(&group->work, group->backoff.delay);
 }
 
 void ipoib_join_stop(struct ipoib_group *group)

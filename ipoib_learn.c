@@ -25,7 +25,7 @@ static void call_agent(struct ipoib_link *link, struct ipoib_binding *binding, b
 {
 	*task = true;
 	xa_set_mark(&link->bindings.table.all, binding->entry.id, IPOIB_BINDING_TODO);
-	mod_delayed_work(link->port->wq, &link->agent.work, 0);
+	ipoib_work_now(&link->agent.work);
 }
 
 static void announce(struct ipoib_link *link, struct ipoib_binding *binding)

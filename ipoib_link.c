@@ -296,7 +296,7 @@ void ipoib_link_destroy(struct ipoib_link *link)
 	ipoib_table_fini(&link->groups.table);
 	xa_destroy(&link->cm.conns);
 	ipoib_qp_destroy(&link->ud.qp);
-	cancel_delayed_work(&link->agent.work);
+	ipoib_work_cancel(&link->agent.work);
 	kvfree(link);
 }
 

@@ -47,10 +47,10 @@ static struct ipoib_group *group_find(struct ipoib_link *link, const union ib_gi
 
 static void group_kick(struct ipoib_group *group)
 {
-	mod_delayed_work(group->link->port->wq, &group->work, 0);
+	ipoib_work_now(&group->work);
 }
 
-static void group_work(struct work_struct *work);
+static void group_work(struct ipoib_work *work);
 
 static struct ipoib_group *group_create(struct ipoib_link *link, const union ib_gid *mgid,
 					const struct in6_addr *ip)
@@ -72,7 +72,7 @@ static struct ipoib_group *group_create(struct ipoib_link *link, const union ib_
 	group->used = jiffies - SEND_ONLY_IDLE - 1;
 	group->until = jiffies;
 	__skb_queue_head_init(&group->waiting);
-	INIT_DELAYED_WORK(&group->work, group_work);
+	ipoib_work_init(&group->work, link->port->wq, group_work);
 	if (ipoib_table_add(&link->groups.table, &group->entry))
 		goto refuse;
 
@@ -192,7 +192,7 @@ static void group_destroy(struct ipoib_group *group, enum ipoib_counter why)
 	spin_unlock(&link->lock);
 
 	if (!wanted) {
-		cancel_delayed_work(&group->work);
+		ipoib_work_cancel(&group->work);
 		ipoib_wait_purge(link, &group->waiting, why);
 	}
 	ipoib_path_exit();
@@ -211,9 +211,9 @@ static void group_release(struct ipoib_group *group)
 	ipoib_path_exit();
 }
 
-static void group_work(struct work_struct *work)
+static void group_work(struct ipoib_work *work)
 {
-	struct ipoib_group *group = container_of(work, struct ipoib_group, work.work);
+	struct ipoib_group *group = container_of(work, struct ipoib_group, work);
 	bool member = READ_ONCE(group->listened);
 
 	if (!member && ipoib_older(&group->used, SEND_ONLY_IDLE)) {

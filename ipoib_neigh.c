@@ -45,7 +45,7 @@ static void kick_locked(struct ipoib_peer *peer)
 	lockdep_assert_held(&peer->link->lock);
 
 	if (!peer->entry.gone)
-		mod_delayed_work(peer->link->port->wq, &peer->work, 0);
+		ipoib_work_now(&peer->work);
 }
 
 void ipoib_peer_kick(struct ipoib_peer *peer)
@@ -115,7 +115,7 @@ bool ipoib_peer_wait(struct ipoib_peer *peer, struct sk_buff_head *queue, struct
 	spin_lock(&peer->link->lock);
 	added = !peer->entry.gone && ipoib_wait_add(peer->link, queue, skb);
 	if (added)
-		queue_delayed_work(peer->link->port->wq, &peer->work, 0);
+		ipoib_work_after(&peer->work, 0);
 	spin_unlock(&peer->link->lock);
 	return added;
 }
@@ -181,7 +181,7 @@ static bool are_siblings(const struct ipoib_peer *a, const struct ipoib_peer *b)
 	return a != b && ipoib_gid_equal(&a->addr.gid, &b->addr.gid);
 }
 
-static void peer_work(struct work_struct *work);
+static void peer_work(struct ipoib_work *work);
 
 static struct ipoib_peer *peer_create(struct ipoib_link *link, const struct ipoib_addr *addr)
 {
@@ -202,7 +202,7 @@ static struct ipoib_peer *peer_create(struct ipoib_link *link, const struct ipoi
 	INIT_LIST_HEAD(&peer->stations);
 	__skb_queue_head_init(&peer->waiting);
 	__skb_queue_head_init(&peer->held);
-	INIT_DELAYED_WORK(&peer->work, peer_work);
+	ipoib_work_init(&peer->work, link->port->wq, peer_work);
 	xa_for_each(&link->peers.all, i, other)
 		peer->contending |= are_siblings(peer, other);
 
@@ -274,7 +274,7 @@ static void peer_destroy(struct ipoib_peer *peer, struct ipoib_peer *heir)
 	spin_unlock(&link->lock);
 
 	/* It is gone, so nobody adds to its queues or its work; RCU keeps it for us. */
-	cancel_delayed_work(&peer->work);
+	ipoib_work_cancel(&peer->work);
 	ipoib_wait_purge(link, &peer->waiting, IPOIB_C_tx_drop_no_path);
 	ipoib_wait_purge(link, &peer->held, IPOIB_C_rx_drop_no_peer);
 	ipoib_path_exit();
@@ -355,9 +355,9 @@ static void peer_release(struct ipoib_peer *peer)
 	ipoib_path_exit();
 }
 
-static void peer_work(struct work_struct *work)
+static void peer_work(struct ipoib_work *work)
 {
-	struct ipoib_peer *peer = container_of(work, struct ipoib_peer, work.work);
+	struct ipoib_peer *peer = container_of(work, struct ipoib_peer, work);
 
 	if (!ipoib_link_is_up(peer->link))
 		return;
@@ -368,7 +368,7 @@ static void peer_work(struct work_struct *work)
 
 	/* Armed first, so that packets that must wait again do not run us at once. */
 	if (peer->contending || !skb_queue_empty_lockless(&peer->waiting))
-		queue_delayed_work(peer->link->port->wq, &peer->work, IPOIB_WAIT_POLL);
+		ipoib_work_after(&peer->work, IPOIB_WAIT_POLL);
 	peer_release(peer);
 }
 

@@ -160,7 +160,7 @@ static void flush_links(struct ipoib_port *port, bool statics)
 static int settle(struct ipoib_port *port)
 {
 	ipoib_port_kick(port, IPOIB_PORT_LOOK);
-	flush_work(&port->work);
+	flush_delayed_work(&port->work.dwork);
 	return 0;
 }
 

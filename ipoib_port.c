@@ -99,7 +99,7 @@ static void port_destroy_links(struct ipoib_port *port)
 	xa_destroy(&port->links);
 }
 
-static void port_work(struct work_struct *work)
+static void port_work(struct ipoib_work *work)
 {
 	struct ipoib_port *port = container_of(work, struct ipoib_port, work);
 	enum ipoib_reason barred = IPOIB_REASON_NONE;
@@ -123,9 +123,9 @@ static void port_work(struct work_struct *work)
 		port_destroy_links(port);
 }
 
-static void port_tick(struct work_struct *work)
+static void port_tick(struct ipoib_work *work)
 {
-	struct ipoib_port *port = container_of(work, struct ipoib_port, tick.work);
+	struct ipoib_port *port = container_of(work, struct ipoib_port, tick);
 	struct ipoib_link *link;
 	unsigned long vid;
 
@@ -133,7 +133,7 @@ static void port_tick(struct work_struct *work)
 		ipoib_link_tick(link);
 	if (port->unsettled)
 		ipoib_port_kick(port, IPOIB_PORT_VLANS);
-	queue_delayed_work(port->wq, &port->tick, HZ);
+	ipoib_work_after(&port->tick, HZ);
 }
 
 static void port_event(struct ib_event_handler *handler, struct ib_event *event)
@@ -185,8 +185,6 @@ int ipoib_port_init(struct ipoib_port *port)
 	mutex_init(&port->qps_lock);
 	INIT_LIST_HEAD(&port->qps);
 	INIT_LIST_HEAD(&port->bond_node);
-	INIT_WORK(&port->work, port_work);
-	INIT_DELAYED_WORK(&port->tick, port_tick);
 
 	port->pd = ib_alloc_pd(ibdev, 0);
 	if (IS_ERR(port->pd))
@@ -199,6 +197,8 @@ int ipoib_port_init(struct ipoib_port *port)
 	port->wq = alloc_ordered_workqueue("ipoib_eth/%s/%u", 0, dev_name(&ibdev->dev), port->num);
 	if (!port->wq)
 		goto free_stats;
+	ipoib_work_init(&port->work, port->wq, port_work);
+	ipoib_work_init(&port->tick, port->wq, port_tick);
 	port->untagged = ipoib_link_get(port, 0);
 	if (!port->untagged)
 		goto free_wq;
@@ -210,7 +210,7 @@ int ipoib_port_init(struct ipoib_port *port)
 		ipoib_queue_init(port, i);
 	INIT_IB_EVENT_HANDLER(&port->ib_events, ibdev, port_event);
 	ib_register_event_handler(&port->ib_events);
-	queue_delayed_work(port->wq, &port->tick, HZ);
+	ipoib_work_after(&port->tick, HZ);
 	return 0;
 
 free_links:
@@ -232,11 +232,11 @@ void ipoib_port_fini(struct ipoib_port *port)
 	ib_unregister_event_handler(&port->ib_events);
 	if (port->fabric->unwatch)
 		port->fabric->unwatch(port);
-	cancel_delayed_work_sync(&port->tick);
+	cancel_delayed_work_sync(&port->tick.dwork);
 
 	/* The worker does it, since only it may remove what has work of its own. */
 	ipoib_port_kick(port, IPOIB_PORT_REMOVE);
-	flush_work(&port->work);
+	flush_delayed_work(&port->work.dwork);
 
 	/* Address handles go through RCU and then the workqueue. */
 	rcu_barrier();

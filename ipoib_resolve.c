@@ -26,7 +26,7 @@ bool ipoib_resolver_hold(struct ipoib_link *link, struct sk_buff *skb,
 	spin_lock(&link->lock);
 	held = ipoib_wait_add(link, &resolver->waiting, skb);
 	spin_unlock(&link->lock);
-	queue_delayed_work(link->port->wq, &resolver->work, IPOIB_WAIT_POLL);
+	ipoib_work_after(&resolver->work, IPOIB_WAIT_POLL);
 
 	if (ipoib_agent_may_ask(link, &pkt->dst, ASK_GAP))
 		ipoib_agent_solicit(link, NULL, &pkt->src, &pkt->dst);
@@ -37,12 +37,12 @@ bool ipoib_resolver_hold(struct ipoib_link *link, struct sk_buff *skb,
 void ipoib_resolver_wake(struct ipoib_link *link)
 {
 	if (!skb_queue_empty_lockless(&link->resolver.waiting))
-		mod_delayed_work(link->port->wq, &link->resolver.work, 0);
+		ipoib_work_now(&link->resolver.work);
 }
 
-static void resolver_work(struct work_struct *work)
+static void resolver_work(struct ipoib_work *work)
 {
-	struct ipoib_link *link = container_of(work, struct ipoib_link, resolver.work.work);
+	struct ipoib_link *link = container_of(work, struct ipoib_link, resolver.work);
 	struct sk_buff_head taken;
 	struct sk_buff *skb;
 
@@ -56,11 +56,11 @@ static void resolver_work(struct work_struct *work)
 void ipoib_resolver_init(struct ipoib_link *link)
 {
 	__skb_queue_head_init(&link->resolver.waiting);
-	INIT_DELAYED_WORK(&link->resolver.work, resolver_work);
+	ipoib_work_init(&link->resolver.work, link->port->wq, resolver_work);
 }
 
 void ipoib_resolver_stop(struct ipoib_link *link)
 {
-	cancel_delayed_work(&link->resolver.work);
+	ipoib_work_cancel(&link->resolver.work);
 	ipoib_wait_purge(link, &link->resolver.waiting, IPOIB_C_tx_drop_link_down);
 }

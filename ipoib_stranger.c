@@ -26,7 +26,7 @@ static struct ipoib_stranger *find_slot(struct ipoib_link *link, const struct ip
 	if (spare) {
 		spare->qpn = rx->from.qpn;
 		spare->lid = rx->lid;
-		mod_delayed_work(link->port->wq, &link->strangers.work, 0);
+		ipoib_work_now(&link->strangers.work);
 	}
 	return spare;
 }
@@ -103,9 +103,9 @@ static void ask(struct ipoib_link *link, struct ipoib_stranger *slot)
 	settle(link, slot, NULL);
 }
 
-static void strangers_work(struct work_struct *work)
+static void strangers_work(struct ipoib_work *work)
 {
-	struct ipoib_link *link = container_of(work, struct ipoib_link, strangers.work.work);
+	struct ipoib_link *link = container_of(work, struct ipoib_link, strangers.work);
 	unsigned int i;
 
 	for (i = 0; i < IPOIB_MAX_STRANGERS; i++) {
@@ -130,7 +130,7 @@ void ipoib_strangers_init(struct ipoib_link *link)
 {
 	unsigned int i;
 
-	INIT_DELAYED_WORK(&link->strangers.work, strangers_work);
+	ipoib_work_init(&link->strangers.work, link->port->wq, strangers_work);
 	for (i = 0; i < IPOIB_MAX_STRANGERS; i++)
 		__skb_queue_head_init(&link->strangers.slots[i].held);
 }
@@ -147,5 +147,5 @@ void ipoib_strangers_stop(struct ipoib_link *link)
 		slot->lid = 0;
 		slot->failed = 0;
 	}
-	cancel_delayed_work(&link->strangers.work);
+	ipoib_work_cancel(&link->strangers.work);
 }

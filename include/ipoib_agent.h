@@ -4,7 +4,8 @@
 
 #include <linux/in6.h>
 #include <linux/ratelimit.h>
-#include <linux/workqueue.h>
+
+#include "ipoib_work.h"
 
 #define IPOIB_AGENT_RECENT 64
 
@@ -16,8 +17,8 @@ struct ipoib_link;
 struct ipoib_peer;
 
 struct ipoib_agent {
-	struct delayed_work work;	/* for the bindings that are marked */
-	struct delayed_work querier;
+	struct ipoib_work work;	/* for the bindings that are marked */
+	struct ipoib_work querier;
 	unsigned long query_interval;
 	struct ratelimit_state limit;	/* on the questions that packets can cause */
 	struct ratelimit_state error_limit;	/* and apart, so they cannot starve it */

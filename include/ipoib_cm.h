@@ -7,6 +7,7 @@
 #include "ipoib_addr.h"
 #include "ipoib_ext.h"
 #include "ipoib_qp.h"
+#include "ipoib_work.h"
 #include "uapi/ipoib_eth.h"
 
 #define IPOIB_MAX_CONNS		512	/* each way */
@@ -37,7 +38,7 @@ struct ipoib_conn {
 	struct ib_cm_id *id;
 	struct ipoib_cm_data remote;	/* from the REQ or the REP */
 	unsigned long heard;		/* from ib_cm, and not yet acted on */
-	struct delayed_work work;
+	struct ipoib_work work;
 	u32 index;
 	struct rcu_head rcu;
 };

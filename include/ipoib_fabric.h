@@ -8,6 +8,7 @@
 #include <rdma/ib_sa.h>
 
 #include "ipoib_addr.h"
+#include "ipoib_work.h"
 #include "uapi/ipoib_eth.h"
 
 #define IPOIB_PKEY_FULL		0x8000
@@ -41,8 +42,7 @@ struct ipoib_identity {
 /* A question to the fabric. The answer sets @done and runs @work. */
 struct ipoib_request {
 	struct ipoib_link *link;
-	struct workqueue_struct *wq;
-	struct delayed_work *work;
+	struct ipoib_work *work;
 	int status;
 	int done;
 };
@@ -123,7 +123,7 @@ static inline void ipoib_request_answer(struct ipoib_request *req, int status)
 	WRITE_ONCE(req->status, status);
 	/* Pairs with the exchange below. */
 	smp_store_release(&req->done, 1);
-	mod_delayed_work(req->wq, req->work, 0);
+	ipoib_work_now(req->work);
 }
 
 /* Whether there is a new answer to act on. */

@@ -104,9 +104,9 @@ static inline void ipoib_link_alarm(struct ipoib_link *link, enum ipoib_warning 
 }
 
 static inline struct ipoib_request ipoib_link_request(struct ipoib_link *link,
-						      struct delayed_work *work)
+						      struct ipoib_work *work)
 {
-	return (struct ipoib_request){ .link = link, .wq = link->port->wq, .work = work };
+	return (struct ipoib_request){ .link = link, .work = work };
 }
 
 struct ipoib_link *ipoib_link_get(struct ipoib_port *port, u16 vid);

@@ -24,7 +24,7 @@ struct ipoib_group {
 	struct sk_buff_head waiting;
 
 	/* The worker's. */
-	struct delayed_work work;
+	struct ipoib_work work;
 	enum ipoib_group_state state;
 	struct ipoib_join join;
 	bool joining;			/* @join is with the fabric */

@@ -39,7 +39,7 @@ struct ipoib_peer {
 	bool contending;		/* it may be the successor of a peer at its GID */
 
 	/* The worker's. */
-	struct delayed_work work;
+	struct ipoib_work work;
 	struct ipoib_path_query *query;
 	struct sa_path_rec path;
 	unsigned long path_time;	/* when it was looked up */

@@ -9,6 +9,7 @@
 
 #include "ipoib_queue.h"
 #include "ipoib_stats.h"
+#include "ipoib_work.h"
 #include "uapi/ipoib_eth.h"
 
 #define IPOIB_NR_PKEYS		0x8000
@@ -90,8 +91,8 @@ struct ipoib_port {
 	DECLARE_BITMAP(vids_used, VLAN_N_VID);	/* seen on a frame */
 
 	struct workqueue_struct *wq;
-	struct work_struct work;
-	struct delayed_work tick;
+	struct ipoib_work work;
+	struct ipoib_work tick;
 	unsigned long events;
 	struct ib_event_handler ib_events;
 	struct list_head watch_node;	/* these three are RoCE's */
@@ -133,7 +134,7 @@ static inline unsigned int ipoib_max_ring(const struct ib_device *ibdev)
 static inline void ipoib_port_kick(struct ipoib_port *port, enum ipoib_port_event event)
 {
 	set_bit(event, &port->events);
-	queue_work(port->wq, &port->work);
+	ipoib_work_after(&port->work, 0);
 }
 
 /* The worker enters the packet paths, or takes the tables' locks, inside these. */

@@ -3,14 +3,15 @@
 #define _IPOIB_RESOLVE_H
 
 #include <linux/skbuff.h>
-#include <linux/workqueue.h>
+
+#include "ipoib_work.h"
 
 struct ipoib_link;
 struct ipoib_packet;
 
 struct ipoib_resolver {
 	struct sk_buff_head waiting;
-	struct delayed_work work;
+	struct ipoib_work work;
 };
 
 void ipoib_resolver_init(struct ipoib_link *link);

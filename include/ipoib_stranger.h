@@ -3,7 +3,8 @@
 #define _IPOIB_STRANGER_H
 
 #include <linux/skbuff.h>
-#include <linux/workqueue.h>
+
+#include "ipoib_work.h"
 
 #define IPOIB_MAX_STRANGERS 16
 
@@ -20,7 +21,7 @@ struct ipoib_stranger {
 
 struct ipoib_strangers {
 	struct ipoib_stranger slots[IPOIB_MAX_STRANGERS];
-	struct delayed_work work;
+	struct ipoib_work work;
 };
 
 void ipoib_strangers_init(struct ipoib_link *link);

@@ -34,7 +34,7 @@ static void ignore_event(struct ipoib_link *link, enum ipoib_cmd cmd, enum ipoib
 {
 }
 
-static void ignore_work(struct work_struct *work)
+static void ignore_work(struct ipoib_work *work)
 {
 }
 
@@ -59,7 +59,7 @@ int test_link_create(struct kunit *test)
 
 	link->port = port;
 	spin_lock_init(&link->lock);
-	INIT_DELAYED_WORK(&link->agent.work, ignore_work);
+	ipoib_work_init(&link->agent.work, link->port->wq, ignore_work);
 	KUNIT_ASSERT_EQ(test, ipoib_stations_init(link), 0);
 	KUNIT_ASSERT_EQ(test, ipoib_bindings_init(link), 0);
 

@@ -191,7 +191,8 @@ static bool cm_data_check(struct kunit *test, u8 *buf, size_t len, u8 flags)
 		must(!data.ext_max_message && ipv6_addr_any(&data.ip));
 
 	must(!ipoib_cm_data_parse(&again, out, IPOIB_CM_DATA_LEN));
-	must(!memcmp(&again, &data, sizeof(data)));
+	must(data.ours == (len >= IPOIB_CM_DATA_LEN && !memcmp(buf + 8, "IbEt\1", 5)));
+	must(again.ours && !memcmp(&again, &data, offsetof(struct ipoib_cm_data, ours)));
 	tight_free(out);
 	return true;
 }

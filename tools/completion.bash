@@ -23,13 +23,15 @@ _ipoibctl_words()
 {
 	local keys='mode extension learning restore max-bindings ageing idle-timeout'
 
-	keys+=' service-level gid pkey'
+	keys+=' service-level gid traffic-class gid-interface pkey'
 	case $1 in
 	'') echo status peers groups connections guest set vlan resolve monitor apply ;;
 	guest) echo list add del flush load ;;
 	set*' mode') echo connected datagram ;;
 	set*' extension' | set*' learning' | set*' restore') echo on off ;;
 	set*' gid') echo auto ipv6 ipv4 ;;
+	set*' gid-interface') echo auto && command ls /sys/class/net ;;
+	set*' traffic-class') ;;
 	set*' max-bindings' | set*' ageing' | set*' idle-timeout' | set*' service-level') ;;
 	*' pkey') echo default ;;
 	set) echo "$keys" && _ipoibctl_interfaces ;;

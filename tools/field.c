@@ -37,6 +37,8 @@ static const char *format_value(const struct field *field, const struct record *
 		snprintf(text, FIELD_TEXT_LEN, "0x%04llx", value);
 		return text;
 	case FIELD_STRING:
+		if (field->words && !*netlink_string(attr))
+			return field->words[0];
 		return netlink_string(attr);
 	case FIELD_INTERFACE:
 		return iface_name(value);

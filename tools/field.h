@@ -10,7 +10,7 @@ enum field_kind {
 	FIELD_NUMBER,
 	FIELD_QPN,
 	FIELD_PKEY,
-	FIELD_STRING,
+	FIELD_STRING,	/* the first word, if any, stands for the empty string */
 	FIELD_INTERFACE,
 	FIELD_ADDRESS,	/* IP or GID */
 	FIELD_MAC,

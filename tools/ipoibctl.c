@@ -41,7 +41,9 @@ static const struct command commands[] = {
 	  "        mode connected|datagram   extension on|off     learning on|off\n"
 	  "        restore on|off            max-bindings N       ageing SECONDS\n"
 	  "        idle-timeout SECONDS      pkey 0xNNNN|default\n"
-	  "        service-level 0-7         gid auto|ipv6|ipv4   (these two on RoCE)" },
+	  "      and on RoCE:\n"
+	  "        service-level 0-7         traffic-class 0-255\n"
+	  "        gid auto|ipv6|ipv4        gid-interface NAME|auto" },
 	{ "vlan", NULL, cmd_vlan, OPT_VLAN, true, "[IFACE] [VID pkey {0xNNNN | default}]",
 	  "List the VLANs, or map one to a partition." },
 	{ "resolve", NULL, cmd_resolve, OPT_VLAN | OPT_TIMEOUT | OPT_GID | OPT_IP, false,

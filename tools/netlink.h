@@ -5,7 +5,7 @@
 #include <libmnl/libmnl.h>
 
 /* Room, in 32-bit words, for any request without a list in it. */
-#define NETLINK_REQUEST_WORDS 64
+#define NETLINK_REQUEST_WORDS 128
 
 /* The kernel's own account of a refusal, where it gave one. */
 struct refusal {

@@ -2,6 +2,7 @@
 /* An interface's settings, and its map from VLANs to partitions. */
 
 #include <ctype.h>
+#include <net/if.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
@@ -30,7 +31,13 @@ static const struct setting settings[] = {
 	{ { "idle-timeout", IPOIB_A_IDLE_TIMEOUT, FIELD_NUMBER }, 1, DAY },
 	{ { "service-level", IPOIB_A_SERVICE_LEVEL, FIELD_NUMBER }, 0, 7 },
 	{ { "gid", IPOIB_A_GID_FAMILY, FIELD_ENUM, WORDS("auto", "ipv6", "ipv4") } },
+	{ { "traffic-class", IPOIB_A_TRAFFIC_CLASS, FIELD_NUMBER }, 0, 255 },
+	{ { "gid-interface", IPOIB_A_GID_INTERFACE, FIELD_STRING, WORDS("auto") } },
 };
+
+/* The headers, the scope and every setting, none of which is longer than an interface's name. */
+_Static_assert(MNL_NLMSG_HDRLEN + 32 + ARRAY_SIZE(settings) * (MNL_ATTR_HDRLEN + IF_NAMESIZE) <=
+	       NETLINK_REQUEST_WORDS * sizeof(uint32_t), "the settings do not fit in a request");
 
 static const struct field pkey_field = { "pkey", IPOIB_A_PKEY, FIELD_PKEY };
 
@@ -42,10 +49,15 @@ static const struct field vlan_fields[] = {
 	{}
 };
 
+union value {
+	unsigned int number;
+	const char *name;
+};
+
 /* What one "set" asks for. The P_Key is a request of its own. */
 struct changes {
 	bool given[ARRAY_SIZE(settings)];
-	unsigned int value[ARRAY_SIZE(settings)];
+	union value value[ARRAY_SIZE(settings)];
 	bool any_setting, pkey_given;
 	unsigned int pkey;
 };
@@ -128,6 +140,19 @@ static enum status parse_pkey(const char *text, unsigned int *pkey)
 	return STATUS_OK;
 }
 
+/* The interface need not exist yet, so only the kernel's rules for names apply. */
+static enum status parse_name(const struct field *field, const char *text, const char **name)
+{
+	if (strlen(text) >= IF_NAMESIZE)
+		return misuse("%s takes a name of at most %d bytes, not '%s'", field->name,
+			      IF_NAMESIZE - 1, text);
+	if (!*text || !strcmp(text, ".") || !strcmp(text, "..") || strpbrk(text, "/: \t\n\v\f\r"))
+		return misuse("%s takes an interface's name or %s, not '%s'", field->name,
+			      field->words[0], text);
+	*name = strcmp(text, field->words[0]) ? text : "";
+	return STATUS_OK;
+}
+
 static enum status parse_value(const struct setting *setting, const char *text, unsigned int *value)
 {
 	const char *const *words = setting->field.words;
@@ -166,6 +191,7 @@ static enum status take_change(struct args *args, struct changes *changes)
 {
 	const char *key = args_take(args), *value = args_take(args);
 	const struct setting *setting = find_setting(key);
+	union value *parsed;
 
 	if (!is_key(key))
 		return misuse("unknown setting '%s': try \"set --help\"", key);
@@ -177,7 +203,10 @@ static enum status take_change(struct args *args, struct changes *changes)
 	}
 	changes->any_setting = true;
 	changes->given[setting - settings] = true;
-	return parse_value(setting, value, &changes->value[setting - settings]);
+	parsed = &changes->value[setting - settings];
+	if (setting->field.kind == FIELD_STRING)
+		return parse_name(&setting->field, value, &parsed->name);
+	return parse_value(setting, value, &parsed->number);
 }
 
 static enum status send_settings(struct scope scope, const struct changes *changes)
@@ -188,10 +217,12 @@ static enum status send_settings(struct scope scope, const struct changes *chang
 	for (size_t i = 0; i < ARRAY_SIZE(settings); i++) {
 		if (!changes->given[i])
 			continue;
-		if (settings[i].max > UINT8_MAX)
-			mnl_attr_put_u32(request, settings[i].field.attr, changes->value[i]);
+		if (settings[i].field.kind == FIELD_STRING)
+			mnl_attr_put_strz(request, settings[i].field.attr, changes->value[i].name);
+		else if (settings[i].max > UINT8_MAX)
+			mnl_attr_put_u32(request, settings[i].field.attr, changes->value[i].number);
 		else
-			mnl_attr_put_u8(request, settings[i].field.attr, changes->value[i]);
+			mnl_attr_put_u8(request, settings[i].field.attr, changes->value[i].number);
 	}
 	return driver_change(request);
 }

@@ -22,6 +22,26 @@ const char *ip_format(const struct ip *ip, char text[INET6_ADDRSTRLEN])
 	return inet_ntop(ip->len == 4 ? AF_INET : AF_INET6, ip->bytes, text, INET6_ADDRSTRLEN);
 }
 
+/* Of length 0 if @name is NULL or of another family. */
+struct ip ip_from_socket(const struct sockaddr *name)
+{
+	struct ip ip = {};
+
+	if (name && name->sa_family == AF_INET) {
+		ip.len = 4;
+		memcpy(ip.bytes, &((const struct sockaddr_in *)name)->sin_addr, ip.len);
+	} else if (name && name->sa_family == AF_INET6) {
+		ip.len = 16;
+		memcpy(ip.bytes, &((const struct sockaddr_in6 *)name)->sin6_addr, ip.len);
+	}
+	return ip;
+}
+
+bool ip_is_link_local(const struct ip *ip)
+{
+	return ip->len == 16 && ip->bytes[0] == 0xfe && (ip->bytes[1] & 0xc0) == 0x80;
+}
+
 static bool ip_is_zero_from(const struct ip *ip, unsigned int bit)
 {
 	for (; bit < ip->len * 8U; bit++)
@@ -30,7 +50,7 @@ static bool ip_is_zero_from(const struct ip *ip, unsigned int bit)
 	return true;
 }
 
-static bool ip_is_unicast(const struct ip *ip)
+bool ip_is_unicast(const struct ip *ip)
 {
 	if (ip->len == 4 && (ip->bytes[0] >> 4 == 0xe || !memcmp(ip->bytes, "\xff\xff\xff\xff", 4)))
 		return false;

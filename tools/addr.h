@@ -24,6 +24,9 @@ struct binding {
 
 bool ip_parse(const char *text, struct ip *ip);
 const char *ip_format(const struct ip *ip, char text[INET6_ADDRSTRLEN]);
+struct ip ip_from_socket(const struct sockaddr *name);
+bool ip_is_link_local(const struct ip *ip);
+bool ip_is_unicast(const struct ip *ip);
 bool mac_parse(const char *text, uint8_t mac[MAC_LEN]);
 const char *mac_format(const uint8_t mac[MAC_LEN], char text[MAC_TEXT_LEN]);
 

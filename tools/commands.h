@@ -28,6 +28,7 @@ enum status cmd_vlan(struct args *args);
 void settings_print_json(const struct record *port);
 
 enum status cmd_status(struct args *args);
+enum status cmd_selftest(struct args *args);
 enum status cmd_resolve(struct args *args);
 enum status cmd_apply(struct args *args);
 

@@ -14,6 +14,7 @@ _ipoibctl_options()
 	'') echo --version ;;
 	'guest list'* | 'guest flush'*) echo --all ;;
 	'guest load'* | apply*) echo --check ;;
+	selftest*) echo --timeout ;;
 	resolve*) echo --gid --ip --timeout ;;
 	esac
 }
@@ -25,7 +26,7 @@ _ipoibctl_words()
 
 	keys+=' service-level gid traffic-class gid-interface pkey'
 	case $1 in
-	'') echo status peers groups connections guest set vlan resolve monitor apply ;;
+	'') echo status selftest peers groups connections guest set vlan resolve monitor apply ;;
 	guest) echo list add del flush load ;;
 	set*' mode') echo connected datagram ;;
 	set*' extension' | set*' learning' | set*' restore') echo on off ;;

@@ -39,7 +39,7 @@ static const struct diagnosis reasons[] = {
 	[IPOIB_REASON_NO_GID] = {
 		"no-gid",
 		"the port has no usable GID",
-		"give the Ethernet port an IPv6 link-local or IPv4 address; see the gid setting",
+		"give the Ethernet port an IPv6 link-local or IPv4 address; see the gid settings",
 	},
 	[IPOIB_REASON_JOINING] = {
 		"joining",

@@ -181,6 +181,15 @@ struct nlmsghdr *driver_request(void *buffer, enum ipoib_cmd cmd, struct scope s
 	return request;
 }
 
+struct nlmsghdr *driver_request_ip(void *buffer, enum ipoib_cmd cmd, struct scope scope,
+				   const struct ip *ip)
+{
+	struct nlmsghdr *request = driver_request(buffer, cmd, scope);
+
+	mnl_attr_put(request, IPOIB_A_IP, ip->len, ip->bytes);
+	return request;
+}
+
 /* Returns 0 or a negative errno for driver_explain(). @answers may be NULL. */
 int driver_try(struct nlmsghdr *request, struct records *answers, struct refusal *refusal)
 {

@@ -38,6 +38,8 @@ void records_keep(struct records *records, bool (*wanted)(const struct record *r
 void records_free(struct records *records);
 
 struct nlmsghdr *driver_request(void *buffer, enum ipoib_cmd cmd, struct scope scope);
+struct nlmsghdr *driver_request_ip(void *buffer, enum ipoib_cmd cmd, struct scope scope,
+				   const struct ip *ip);
 int driver_try(struct nlmsghdr *request, struct records *answers, struct refusal *refusal);
 enum status driver_explain(int err, const struct refusal *refusal);
 enum status driver_change(struct nlmsghdr *request);

@@ -34,6 +34,7 @@ static const char *format_value(const struct field *field, const struct record *
 			 field->kind == FIELD_QPN && !json ? "0x%06llx" : "%llu", value);
 		return text;
 	case FIELD_PKEY:
+	case FIELD_ID:
 		snprintf(text, FIELD_TEXT_LEN, "0x%04llx", value);
 		return text;
 	case FIELD_STRING:

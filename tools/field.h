@@ -10,6 +10,7 @@ enum field_kind {
 	FIELD_NUMBER,
 	FIELD_QPN,
 	FIELD_PKEY,
+	FIELD_ID,	/* of a vendor or a part, in hexadecimal */
 	FIELD_STRING,	/* the first word, if any, stands for the empty string */
 	FIELD_INTERFACE,
 	FIELD_ADDRESS,	/* IP or GID */

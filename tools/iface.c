@@ -132,3 +132,17 @@ enum status iface_toward(const char *name, const struct ip *ip, struct scope *sc
 		return STATUS_OK;
 	return name ? iface_by_name(name, scope) : iface_only(scope);
 }
+
+/* Whether packets from @link can reach an address of this device. */
+bool iface_receives_from(unsigned int ifindex, struct scope link)
+{
+	struct scope below = { 0, ANY_VLAN };
+	struct records ports;
+	bool found;
+
+	if (driver_dump(IPOIB_CMD_PORT_GET, link, &ports))
+		return false;
+	found = descend(&ports, ifindex, &below, 0) && !rtnl_get_device(ifindex).is_port;
+	records_free(&ports);
+	return found && (below.vlan == ANY_VLAN ? 0 : below.vlan) == link.vlan;
+}

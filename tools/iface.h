@@ -9,6 +9,7 @@ enum status iface_by_name(const char *name, struct scope *scope);
 enum status iface_only(struct scope *scope);
 enum status iface_toward(const char *name, const struct ip *ip, struct scope *scope);
 
+bool iface_receives_from(unsigned int ifindex, struct scope link);
 const char *iface_name(unsigned int ifindex);
 
 #endif

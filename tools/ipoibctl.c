@@ -20,6 +20,9 @@ struct command {
 static const struct command commands[] = {
 	{ "status", NULL, cmd_status, OPT_VLAN, false, "[IFACE]",
 	  "Say whether each link works, and if not, why and what to do." },
+	{ "selftest", NULL, cmd_selftest, OPT_VLAN | OPT_TIMEOUT, false,
+	  "[IFACE] [PEER_ADDRESS] [--timeout SECONDS]",
+	  "Check the port, the joins, multicast, and UD and RC to a peer." },
 	{ "peers", NULL, cmd_peers, OPT_VLAN, false, "[IFACE]",
 	  "List the known nodes of the fabric." },
 	{ "groups", NULL, cmd_groups, OPT_VLAN, false, "[IFACE]",

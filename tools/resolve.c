@@ -4,17 +4,12 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
-#include <time.h>
-#include <unistd.h>
 
 #include "commands.h"
 #include "field.h"
 #include "iface.h"
 #include "json.h"
-
-/* Each try may be a broadcast, so they thin out. */
-#define FIRST_PAUSE_MS	5
-#define LAST_PAUSE_MS	500
+#include "retry.h"
 
 static const struct field answer_fields[] = {
 	{ "device", IPOIB_A_DEVICE, FIELD_STRING },
@@ -33,14 +28,6 @@ static const struct field answer_fields[] = {
 };
 
 static const struct field vlan_field = { "vlan", IPOIB_A_VLAN, FIELD_NUMBER };
-
-static int64_t now_ms(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
 
 /* The answer's own IP is the peer's, which need not be the one asked about. */
 static void print_answer(const struct args *args, const struct record *answer, const char *ip)
@@ -66,7 +53,7 @@ static void print_answer(const struct args *args, const struct record *answer, c
 
 static enum status resolve_ip(struct args *args, const struct ip *ip)
 {
-	int64_t deadline = now_ms() + args->timeout_ms, pause = FIRST_PAUSE_MS, left;
+	struct retry retry = retry_start(args->timeout_ms);
 	uint32_t buffer[NETLINK_REQUEST_WORDS] = {};
 	struct records answers = {};
 	char text[INET6_ADDRSTRLEN];
@@ -78,20 +65,13 @@ static enum status resolve_ip(struct args *args, const struct ip *ip)
 	status = iface_toward(args->iface, ip, &args->scope);
 	if (status)
 		return status;
-	request = driver_request(buffer, IPOIB_CMD_RESOLVE, args->scope);
-	mnl_attr_put(request, IPOIB_A_IP, ip->len, ip->bytes);
+	request = driver_request_ip(buffer, IPOIB_CMD_RESOLVE, args->scope, ip);
 	ip_format(ip, text);
 
-	while ((err = driver_try(request, &answers, &refusal)) == -EAGAIN) {
-		left = deadline - now_ms();
-		if (left <= 0)
-			return fail("timed out: no answer from %s on %s within %g s", text,
-				    iface_name(args->scope.ifindex), args->timeout_ms / 1000.0);
-		usleep((pause < left ? pause : left) * 1000);
-		pause = 2 * pause < LAST_PAUSE_MS ? 2 * pause : LAST_PAUSE_MS;
-	}
-	if (!err && !answers.count)
-		err = -ENODATA;
+	err = retry_request(&retry, request, &answers, &refusal);
+	if (err == -EAGAIN)
+		return fail("timed out: no answer from %s on %s within %g s", text,
+			    iface_name(args->scope.ifindex), args->timeout_ms / 1000.0);
 	if (!err)
 		print_answer(args, answers.at[0], text);
 	records_free(&answers);

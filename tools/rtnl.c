@@ -26,9 +26,11 @@ static void read_device(const struct nlmsghdr *msg, void *context)
 	const struct nlattr *info = netlink_find(msg, header, IFLA_LINKINFO);
 	const struct nlattr *data = netlink_find_nested(info, IFLA_INFO_DATA);
 	const char *kind = netlink_string(netlink_find_nested(info, IFLA_INFO_KIND));
+	const char *role = netlink_string(netlink_find_nested(info, IFLA_INFO_SLAVE_KIND));
 	struct rtnl_device *device = context;
 
 	device->master = netlink_uint(netlink_find(msg, header, IFLA_MASTER));
+	device->is_port = device->master && strcmp(role, "vrf");
 	if (!strcmp(kind, "bond"))
 		device->lower = netlink_uint(netlink_find_nested(data, IFLA_BOND_ACTIVE_SLAVE));
 	else if (strstr(kind, "vlan") && !netlink_find(msg, header, IFLA_LINK_NETNSID))

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* An interface's settings, and its map from VLANs to partitions. */
 
+#include <assert.h>
 #include <ctype.h>
 #include <net/if.h>
 #include <stdio.h>
@@ -36,8 +37,8 @@ static const struct setting settings[] = {
 };
 
 /* The headers, the scope and every setting, none of which is longer than an interface's name. */
-_Static_assert(MNL_NLMSG_HDRLEN + 32 + ARRAY_SIZE(settings) * (MNL_ATTR_HDRLEN + IF_NAMESIZE) <=
-	       NETLINK_REQUEST_WORDS * sizeof(uint32_t), "the settings do not fit in a request");
+static_assert(MNL_NLMSG_HDRLEN + 32 + ARRAY_SIZE(settings) * (MNL_ATTR_HDRLEN + IF_NAMESIZE) <=
+	      NETLINK_REQUEST_WORDS * sizeof(uint32_t), "the settings do not fit in a request");
 
 static const struct field pkey_field = { "pkey", IPOIB_A_PKEY, FIELD_PKEY };
 

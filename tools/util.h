@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <sys/param.h>
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
 #define __printf(fmt, first) __attribute((format(printf, fmt, first)))

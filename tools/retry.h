@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef RETRY_H
+#define RETRY_H
+
+#include "driver.h"
+
+struct retry {
+	int64_t deadline_ms;
+	unsigned int pause_ms;
+};
+
+struct retry retry_start(unsigned int timeout_ms);
+unsigned int retry_left_ms(const struct retry *retry);
+bool retry_pause(struct retry *retry);
+int retry_request(struct retry *retry, struct nlmsghdr *request, struct records *answers,
+		  struct refusal *refusal);
+
+#endif

@@ -154,6 +154,27 @@ refused_setting_gives_the_drivers_reason_and_changes_nothing()
 	wait_for 20 answers a b 4
 }
 
+roce_settings_are_checked_changed_and_shown()
+{
+	local interface name
+
+	for name in '' . .. a/b a:b 'a b'; do
+		expect_refusal "gid-interface takes an interface's name" ctl a set gid-interface "$name"
+	done
+	expect_refusal 'at most 15 bytes' ctl a set gid-interface 0123456789abcdef
+	expect_refusal 'traffic-class takes 0 to 255' ctl a set traffic-class 256
+	expect_refusal 'subnet manager sets' ctl a set traffic-class 4
+
+	roce_port_add
+	prints '"traffic_class":0,"gid_interface":"auto"' ipoibctl --json set "$interface"
+	echo 'set traffic-class 255 gid-interface 0123456789"bcde' >"$FILE"
+	ipoibctl apply "$interface" "$FILE"
+	prints '"traffic_class":255,"gid_interface":"0123456789\\"bcde"' \
+		ipoibctl --json set "$interface"
+	ipoibctl set "$interface" gid-interface auto
+	prints $'traffic-class +255\n +gid-interface +auto\n' ipoibctl set "$interface"
+}
+
 wrong_or_ambiguous_interface_is_refused()
 {
 	expect_refusal "no interface called 'ib9'" ctl a peers ib9
@@ -406,6 +427,7 @@ ktap_run \
 	changes_need_cap_net_admin_and_listings_do_not \
 	settings_are_changed_and_shown \
 	refused_setting_gives_the_drivers_reason_and_changes_nothing \
+	roce_settings_are_checked_changed_and_shown \
 	wrong_or_ambiguous_interface_is_refused \
 	every_listing_is_valid_json_with_its_fields \
 	settings_file_applies_the_sections_of_this_interface \

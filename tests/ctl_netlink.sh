@@ -9,10 +9,12 @@
 . "${0%/*}/lib/ctl.sh"
 
 IP=c000020a
+PEER_IP=c0000202
 MAC=020000000a0b
 
 setup()
 {
+	require_commands setpriv
 	subnet_up plain plain
 	host_add a ours 0 1
 	host_add b stock 1 2
@@ -41,6 +43,11 @@ expect_answers()
 	for i in "${!lines[@]}"; do
 		expect_match "${answers[i]-}" "^${lines[i]#* | }" "the answer to ${lines[i]%% | *}"
 	done
+}
+
+is_accepted()
+{
+	prints ^OK genl <<<"$1"
 }
 
 has_static_bindings()
@@ -103,6 +110,59 @@ resolve_says_why_it_cannot()
 	EOF
 }
 
+# udp_packet LENGTH [STATED_LENGTH]: from a to b's discard port.
+udp_packet()
+{
+	printf '4500%04x0000000040110000c0000201%s00090009%04x0000%0*d' "${2:-$1}" $PEER_IP \
+		$(($1 - 20)) $((($1 - 28) * 2)) 0
+}
+
+probe_says_why_it_cannot()
+{
+	local probe="PROBE IP=$PEER_IP WAY=B" a=20010db8000000000000000000000001 solicitation
+
+	solicitation=6000000000183aff$a${a%1}28700000000000000${a%1}2
+	ctl a resolve 192.0.2.2
+	adapter_zero 0 longest_ud
+	expect_answers <<-EOF
+		PROBE IP=$PEER_IP | EINVAL A probe needs a way
+		PROBE WAY=B:0 | EINVAL An IPv4 or IPv6 address
+		PROBE WAY=B:0 IP=ffffffff | EINVAL No host has this address
+		PROBE WAY=B:0 IP=$IP | EAGAIN
+		$probe:3 | ERANGE
+		$probe:0 VLAN=H:77 | ENETDOWN The link is down
+		$probe:0 PACKET= | ERANGE
+		$probe:0 PACKET=45000014 | ERANGE
+		$probe:0 PACKET=$(printf %080d 0) | EINVAL A probe must be one whole, plain IP packet
+		$probe:0 PACKET=$(udp_packet 1000 1001) | EINVAL A probe must be one whole
+		$probe:0 PACKET=$(udp_packet 1000 999) | EINVAL A probe must be one whole
+		$probe:0 PACKET=$solicitation | EINVAL A probe must be one whole
+		$probe:0 PACKET=$(udp_packet 2045) | EMSGSIZE The packet does not fit
+		$probe:2 PACKET=$(udp_packet 2045) | EMSGSIZE The packet does not fit
+	EOF
+	expect_le "$(adapter_counter 0 longest_ud)" 999 'the longest datagram'
+	expect_answers <<<"$probe:0 PACKET=$(udp_packet 2044) | OK"
+	wait_for 5 adapter_counter_is 0 longest_ud -eq 2048
+}
+
+probe_by_connection_says_why_it_cannot()
+{
+	local probe="PROBE IP=$PEER_IP WAY=B:1"
+
+	wait_for 20 is_accepted "$probe"
+	expect_answers <<<"$probe PACKET=$(udp_packet 65521) | EMSGSIZE The packet does not fit"
+	defer ctl a set mode connected
+	ctl a set mode datagram
+	wait_for 20 answers a b 4
+	expect_answers <<<"$probe | (EOPNOTSUPP|ENOTSUP) This end or the peer is in datagram mode"
+}
+
+probe_needs_cap_net_admin()
+{
+	prints '^EPERM' in_host a setpriv --bounding-set -net_admin "$TESTS_DIR/lib/genl.py" \
+		<<<"PROBE IP=$PEER_IP WAY=B:0"
+}
+
 flush_of_one_vlan_leaves_the_others()
 {
 	defer ctl a guest flush --all
@@ -128,6 +188,9 @@ ktap_run \
 	bad_setting_is_refused_with_the_good_ones_beside_it \
 	bad_binding_is_refused \
 	resolve_says_why_it_cannot \
+	probe_says_why_it_cannot \
+	probe_by_connection_says_why_it_cannot \
+	probe_needs_cap_net_admin \
 	flush_of_one_vlan_leaves_the_others \
 	random_requests_leave_it_working \
 	subnet_down

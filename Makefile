@@ -6,6 +6,8 @@
 # These install Debian packages and boot guests (see Documentation/testing.md):
 # make demo | test | shell | lint | coverage	[KERNEL=6.1|6.12|7.3|debug] [T=tests]
 # make run S=script [PAIR=1]
+#
+# Each file in mk/ describes its own targets.
 
 KDIR ?= /lib/modules/$(shell uname -r)/build
 KERNEL ?= 6.12

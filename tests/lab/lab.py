@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 
 from guest import TOP, GuestLost, Lab, Machine
-from suite import TIDY_SECONDS, choose, kernel_is_clean, run_suite
+from suite import TESTS, TIDY_SECONDS, choose, kernel_is_clean, run_suite
 
 DEBUG_SLOWDOWN = 5
 SHELL = ("echo 4 >/proc/sys/kernel/printk; TERM={term} setsid -wc "
@@ -72,6 +72,11 @@ def run_command(machine: Machine, command: str, pair: bool, seconds: float,
     return kernel_is_clean(lab, show) and good
 
 
+def variable(text: str) -> tuple[str, str]:
+    name, value = text.split("=", 1)
+    return name, value
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kernel", default="6.12")
@@ -84,6 +89,10 @@ def parse_arguments() -> argparse.Namespace:
     test = verbs.add_parser("test", help="run test files")
     test.add_argument("--jobs", type=int, default=min(os.cpu_count() or 1, 4),
                       help="labs at once")
+    test.add_argument("--folder", type=Path, default=TESTS,
+                      help="where the test files are")
+    test.add_argument("--env", type=variable, action="append", default=[],
+                      metavar="NAME=VALUE", help="a variable for the tests")
     test.add_argument("words", nargs="*", metavar="FILE|CASE|FILE:CASE")
 
     run = verbs.add_parser("run", help="run a command from the top folder")
@@ -99,8 +108,10 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> bool:
     args = parse_arguments()
     if args.verb == "test":
-        files = choose(args.words, args.kernel)
-        return run_suite(make_machine(args), files, args.jobs)
+        files = choose(args.words, args.kernel, args.folder.resolve())
+        machine = make_machine(args)
+        machine.env.update(args.env)
+        return run_suite(machine, files, args.jobs)
 
     machine = make_machine(args)
     if args.verb == "shell":

@@ -1,0 +1,293 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+#
+# Commands, files and names that an administrator relies on. Source ib.sh or rxe.sh first.
+#
+# A session runs on a fresh near node, and prints what it sees. It runs with the
+# release first, and compare.py holds every other transcript against that one.
+
+FILES=$(cd "${BASH_SOURCE[0]%/*}/../files" && pwd)
+COMPARE=${BASH_SOURCE[0]%/*}/compare.py
+GUEST=02:00:00:00:0a:0b
+
+declare -A module=([released]=$RELEASE/ipoib_eth.ko [current]=$IPOIB_KO)
+declare -A tool=([released]=$RELEASE/ipoibctl [current]=ipoibctl)
+
+# shellcheck disable=SC2034 # for the tests
+ADMIN_CASES=(
+	default_macs_are_unchanged
+	released_tool_drives_the_current_module
+	current_tool_prints_all_that_the_released_one_did
+	released_files_give_the_same_bindings_and_settings
+	parameters_sysfs_files_counters_and_tracepoints_remain
+)
+
+setup()
+{
+	fabric_up
+}
+
+# record SESSION TOOL MODULE: each is "released" or "current". Sets transcript to its file.
+record()
+{
+	transcript=$KTAP_TMP/$1.$2.$3
+	[[ ! -e $transcript ]] || return 0
+	echo "$1 with the $2 tool and the $3 module"
+	scoped run_session "$@" >"$transcript.part"
+	mv "$transcript.part" "$transcript"
+}
+
+run_session()
+{
+	local ipoibctl=${tool[$2]}
+
+	nodes_add "${module[$3]}" >&2
+	"$1_session"
+}
+
+# expect_as_released SESSION TOOL same|extended: on the current module.
+expect_as_released()
+{
+	local reference
+
+	record "$1" released released
+	reference=$transcript
+	record "$1" "$2" current
+	/usr/bin/python3 -SI "$COMPARE" "$3" "$reference" "$transcript"
+}
+
+ctl()
+{
+	on near "$ipoibctl" --json "$@"
+}
+
+# step [STATUS] ARGUMENT...: a command for the transcript. It must end with STATUS, or 0.
+step()
+{
+	local expected=0 status=0
+
+	if [[ $1 == [0-9] ]]; then
+		expected=$1
+		shift
+	fi
+	echo "\$ $*"
+	ctl "$@" || status=$?
+	expect_eq $status "$expected" "the exit status of '$*'"
+}
+
+# Without an IPv6 address a node says nothing unasked, so the tables are the same each time.
+nodes_raise()
+{
+	local node n=0
+
+	for node in near far; do
+		on $node ip link set ib0 addrgenmode none
+		on $node ip address add 192.0.2.$((++n))/24 dev ib0
+		on $node ip link set ib0 up
+	done
+	for node in near far; do
+		wait_for 30 prints LOWER_UP on $node ip link show ib0
+	done
+}
+
+far_answers()
+{
+	on near ping -nq -c 1 -W "$KTAP_SLOWDOWN" 192.0.2.2 >/dev/null
+}
+
+# ---- MACs ----
+
+# Without the extension far is a standard node, so near makes up a MAC for it.
+macs_session()
+{
+	on far "$FAR_TOOL" set extension off
+	nodes_raise
+	wait_for 10 far_answers
+	prints 'link/ether ([0-9a-f:]{17})' on near ip link show ib0
+	echo "own ${BASH_REMATCH[1]}"
+	prints 'lladdr ([0-9a-f:]{17})' on near ip neighbour show 192.0.2.2
+	echo "peer ${BASH_REMATCH[1]}"
+	not prints "${BASH_REMATCH[1]}" on far ip link show ib0
+}
+
+default_macs_are_unchanged()
+{
+	record macs released released
+	record macs current current
+	diff "$KTAP_TMP"/macs.{released.released,current.current}
+}
+
+# ---- Commands ----
+
+commands_session()
+{
+	local events=$KTAP_TMP/events
+
+	step 1 status
+	step set
+	spawn_monitor "$events"
+	nodes_raise
+	show_tables
+	change_bindings
+	show_events "$events"
+	change_settings
+}
+
+spawn_monitor()
+{
+	local -a enter=()
+
+	[[ $FABRIC == roce ]] || enter=(nsenter --net=/run/netns/near)
+	spawn "${enter[@]}" "$ipoibctl" --json monitor ib0 >"$1"
+	# Its first wait for the kernel is its wait for events.
+	wait_for 10 prints wait_for_more_packets cat /proc/$!/wchan
+}
+
+is_connected_both_ways()
+{
+	local said
+
+	far_answers && said=$(ctl connections) &&
+		[[ $said == *'"out","state":"established"'* && $said == *'"in","state":"established"'* ]]
+}
+
+has_joined_its_groups()
+{
+	local said
+
+	said=$(ctl groups) &&
+		[[ $said == *'"224.0.0.1"'* && $said == *'"ff02::1"'* && $said != *joining* ]]
+}
+
+show_tables()
+{
+	wait_for 20 is_connected_both_ways
+	wait_for 10 has_joined_its_groups
+	step status
+	step status ib0 --vlan 0
+	step peers
+	step groups ib0
+	step connections
+	step guest list
+	step guest list --all
+	step resolve 192.0.2.2
+	step resolve ib0 --ip 192.0.2.2 --timeout 30
+	prints '"gid":"([^"]+)"' ctl peers
+	step resolve --gid "${BASH_REMATCH[1]}"
+	step 1 resolve 192.0.2.99 --timeout 0.1
+	step 1 peers lo
+}
+
+change_bindings()
+{
+	step guest add 192.0.2.10 $GUEST
+	step guest add ib0 2001:db8:1::/48 $GUEST
+	step guest add default via 192.0.2.10
+	step guest load "$FILES/ethers"
+	step guest list
+	step guest del 192.0.2.10
+	step 1 guest del 192.0.2.10
+	# Or its answer to far's next ARP request would be learnt again.
+	on near ip address flush dev ib0
+	step guest flush
+	step guest list
+	step guest flush --all
+	step guest list
+}
+
+# One event of each kind. The order of all, and the changes between them, depend on timing.
+show_events()
+{
+	local pattern
+
+	echo "\$ monitor"
+	for pattern in '"new","object":"peer"' '"connection",[^}]*"out","state":"established"' \
+		{'"new"','"del"'}',"object":"guest",[^}]*"192.0.2.10"'; do
+		wait_for 10 grep -m 1 "$pattern" "$1"
+	done
+}
+
+change_settings()
+{
+	local refused_on_infiniband=1
+
+	step vlan 5 pkey 0x8123
+	step guest add 192.0.2.10 $GUEST --vlan 5
+	step vlan
+	step guest list --vlan 5
+	step vlan ib0 5 pkey default
+	step set ib0 mode datagram extension off learning off restore off max-bindings 70000 \
+		ageing 400 idle-timeout 9
+	[[ $FABRIC == infiniband ]] || refused_on_infiniband=0
+	step $refused_on_infiniband set service-level 3 gid ipv6
+	step set pkey 0x8005
+	step set
+	echo 'set ageing 77 pkey default' >"$KTAP_TMP/settings"
+	step apply ib0 "$KTAP_TMP/settings"
+	step set ib0
+	step 2 set mode fast
+}
+
+released_tool_drives_the_current_module()
+{
+	expect_as_released commands released same
+}
+
+current_tool_prints_all_that_the_released_one_did()
+{
+	expect_as_released commands current extended
+}
+
+# ---- Files ----
+
+# The lab's guests keep their writes to /etc in memory.
+files_session()
+{
+	local file
+
+	for file in "$FILES"/guests-*; do
+		step guest load "$file" --check
+		step guest load "$file"
+		step guest list
+		step guest flush --all
+	done
+	step 1 guest load "$FILES/conflicting"
+	step guest list
+
+	cp "$FILES"/{ipoib_eth.conf,ethers} /etc
+	defer rm /etc/{ipoib_eth.conf,ethers}
+	step apply ib0 --check
+	step set
+	step apply ib0 --syslog
+	step set
+	step vlan
+	step guest list
+}
+
+released_files_give_the_same_bindings_and_settings()
+{
+	expect_as_released files current extended
+}
+
+# ---- Names ----
+
+# A namespace's interfaces show only in a sysfs that is mounted from within it.
+names_session()
+{
+	on near unshare --mount sh -ec 'mount -t sysfs sys /mnt; cd /mnt
+		find module/ipoib_eth/parameters class/net/ib0/ -maxdepth 1 -type f -printf "%p %m\n"
+		cd class/net/ib0; grep . mode pkey mtu dev_port addr_assign_type'
+	on near ethtool -S ib0 | sed 's/: [0-9]*$//'
+	ls /sys/kernel/tracing/events/ipoib_eth
+}
+
+parameters_sysfs_files_counters_and_tracepoints_remain()
+{
+	local lost
+
+	record names released released
+	expect_match "$(<"$transcript")" 'parameters/ports .*ib0/mode .* rx_extended.*ipoib_drop'
+	record names current current
+	lost=$(comm -23 <(sort "$KTAP_TMP/names.released.released") <(sort "$transcript"))
+	expect_eq "$lost" '' "what the current module lacks"
+}

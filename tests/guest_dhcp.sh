@@ -89,8 +89,9 @@ lease_follows_a_guest_to_another_host()
 {
 	local first
 
-	dnsmasq_start stock $RANGE --dhcp-sequential-ip
 	client_add vm "$1" movable
+	# Not from RANGE: stock may still have an earlier case's host for those addresses.
+	dnsmasq_start stock --dhcp-range="${ip[vm,4]},192.0.2.199" --dhcp-sequential-ip
 	client_start vm udhcpc -C -q
 	lease_wait vm
 	first=$leased

@@ -290,6 +290,9 @@ guest_is_handed_over_from()
 	wait_for 10 is_bound_after "$old" "$address" "busybox arping -qU -c 1 -w 1 -I eth0 $address"
 
 	guest_unplug "$old"
+	# The new node has heard of the address too, and would need no handover.
+	wait_for 10 prints "\"$address\"" ctl "$new" -j guest list --all
+	ctl "$new" guest flush
 	mac[$new]=${mac[$old]}
 	guest_plug "$new" "address add $address/24 dev eth0"
 	rarp="ffffffffffff ${mac[$new]} 8035 0001 0800 06 04 0003"

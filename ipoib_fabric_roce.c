@@ -109,9 +109,11 @@ static enum ipoib_reason roce_locate(struct ipoib_link *link, struct ipoib_local
 	local->sl = ipoib_setting(port, service_level);
 	local->traffic_class = ipoib_setting(port, traffic_class);
 	local->mtu = port->attr.active_mtu;
+	local->by_name = *port->settings.gid_interface;
 
-	/* A new address is no reason to move. */
-	if (in_use && try_gid(port, local, in_use->index))
+	/* A new address is no reason to move, but the end of the user's choice is. */
+	if (in_use && local->by_name == link->local.by_name &&
+	    try_gid(port, local, in_use->index))
 		return IPOIB_REASON_NONE;
 	for (i = 0; i < port->attr.gid_tbl_len; i++)
 		if (try_gid(port, local, i))

@@ -131,7 +131,7 @@ static bool same_place(const struct ipoib_local *a, const struct ipoib_local *b)
 	       a->gid_attr->index == b->gid_attr->index && a->ifindex == b->ifindex &&
 	       a->pkey == b->pkey && a->pkey_index == b->pkey_index &&
 	       a->lid == b->lid && a->lmc == b->lmc && a->sl == b->sl &&
-	       a->traffic_class == b->traffic_class && a->mtu == b->mtu;
+	       a->traffic_class == b->traffic_class && a->mtu == b->mtu && a->by_name == b->by_name;
 }
 
 static enum ipoib_reason broadcast_trouble(const struct ipoib_link *link)

@@ -30,6 +30,7 @@ struct ipoib_local {
 	u8 mtu;
 	int ifindex;
 	u64 net_cookie;
+	bool by_name;			/* gid-interface chose the GID */
 };
 
 /* What tells a port from all others, before it has an address. Default MACs come from it. */

@@ -41,7 +41,7 @@ with_mounts()
 }
 
 if [[ ! ${MODULES-} ]]; then
-	MODULES=". tests/swib"
+	MODULES=". tests/swib tests/rxe_card"
 	grep -q '^CONFIG_KUNIT=' "$kernel/build/.config" && MODULES+=" tests/unit"
 fi
 

@@ -31,7 +31,7 @@ check_modules()
 	local said
 
 	scripts/kernel.sh 6.12 >/dev/null
-	said=$(OUT=$TOP/build/lint MODULES=${1:-. tests/swib tests/unit} \
+	said=$(OUT=$TOP/build/lint MODULES=${1:-. tests/swib tests/rxe_card tests/unit} \
 		scripts/build.sh 6.12 W=1 KCFLAGS=-Werror C=2 2>&1) || said+=$'\nThe build failed.'
 	[[ ! $said ]] || { echo "${said//"$TOP/build/lint/"/}"; return 1; }
 }

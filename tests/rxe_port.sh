@@ -12,26 +12,9 @@ setup()
 	rxe_setup
 }
 
-add_ipv4_to_port()
-{
-	ip address add "198.51.100.$NODE/24" dev eth0
-}
-
-use_ipv4_on_ports()
-{
-	both add_ipv4_to_port
-	defer both ip -4 address flush dev eth0
-}
-
 set_port_ipv6()
 {
 	echo $((!$1)) >/proc/sys/net/ipv6/conf/eth0/disable_ipv6
-}
-
-expect_link_down()
-{
-	wait_for 5 attribute_is carrier 0
-	wait_for 5 link_field_is reason "$1"
 }
 
 default_gid_is_the_link_local_address()

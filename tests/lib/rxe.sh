@@ -267,3 +267,45 @@ inject()
 {
 	peer /usr/bin/python3 -SI "$TESTS_DIR/lib/roce_inject.py" "$@"
 }
+
+add_ipv4_to_port()
+{
+	ip address add "198.51.100.$NODE/24" dev "${1:-eth0}"
+}
+
+use_ipv4_on_ports()
+{
+	both add_ipv4_to_port
+	defer both ip -4 address flush dev eth0
+}
+
+expect_link_down()
+{
+	wait_for 5 attribute_is carrier 0
+	wait_for 5 link_field_is reason "$1"
+}
+
+# load_card CARD: rxe0 behaves like that card; see rxe_card/main.c. Load the driver afterwards.
+load_card()
+{
+	local module=${RXE_CARD_KO:-${SWIB_KO%/*}/../rxe_card/rxe_card.ko}
+
+	insmod "$module" netdev=eth0 card="$1"
+}
+
+# use_card CARD: on both nodes, until this case ends.
+use_card()
+{
+	defer both rmmod rxe_card
+	both load_card "$1"
+}
+
+# card_addresses: the driver's, as "handle|connection GID MAC TRAFFIC-CLASS SERVICE-LEVEL".
+card_addresses()
+{
+	local owner rest
+
+	while read -r owner rest; do
+		[[ $owner != ipoib_eth ]] || echo "$rest"
+	done <<<"$(</sys/kernel/debug/rxe_card/addresses)"
+}

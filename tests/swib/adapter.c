@@ -11,6 +11,8 @@ static int swib_query_device(struct ib_device *ib, struct ib_device_attr *attr,
 	const struct swib_variant *variant = &to_adapter(ib)->variant;
 
 	attr->sys_image_guid = ib->node_guid;
+	attr->vendor_id = variant->identity.vendor;
+	attr->vendor_part_id = variant->identity.part;
 	attr->device_cap_flags = IB_DEVICE_RC_RNR_NAK_GEN | IB_DEVICE_PORT_ACTIVE_EVENT;
 	attr->kernel_cap_flags = IBK_LOCAL_DMA_LKEY;
 	attr->max_pd = 32768;
@@ -19,27 +21,36 @@ static int swib_query_device(struct ib_device *ib, struct ib_device_attr *attr,
 	attr->max_qp_wr = SWIB_MAX_WR;
 	attr->max_qp_rd_atom = 16;
 	attr->max_qp_init_rd_atom = 16;
-	attr->max_send_sge = variant->sge;
-	attr->max_recv_sge = variant->sge;
+	attr->max_send_sge = variant->send_sge;
+	attr->max_recv_sge = variant->recv_sge;
 	attr->max_cq = 65536;
 	attr->max_cqe = SWIB_MAX_CQE;
-	attr->cq_caps.max_cq_moderation_count = U16_MAX;
-	attr->cq_caps.max_cq_moderation_period = U16_MAX;
 	attr->max_mcast_grp = variant->groups;
-	attr->max_mcast_qp_attach = attr->max_qp;
+	attr->max_mcast_qp_attach = variant->no_attach ? 0 : attr->max_qp;
 	attr->max_total_mcast_qp_attach = variant->groups;
 	attr->max_pkeys = SWIB_PKEYS;
 	attr->local_ca_ack_delay = 15;
 	if (variant->srq) {
 		attr->max_srq = 65536;
 		attr->max_srq_wr = SWIB_MAX_WR;
-		attr->max_srq_sge = variant->sge;
+		attr->max_srq_sge = variant->srq_sge;
 	}
 	if (variant->offload) {
 		attr->device_cap_flags |= IB_DEVICE_UD_IP_CSUM;
 		attr->kernel_cap_flags |= IBK_UD_TSO;
 	}
+	if (variant->blocks_loopback)
+		attr->kernel_cap_flags |= IBK_BLOCK_MULTICAST_LOOPBACK;
+	if (!variant->no_moderation) {
+		attr->cq_caps.max_cq_moderation_count = U16_MAX;
+		attr->cq_caps.max_cq_moderation_period = U16_MAX;
+	}
 	return 0;
+}
+
+static void swib_get_dev_fw_str(struct ib_device *ib, char *text)
+{
+	strscpy(text, to_adapter(ib)->variant.identity.firmware, IB_FW_VERSION_NAME_MAX);
 }
 
 static struct swib_port *port_of(struct ib_device *ib, u32 num)
@@ -96,6 +107,8 @@ static int swib_get_port_immutable(struct ib_device *ib, u32 num,
 	immutable->gid_tbl_len = 1;
 	immutable->pkey_tbl_len = SWIB_PKEYS;
 	immutable->core_cap_flags = RDMA_CORE_PORT_IBA_IB;
+	if (to_adapter(ib)->variant.needs_grh)
+		immutable->core_cap_flags |= RDMA_CORE_CAP_IB_GRH_REQUIRED;
 	immutable->max_mad_size = IB_MGMT_MAD_SIZE;
 	return 0;
 }
@@ -105,6 +118,8 @@ static int swib_query_gid(struct ib_device *ib, u32 num, int index, union ib_gid
 	if (index)
 		return -EINVAL;
 	swib_port_gid(port_of(ib, num), gid);
+	if (READ_ONCE(port_of(ib, num)->guid_unset))
+		gid->global.interface_id = 0;
 	return 0;
 }
 
@@ -235,6 +250,7 @@ static const struct ib_device_ops swib_adapter_ops = {
 	.owner = THIS_MODULE,
 	.driver_id = RDMA_DRIVER_UNKNOWN,
 	.query_device = swib_query_device,
+	.get_dev_fw_str = swib_get_dev_fw_str,
 	.query_port = swib_query_port,
 	.modify_port = swib_modify_port,
 	.get_port_immutable = swib_get_port_immutable,
@@ -259,14 +275,21 @@ static void adapter_init(struct swib_adapter *adapter)
 	u32 i;
 
 	xa_init_flags(&adapter->qps, XA_FLAGS_ALLOC);
+	/*
+	 * ib_cm tells connections apart by node GUID and QPN, in one table for the
+	 * whole guest. So adapters without a GUID must differ in their QPNs.
+	 */
+	if (variant->no_guid)
+		adapter->next_qpn = (adapter->index + 1) << 16;
 	INIT_LIST_HEAD(&adapter->cqs);
+	hrtimer_setup(&adapter->hold_timer, swib_cq_hold_over, CLOCK_MONOTONIC, HRTIMER_MODE_REL);
 	for (i = 0; i < variant->ports; i++)
 		swib_port_init(&adapter->ports[i], adapter, i + 1,
 			       ib_mtu_int_to_enum(variant->mtu));
 
 	ib->dev.parent = &adapter->pdev->dev;
 	ib->node_type = RDMA_NODE_IB_CA;
-	ib->node_guid = SWIB_GUID(adapter->index, 0);
+	ib->node_guid = variant->no_guid ? 0 : SWIB_GUID(adapter->index, 0);
 	ib->phys_port_cnt = variant->ports;
 	ib->num_comp_vectors = variant->vectors;
 	ib->local_dma_lkey = SWIB_LKEY;
@@ -277,10 +300,13 @@ static void adapter_init(struct swib_adapter *adapter)
 	ib_set_device_ops(ib, &swib_qp_ops);
 	ib_set_device_ops(ib, &swib_send_ops);
 	ib_set_device_ops(ib, &swib_recv_ops);
-	ib_set_device_ops(ib, &swib_mcast_ops);
 	ib_set_device_ops(ib, &swib_sma_ops);
 	if (variant->srq)
 		ib_set_device_ops(ib, &swib_srq_ops);
+	if (!variant->no_attach)
+		ib_set_device_ops(ib, &swib_mcast_ops);
+	if (!variant->no_moderation)
+		ib_set_device_ops(ib, &swib_moderation_ops);
 }
 
 static void adapter_set_links(struct swib_adapter *adapter, bool up)
@@ -366,6 +392,7 @@ void swib_adapter_destroy(struct swib_adapter *adapter)
 	spin_lock_irq(&swib_lock);
 	adapter_set_links(adapter, false);
 	spin_unlock_irq(&swib_lock);
+	hrtimer_cancel(&adapter->hold_timer);
 	adapter_report_leaks(adapter);
 	platform_device_unregister(adapter->pdev);
 	ib_dealloc_device(&adapter->ib);

@@ -25,6 +25,10 @@ enum swib_counter {
 	SWIB_LONGEST_UD,
 	SWIB_LONGEST_RC,
 	SWIB_INTERRUPTS,
+	SWIB_TAILS,
+	/* Legal, but harmful on some machines */
+	SWIB_NONZERO_TAILS,
+	SWIB_WORKER_IO_VERBS,
 	/* Losses that a fabric can have */
 	SWIB_NO_ROUTE,
 	SWIB_NO_QP,
@@ -35,6 +39,8 @@ enum swib_counter {
 	SWIB_GID_DROPS,
 	SWIB_MTU_DROPS,
 	SWIB_RNR_NAKS,
+	SWIB_RNR_WAITS,
+	SWIB_LONGEST_RNR_WAIT,
 	SWIB_RC_TIMEOUTS,
 	SWIB_GROUPS_REFUSED,
 	SWIB_FAULTS,

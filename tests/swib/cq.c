@@ -26,16 +26,47 @@ static bool cq_withheld(const struct swib_cq *cq)
 	return to_adapter(cq->ib.device)->faults.withhold && !cq->for_mads;
 }
 
+/* The first interrupt starts the hold, and all that come meanwhile end with it. */
+static void cq_hold(struct swib_adapter *adapter, struct swib_cq *cq)
+{
+	cq->held = true;
+	if (!hrtimer_is_queued(&adapter->hold_timer))
+		hrtimer_start(&adapter->hold_timer, ms_to_ktime(adapter->faults.hold_ms),
+			      HRTIMER_MODE_REL);
+}
+
+enum hrtimer_restart swib_cq_hold_over(struct hrtimer *timer)
+{
+	struct swib_adapter *adapter = container_of(timer, struct swib_adapter, hold_timer);
+	unsigned long flags;
+	struct swib_cq *cq;
+
+	spin_lock_irqsave(&swib_lock, flags);
+	adapter->counters[SWIB_FAULTS]++;
+	list_for_each_entry(cq, &adapter->cqs, node) {
+		if (cq->held)
+			swib_irq_raise(&cq->irq, CQ_COMPLETION);
+		cq->held = false;
+	}
+	spin_unlock_irqrestore(&swib_lock, flags);
+	return HRTIMER_NORESTART;
+}
+
 static void cq_notify(struct swib_cq *cq)
 {
+	struct swib_adapter *adapter = to_adapter(cq->ib.device);
+
 	if (!cq->armed || cq_withheld(cq))
 		return;
 	if (cq->moderated)
 		hrtimer_try_to_cancel(&cq->timer);
 	cq->moderated = 0;
 	cq->armed = 0;
-	to_adapter(cq->ib.device)->counters[SWIB_INTERRUPTS]++;
-	swib_irq_raise(&cq->irq, CQ_COMPLETION);
+	adapter->counters[SWIB_INTERRUPTS]++;
+	if (unlikely(adapter->faults.hold_ms))
+		cq_hold(adapter, cq);
+	else
+		swib_irq_raise(&cq->irq, CQ_COMPLETION);
 }
 
 static enum hrtimer_restart cq_moderation_over(struct hrtimer *timer)
@@ -122,13 +153,17 @@ static int swib_poll_cq(struct ib_cq *ib, int budget, struct ib_wc *wcs)
 			/* Undefined after an error, so make them mislead. */
 			wc->opcode ^= IB_WC_RECV;
 			wc->byte_len = U32_MAX;
+			wc->vendor_err = to_adapter(ib->device)->variant.identity.vendor_err;
 		}
 	}
 	spin_unlock_irqrestore(&swib_lock, flags);
 	return count;
 }
 
-/* Entries that are already there raise no interrupt: the verb promises none. */
+/*
+ * Entries that are already there raise no interrupt: the verb promises none.
+ * Mellanox's adapters do raise one, and so never report a missed event.
+ */
 static int swib_req_notify_cq(struct ib_cq *ib, enum ib_cq_notify_flags how)
 {
 	struct swib_cq *cq = to_cq(ib);
@@ -137,9 +172,13 @@ static int swib_req_notify_cq(struct ib_cq *ib, enum ib_cq_notify_flags how)
 
 	spin_lock_irqsave(&swib_lock, flags);
 	cq->armed |= how & IB_CQ_SOLICITED_MASK;
-	missed = how & IB_CQ_REPORT_MISSED_EVENTS && cq->head != cq->tail && !cq_withheld(cq);
+	missed = cq->head != cq->tail && !cq_withheld(cq);
+	if (missed && to_adapter(ib->device)->variant.no_missed_events) {
+		cq_notify(cq);
+		missed = false;
+	}
 	spin_unlock_irqrestore(&swib_lock, flags);
-	return missed;
+	return missed && how & IB_CQ_REPORT_MISSED_EVENTS;
 }
 
 static int swib_modify_cq(struct ib_cq *ib, u16 count, u16 usecs)
@@ -208,9 +247,12 @@ static int swib_destroy_cq(struct ib_cq *ib, struct ib_udata *udata)
 
 const struct ib_device_ops swib_cq_ops = {
 	.create_cq = swib_create_cq,
-	.modify_cq = swib_modify_cq,
 	.destroy_cq = swib_destroy_cq,
 	.poll_cq = swib_poll_cq,
 	.req_notify_cq = swib_req_notify_cq,
 	INIT_RDMA_OBJ_SIZE(ib_cq, swib_cq, ib),
+};
+
+const struct ib_device_ops swib_moderation_ops = {
+	.modify_cq = swib_modify_cq,
 };

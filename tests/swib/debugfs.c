@@ -26,6 +26,9 @@ const char *const swib_counter_names[SWIB_COUNTERS] = {
 	[SWIB_LONGEST_UD] = "longest_ud",
 	[SWIB_LONGEST_RC] = "longest_rc",
 	[SWIB_INTERRUPTS] = "interrupts",
+	[SWIB_TAILS] = "tails",
+	[SWIB_NONZERO_TAILS] = "nonzero_tails",
+	[SWIB_WORKER_IO_VERBS] = "worker_io_verbs",
 	[SWIB_NO_ROUTE] = "no_route",
 	[SWIB_NO_QP] = "no_qp",
 	[SWIB_NO_RECV] = "no_recv",
@@ -35,6 +38,8 @@ const char *const swib_counter_names[SWIB_COUNTERS] = {
 	[SWIB_GID_DROPS] = "gid_drops",
 	[SWIB_MTU_DROPS] = "mtu_drops",
 	[SWIB_RNR_NAKS] = "rnr_naks",
+	[SWIB_RNR_WAITS] = "rnr_waits",
+	[SWIB_LONGEST_RNR_WAIT] = "longest_rnr_wait",
 	[SWIB_RC_TIMEOUTS] = "rc_timeouts",
 	[SWIB_GROUPS_REFUSED] = "groups_refused",
 	[SWIB_FAULTS] = "faults",
@@ -141,6 +146,21 @@ static int withhold_set(void *data, u64 on)
 }
 DEFINE_DEBUGFS_ATTRIBUTE(withhold_fops, NULL, withhold_set, "%llu\n");
 
+static int fail_ud_recv_set(void *data, u64 on)
+{
+	struct swib_adapter *adapter = data;
+	struct swib_qp *qp;
+	unsigned long qpn;
+
+	spin_lock_irq(&swib_lock);
+	xa_for_each(&adapter->qps, qpn, qp)
+		if (on && qp->ib.qp_type == IB_QPT_UD)
+			swib_rq_spoil(qp->rq);
+	spin_unlock_irq(&swib_lock);
+	return 0;
+}
+DEFINE_DEBUGFS_ATTRIBUTE(fail_ud_recv_fops, NULL, fail_ud_recv_set, "%llu\n");
+
 static int link_set(void *port, u64 up)
 {
 	spin_lock_irq(&swib_lock);
@@ -178,6 +198,9 @@ void swib_debugfs_add(struct swib_adapter *adapter)
 	debugfs_create_file("fail", 0200, dir, adapter, &fail_fops);
 	debugfs_create_file_unsafe("stall", 0200, dir, adapter, &stall_fops);
 	debugfs_create_file_unsafe("withhold", 0200, dir, adapter, &withhold_fops);
+	debugfs_create_file_unsafe("fail_ud_recv", 0200, dir, adapter, &fail_ud_recv_fops);
+	debugfs_create_u32("fail_ud_send", 0600, dir, &faults->fail_ud_send);
+	debugfs_create_u32("hold_interrupts", 0600, dir, &faults->hold_ms);
 	debugfs_create_u32("lose_ud", 0600, dir, &faults->lose_ud);
 	debugfs_create_u32("lose_rc", 0600, dir, &faults->lose_rc);
 	debugfs_create_u32("lose_sa", 0600, dir, &faults->lose_sa);

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Things going wrong: faults that a test asks for, and rules that a consumer breaks. */
-#include <rdma/ib_sa.h>
-
 #include "swib.h"
 
 #define MCMEMBER_JOIN_STATE	48	/* offset in the record */
@@ -42,14 +40,20 @@ int swib_violation(struct swib_adapter *adapter, enum swib_counter kind)
 /* Kernels without might_sleep()'s checks still show the worst cases. */
 void swib_may_sleep(struct swib_adapter *adapter)
 {
+	bool atomic = preempt_count() || irqs_disabled();
 	unsigned long flags;
 
-	if (!preempt_count() && !irqs_disabled()) {
+	if (!atomic) {
 		might_sleep();
-		return;
+		/* A real verb allocates, and reclaim may wait for I/O that needs this worker. */
+		if (!current_work() || current->flags & PF_MEMALLOC_NOIO)
+			return;
 	}
 	spin_lock_irqsave(&swib_lock, flags);
-	swib_violation(adapter, SWIB_BAD_CONTEXT);
+	if (atomic)
+		swib_violation(adapter, SWIB_BAD_CONTEXT);
+	else
+		adapter->counters[SWIB_WORKER_IO_VERBS]++;
 	spin_unlock_irqrestore(&swib_lock, flags);
 }
 
@@ -157,5 +161,6 @@ bool swib_fault_mad(struct swib_port *from, const struct swib_packet *packet)
 		refuse(from, packet, &mad);
 		return true;
 	}
-	return swib_fault_lose(adapter, &faults->lose_sa);
+	return swib_fault_lose(adapter, &faults->lose_sa) ||
+	       swib_vport_amend_path(from, packet, &mad);
 }

@@ -29,6 +29,12 @@ static struct attachment *find(struct swib_qp *qp, const union ib_gid *mgid, u16
 	return NULL;
 }
 
+static bool is_blocked(const struct swib_qp *qp, const struct swib_packet *packet)
+{
+	return qp->blocks_loopback && packet->sqpn == qp->ib.qp_num &&
+	       swib_port_has_lid(qp->port, packet->slid);
+}
+
 void swib_mcast_receive(struct swib_port *port, const struct swib_packet *packet)
 {
 	const union ib_gid *mgid = &packet->grh.dgid;
@@ -37,7 +43,8 @@ void swib_mcast_receive(struct swib_port *port, const struct swib_packet *packet
 
 	/* Like mlx4 and mlx5, steer by MGID alone: the MLID only gets a packet to the port. */
 	hash_for_each_possible(port->adapter->groups, entry, node, hash)
-		if (entry->qp->port == port && !memcmp(&entry->mgid, mgid, sizeof(*mgid)))
+		if (entry->qp->port == port && !memcmp(&entry->mgid, mgid, sizeof(*mgid)) &&
+		    !is_blocked(entry->qp, packet))
 			swib_ud_receive_on(entry->qp, packet);
 }
 

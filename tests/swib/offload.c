@@ -106,6 +106,37 @@ bool swib_offload_verify(const struct swib_packet *packet)
 	       !l4_checksum(&h, payload, claimed_len(&h) - h.len);
 }
 
+/*
+ * mlx5 leaves what follows the IP packet out of its sum, and stock passes that sum
+ * on as if it were of everything. The two agree only if those bytes sum to zero.
+ */
+void swib_offload_sum_tail(struct swib_adapter *adapter, const struct swib_packet *packet)
+{
+	u32 available = min_t(u32, packet->len, SWIB_MAX_HEADER), done;
+	struct swib_cursor start = { packet->vec }, rest = start;
+	struct headers h;
+	__wsum sum = 0;
+	size_t step;
+
+	swib_cursor_read(&start, h.bytes, available);
+	if (!parse_network(&h, available) || claimed_len(&h) >= packet->len)
+		return;
+	for (done = 0; done < claimed_len(&h); done += step) {
+		step = claimed_len(&h) - done;
+		swib_cursor_take(&rest, &step);
+	}
+	for (; done < packet->len; done += step) {
+		const void *piece;
+
+		step = packet->len - done;
+		piece = swib_cursor_take(&rest, &step);
+		sum = csum_block_add(sum, csum_partial(piece, step, 0), done);
+	}
+	adapter->counters[SWIB_TAILS]++;
+	/* Ones' complement has two zeros. */
+	adapter->counters[SWIB_NONZERO_TAILS] += sum && csum_fold(sum);
+}
+
 /* Sends the headers, with their checksums filled in, and the next @len bytes of @payload. */
 static void transmit(struct swib_qp *qp, const struct swib_send *send, struct swib_packet *packet,
 		     struct headers *h, struct swib_cursor *payload, u32 len)

@@ -59,7 +59,9 @@ static int qp_check_request(struct swib_adapter *adapter, const struct ib_qp_ini
 	switch (attr->qp_type) {
 	case IB_QPT_UD:
 		if (variant->offload)
-			known_flags = IB_QP_CREATE_IPOIB_UD_LSO;
+			known_flags |= IB_QP_CREATE_IPOIB_UD_LSO;
+		if (variant->blocks_loopback)
+			known_flags |= IB_QP_CREATE_BLOCK_MULTICAST_LOOPBACK;
 		break;
 	case IB_QPT_SMI:
 	case IB_QPT_GSI:
@@ -71,9 +73,9 @@ static int qp_check_request(struct swib_adapter *adapter, const struct ib_qp_ini
 	if (attr->create_flags & ~known_flags)
 		return -EOPNOTSUPP;
 	if (!attr->send_cq || !attr->recv_cq || cap->max_inline_data ||
-	    cap->max_send_wr > SWIB_MAX_WR || cap->max_send_sge > variant->sge)
+	    cap->max_send_wr > SWIB_MAX_WR || cap->max_send_sge > variant->send_sge)
 		return -EINVAL;
-	if (!attr->srq && (cap->max_recv_wr > SWIB_MAX_WR || cap->max_recv_sge > variant->sge))
+	if (!attr->srq && (cap->max_recv_wr > SWIB_MAX_WR || cap->max_recv_sge > variant->recv_sge))
 		return -EINVAL;
 	return 0;
 }
@@ -122,6 +124,7 @@ static int swib_create_qp(struct ib_qp *ib, struct ib_qp_init_attr *attr, struct
 
 	qp->signal_all = attr->sq_sig_type == IB_SIGNAL_ALL_WR;
 	qp->lso = attr->create_flags & IB_QP_CREATE_IPOIB_UD_LSO;
+	qp->blocks_loopback = attr->create_flags & IB_QP_CREATE_BLOCK_MULTICAST_LOOPBACK;
 	qp->rq = attr->srq ? &to_srq(attr->srq)->rq : &qp->own_rq;
 	INIT_LIST_HEAD(&qp->ready);
 	swib_irq_init(&qp->irq, qp_interrupt);
@@ -210,10 +213,13 @@ static int qp_modify(struct swib_qp *qp, const struct ib_qp_attr *attr, int mask
 	enum ib_qp_state next = mask & IB_QP_STATE ? attr->qp_state : qp->state;
 	struct swib_adapter *adapter = to_adapter(qp->ib.device);
 
+	if (qp->spent && next != IB_QPS_RESET && next != IB_QPS_ERR)
+		return -EINVAL;
 	if (next > IB_QPS_ERR || next == IB_QPS_SQD ||
 	    !ib_modify_qp_is_ok(qp->state, next, qp->ib.qp_type, mask)) {
 		/* An error can strike at any time, so its owner is not to blame. */
-		if (qp->state == IB_QPS_ERR && qp->ib.qp_type == IB_QPT_RC)
+		if (qp->state == IB_QPS_ERR &&
+		    (qp->ib.qp_type == IB_QPT_RC || adapter->variant.no_sqe))
 			return -EINVAL;
 		return swib_violation(adapter, SWIB_BAD_TRANSITION);
 	}
@@ -223,6 +229,8 @@ static int qp_modify(struct swib_qp *qp, const struct ib_qp_attr *attr, int mask
 		return -EINVAL;
 
 	qp_set_attributes(qp, attr, mask);
+	if (next == IB_QPS_RESET && qp->state != IB_QPS_RESET)
+		qp->spent = adapter->variant.no_reuse;
 	if (next == IB_QPS_RESET)
 		qp_reset(qp);
 	else if (next == IB_QPS_ERR)

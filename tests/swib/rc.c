@@ -72,13 +72,19 @@ static void wait_for_timeout(struct swib_qp *qp, struct swib_send *send)
 
 static void wait_for_receiver(struct swib_qp *qp, const struct swib_qp *peer)
 {
+	u64 delay = rnr_delay_ns(peer->min_rnr_timer);
+	u64 *counters = qp->port->adapter->counters;
+
 	peer->port->adapter->counters[SWIB_RNR_NAKS]++;
 	if (qp->rnr_retry != RNR_RETRY_FOREVER && qp->rnr_naks++ == qp->rnr_retry) {
 		swib_send_complete(qp, IB_WC_RNR_RETRY_EXC_ERR);
 		return;
 	}
+	counters[SWIB_RNR_WAITS]++;
+	counters[SWIB_LONGEST_RNR_WAIT] = max(counters[SWIB_LONGEST_RNR_WAIT],
+					      div_u64(delay, NSEC_PER_USEC));
 	qp->waiting = true;
-	hrtimer_start(&qp->timer, rnr_delay_ns(peer->min_rnr_timer), HRTIMER_MODE_REL);
+	hrtimer_start(&qp->timer, delay, HRTIMER_MODE_REL);
 }
 
 unsigned int swib_rc_send(struct swib_qp *qp, struct swib_send *send)

@@ -42,6 +42,13 @@ void swib_rq_flush(struct swib_qp *qp)
 	}
 }
 
+/* The next packet fails, as if its buffer had a wrong key. */
+void swib_rq_spoil(struct swib_rq *rq)
+{
+	if (rq->next != rq->head)
+		rq_entry(rq, rq->next)->bad_lkey = true;
+}
+
 /* RC completions do not say who sent the message: the connection does. */
 static void describe_datagram(struct ib_wc *wc, const struct swib_qp *qp,
 			      const struct swib_packet *packet)
@@ -55,6 +62,8 @@ static void describe_datagram(struct ib_wc *wc, const struct swib_qp *qp,
 	if (qp->port->adapter->variant.offload && !swib_qp_is_mad(qp) &&
 	    (packet->csum_ok || swib_offload_verify(packet)))
 		wc->wc_flags |= IB_WC_IP_CSUM_OK;
+	if (unlikely(qp->port->adapter->variant.sums_tails) && !swib_qp_is_mad(qp))
+		swib_offload_sum_tail(qp->port->adapter, packet);
 }
 
 /* Returns the status that a reliable sender would see. */
@@ -173,7 +182,7 @@ static int swib_create_srq(struct ib_srq *ib, struct ib_srq_init_attr *init,
 		return err;
 	if (init->srq_type != IB_SRQT_BASIC)
 		return -EOPNOTSUPP;
-	if (!attr->max_wr || attr->max_wr > SWIB_MAX_WR || attr->max_sge > adapter->variant.sge)
+	if (!attr->max_wr || attr->max_wr > SWIB_MAX_WR || attr->max_sge > adapter->variant.srq_sge)
 		return -EINVAL;
 
 	err = swib_rq_init(&to_srq(ib)->rq, attr->max_wr, attr->max_sge);

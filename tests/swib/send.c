@@ -43,7 +43,7 @@ void swib_send_complete(struct swib_qp *qp, enum ib_wc_status status)
 	}
 	if (likely(!status) || status == IB_WC_WR_FLUSH_ERR)
 		return;
-	if (qp->ib.qp_type == IB_QPT_RC)
+	if (qp->ib.qp_type == IB_QPT_RC || qp->port->adapter->variant.no_sqe)
 		swib_qp_fail(qp);
 	else
 		qp->state = IB_QPS_SQE;

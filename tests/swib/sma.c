@@ -47,6 +47,7 @@ void swib_port_init(struct swib_port *port, struct swib_adapter *adapter, u8 num
 
 	port->adapter = adapter;
 	port->num = num;
+	port->guid_unset = adapter && adapter->variant.no_guid;
 	port->pkeys[0] = cpu_to_be16(IB_DEFAULT_PKEY_FULL);
 	port->info = (struct ib_port_info){
 		.gid_prefix = cpu_to_be64(0xfe80ULL << 48),
@@ -95,8 +96,10 @@ static u16 port_info_set(struct swib_port *port, const struct ib_port_info *new)
 	info->localphyerrors_overrunerrors = new->localphyerrors_overrunerrors;
 	info->clientrereg_resv_subnetto = new->clientrereg_resv_subnetto & ~CLIENT_REREGISTER;
 
-	if (info->gid_prefix != old.gid_prefix)
+	if (info->gid_prefix != old.gid_prefix || (port->guid_unset && info->lid)) {
+		WRITE_ONCE(port->guid_unset, port->guid_unset && !info->lid);
 		port_event(port, IB_EVENT_GID_CHANGE);
+	}
 	if (info->lid != old.lid || info->mkeyprot_resv_lmc != old.mkeyprot_resv_lmc)
 		port_event(port, IB_EVENT_LID_CHANGE);
 	if (info->sm_lid != old.sm_lid)

@@ -14,6 +14,7 @@
 #include <linux/hashtable.h>
 #include <linux/uio.h>
 #include <rdma/ib_mad.h>
+#include <rdma/ib_sa.h>
 #include <rdma/ib_smi.h>
 #include <rdma/ib_verbs.h>
 
@@ -24,7 +25,7 @@
 #define SWIB_MAX_PORTS		2
 #define SWIB_SWITCH_PORTS	(SWIB_MAX_ADAPTERS * SWIB_MAX_PORTS)
 #define SWIB_PKEYS		64
-#define SWIB_MAX_SGE		30
+#define SWIB_MAX_SGE		32
 #define SWIB_MAX_WR		16384
 #define SWIB_MAX_CQE		(BIT(22) - 1)
 #define SWIB_MAX_MTU		4096
@@ -39,9 +40,18 @@
 
 extern spinlock_t swib_lock;
 
+struct swib_identity {
+	const char *firmware;
+	u32 vendor, part;
+	u32 vendor_err;			/* in every failed completion */
+};
+
 struct swib_variant {
-	u32 ports, sge, vectors, groups, mtu;
+	u32 ports, send_sge, recv_sge, srq_sge, vectors, groups, mtu;
 	bool srq, offload, dma, bounce;
+	bool blocks_loopback, needs_grh, sums_tails;
+	bool no_missed_events, no_reuse, no_sqe, no_moderation, no_attach, no_guid;
+	struct swib_identity identity;
 };
 
 enum swib_verb {
@@ -65,6 +75,8 @@ struct swib_faults {
 	enum swib_verb verb;
 	u32 calls_to_pass, calls_to_fail;
 	u32 lose_ud, lose_rc, lose_sa, lose_cm;
+	u32 fail_ud_send;
+	u32 hold_ms;
 	bool refuse_send_only;
 	bool withhold;
 };
@@ -74,6 +86,7 @@ struct swib_port {
 	struct swib_adapter *adapter;	/* NULL on the switch */
 	struct swib_port *peer;		/* NULL while the link is down */
 	u8 num;
+	bool guid_unset;		/* until a subnet manager gives it a LID */
 	struct ib_port_info info;
 	__be16 pkeys[SWIB_PKEYS];
 	struct swib_qp *mad_qp[2];
@@ -92,6 +105,7 @@ struct swib_adapter {
 	struct list_head cqs;
 	DECLARE_HASHTABLE(groups, 8);
 	struct swib_faults faults;
+	struct hrtimer hold_timer;
 	u64 counters[SWIB_COUNTERS];
 };
 
@@ -131,6 +145,7 @@ struct swib_cq {
 	u32 mask, head, tail;
 	enum ib_cq_notify_flags armed;
 	bool for_mads;
+	bool held;			/* its interrupt waits for the hold timer */
 	u16 moderation_count, moderation_usecs, moderated;
 	struct hrtimer timer;
 	struct swib_irq irq;
@@ -178,7 +193,8 @@ struct swib_qp {
 	enum ib_qp_state state;
 	struct swib_sq sq;
 	struct swib_rq own_rq, *rq;
-	bool signal_all, lso;
+	bool signal_all, lso, blocks_loopback;
+	bool spent;			/* reset, on an adapter that cannot reuse it */
 	bool stalled;			/* by a fault, until an error or a reset */
 	u16 pkey_index;
 	u32 qkey, sq_psn;
@@ -279,6 +295,14 @@ static inline void *swib_send_header(const struct swib_sq *sq, struct swib_send 
 int swib_add(char *description);
 int swib_remove(u32 index);
 
+/* variant.c */
+void swib_variant_init(struct swib_variant *variant);
+int swib_variant_parse(struct swib_variant *variant, char *list);
+
+/* vport.c */
+bool swib_vport_amend_path(struct swib_port *from, const struct swib_packet *packet,
+			   struct ib_sa_mad *mad);
+
 /* adapter.c */
 struct swib_adapter *swib_adapter_create(u32 index, const struct swib_variant *variant);
 void swib_adapter_destroy(struct swib_adapter *adapter);
@@ -286,11 +310,12 @@ int swib_av_init(struct swib_adapter *adapter, struct swib_av *av,
 		 const struct rdma_ah_attr *attr);
 
 /* cq.c */
-extern const struct ib_device_ops swib_cq_ops;
+extern const struct ib_device_ops swib_cq_ops, swib_moderation_ops;
 void swib_cq_push(struct swib_cq *cq, const struct swib_cqe *cqe, bool solicited);
 void swib_cq_purge(struct swib_cq *cq, struct swib_qp *qp);
 void swib_cq_release(struct swib_cq *cq);
 void swib_cq_quiesce(struct swib_cq *cq);
+enum hrtimer_restart swib_cq_hold_over(struct hrtimer *timer);
 
 /* qp.c */
 extern const struct ib_device_ops swib_qp_ops;
@@ -309,6 +334,7 @@ unsigned int swib_send_step(struct swib_qp *qp);
 extern const struct ib_device_ops swib_recv_ops, swib_srq_ops;
 int swib_rq_init(struct swib_rq *rq, u32 depth, u32 max_sge);
 void swib_rq_flush(struct swib_qp *qp);
+void swib_rq_spoil(struct swib_rq *rq);
 enum ib_wc_status swib_recv_packet(struct swib_qp *qp, const struct swib_packet *packet,
 				   u16 pkey_index);
 
@@ -340,6 +366,7 @@ enum hrtimer_restart swib_rc_timer(struct hrtimer *timer);
 unsigned int swib_offload_send(struct swib_qp *qp, struct swib_send *send,
 			       struct swib_packet *packet);
 bool swib_offload_verify(const struct swib_packet *packet);
+void swib_offload_sum_tail(struct swib_adapter *adapter, const struct swib_packet *packet);
 
 /* mcast.c */
 extern const struct ib_device_ops swib_mcast_ops;

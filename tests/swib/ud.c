@@ -45,6 +45,10 @@ static bool port_has_gid(const struct swib_port *port, const union ib_gid *gid)
 	union ib_gid own;
 
 	swib_port_gid(port, &own);
+	/* A sender that needs a GRH calls the subnet administrator by this name. */
+	if (gid->global.interface_id == cpu_to_be64(IB_SA_WELL_KNOWN_GUID) &&
+	    port->info.lid == port->info.sm_lid)
+		own.global.interface_id = gid->global.interface_id;
 	return gid->global.interface_id == own.global.interface_id &&
 	       (gid->global.subnet_prefix == own.global.subnet_prefix ||
 		gid->global.subnet_prefix == cpu_to_be64(0xfe80ULL << 48));
@@ -114,8 +118,14 @@ unsigned int swib_ud_send(struct swib_qp *qp, struct swib_send *send)
 		.vec = send->vec,
 		.len = send->len,
 	};
+	struct swib_adapter *adapter = to_adapter(qp->ib.device);
 	unsigned int packets = 1;
 
+	if (unlikely(adapter->faults.fail_ud_send) && !swib_qp_is_mad(qp) &&
+	    swib_fault_lose(adapter, &adapter->faults.fail_ud_send)) {
+		swib_send_complete(qp, IB_WC_LOC_QP_OP_ERR);
+		return 1;
+	}
 	swib_packet_address(&packet, qp, &send->av);
 	if (send->mss || send->flags & IB_SEND_IP_CSUM)
 		packets = swib_offload_send(qp, send, &packet);

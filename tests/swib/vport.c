@@ -1,0 +1,46 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Virtual functions need a GRH on every packet. A subnet manager that knows of
+ * them asks for one with the hop limit of their paths. Debian's OpenSM does not,
+ * so its answers are amended on their way.
+ */
+#include <rdma/ib_sa.h>
+
+#include "swib.h"
+
+/* Offsets in a path record. */
+#define PATH_DLID	40
+#define PATH_SLID	42
+#define PATH_HOP_LIMIT	47
+
+/* The kernel's connection manager takes 1 to mean that no GRH is needed. */
+#define GLOBAL_HOP_LIMIT 2
+
+static bool needs_grh(struct swib_port *from, const u8 *lid)
+{
+	const struct swib_port *port = swib_switch_route(from, lid[0] << 8 | lid[1]);
+
+	return port && port->adapter->variant.needs_grh;
+}
+
+/* Returns true if it has delivered an amended @mad in place of @packet. */
+bool swib_vport_amend_path(struct swib_port *from, const struct swib_packet *packet,
+			   struct ib_sa_mad *mad)
+{
+	const struct kvec vec = { mad, sizeof(*mad) };
+	struct swib_packet amended = *packet;
+	struct swib_port *to;
+
+	if (mad->mad_hdr.attr_id != cpu_to_be16(IB_SA_ATTR_PATH_REC) ||
+	    mad->mad_hdr.method != IB_MGMT_METHOD_GET_RESP || mad->mad_hdr.status)
+		return false;
+	to = swib_switch_route(from, packet->dlid);
+	if (!to || (!needs_grh(from, &mad->data[PATH_DLID]) &&
+		    !needs_grh(from, &mad->data[PATH_SLID])))
+		return false;
+
+	mad->data[PATH_HOP_LIMIT] = GLOBAL_HOP_LIMIT;
+	amended.vec = &vec;
+	swib_ud_receive(to, &amended);
+	return true;
+}

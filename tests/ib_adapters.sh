@@ -24,16 +24,7 @@ on_failure()
 	subnet_dump
 }
 
-# plug_in VARIANT
-plug_in()
-{
-	adapter_add 2 "$1"
-	defer adapter_remove 2
-	# OpenSM ignores a switch whose links keep changing, as they do in this file.
-	sm_sweep
-}
-
-# Host a on that adapter, known to the others.
+# Host a on swib2, known to the others.
 start_host()
 {
 	host_add a ours "${1:-2}" 3
@@ -46,7 +37,7 @@ data_arrives_intact()
 {
 	local mode host mtu=2044
 
-	plug_in "$1"
+	adapter_plug 2 "$1"
 	start_host
 	for mode in datagram connected; do
 		[[ $mode == datagram ]] || mtu=65520
@@ -68,7 +59,7 @@ data_arrives_intact()
 
 adapter_segments_and_checksums_datagrams()
 {
-	plug_in offload
+	adapter_plug 2 offload
 	start_host
 	host_mode a datagram
 	host_mode stock datagram
@@ -81,7 +72,7 @@ adapter_segments_and_checksums_datagrams()
 
 each_port_has_its_own_interface()
 {
-	plug_in ports=2
+	adapter_plug 2 ports=2
 	start_host 2/2
 	host_add b ours 2/1 4
 	host_wait b
@@ -97,7 +88,7 @@ unicast_survives_a_lack_of_groups()
 {
 	local i
 
-	plug_in groups=8
+	adapter_plug 2 groups=8
 	start_host
 	for i in {1..8}; do
 		group_join a "233.252.0.$i"
@@ -110,7 +101,7 @@ unicast_survives_a_lack_of_groups()
 
 port_too_small_for_the_group_has_no_carrier()
 {
-	plug_in mtu=1024
+	adapter_plug 2 mtu=1024
 	host_add a ours 2 3
 	wait_for 20 host_reason_is a join-refused
 	not has_carrier -n a ib0
@@ -118,7 +109,7 @@ port_too_small_for_the_group_has_no_carrier()
 
 adapter_can_vanish_under_traffic()
 {
-	plug_in plain
+	adapter_plug 2 plain
 	start_host
 	host_mode a connected 65520
 	wait_for 10 sends_by_rc a stock
@@ -138,7 +129,7 @@ ours_and_stock_share_a_port()
 
 	driver_unload ours
 	driver_unload stock
-	plug_in plain
+	adapter_plug 2 plain
 	for driver; do
 		driver_load "$driver"
 	done

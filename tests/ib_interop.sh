@@ -11,9 +11,16 @@
 #				swib3		swib4		swib5
 #
 # A PEER is "stock", or the twin with the extension off ("standard") or on ("extended").
+# CARD names the variant of the adapters, for "make test-cards".
 
 # shellcheck source=tests/lib/traffic.sh
 . "${0%/*}/lib/traffic.sh"
+
+: "${CARD:=plain}"
+# The largest packet that we take in one message. An E810's 13 pages must also hold
+# the extension's header.
+LARGEST=65520
+[[ $CARD != *e810* ]] || LARGEST=$((13 * 4096 - 64))
 
 declare -A ADAPTER=([ours2048]=0 [twin2048]=1 [stock2048]=2
 		    [ours4096]=3 [twin4096]=4 [stock4096]=5)
@@ -28,13 +35,14 @@ group_of()
 
 setup()
 {
-	local host driver
+	local host driver stock
 
 	require_commands iperf3 socat
 	SUBNET_PARTITIONS+="
 		Large=0x4, indx0, ipoib, mtu=5, defmember=full :
 			$(port_guid 3), $(port_guid 4), $(port_guid 5);"
-	subnet_up plain plain plain plain plain plain
+	stock=$(card_for_stock "$CARD")
+	subnet_up "$CARD" "$CARD" "$stock" "$CARD" "$CARD" "$stock"
 	for host in "${!ADAPTER[@]}"; do
 		driver=ours
 		[[ $host != stock* ]] || driver=stock
@@ -71,7 +79,7 @@ stock_in_datagram_mode_gets_datagrams()
 # pair GROUP_MTU PEER OUR_MODE THEIR_MODE: sets us, them and ud_mtu.
 pair()
 {
-	local -A mtu=([datagram]=$(($1 - 4)) [connected]=65520)
+	local -A mtu=([datagram]=$(($1 - 4)) [connected]=$LARGEST)
 	local extension=on
 
 	us=ours$1 them=twin$1 ud_mtu=$1
@@ -99,7 +107,7 @@ traffic_flows()
 	pair "$@"
 	log_mark
 	extended=$(host_counter "$us" tx_extended)
-	[[ $3$4 != connectedconnected ]] || size=$((65520 - 48))
+	[[ $3$4 != connectedconnected ]] || size=$((LARGEST - 48))
 
 	# Each side in turn starts with nothing in its neighbour table.
 	forget_neighbours "$us" "$them"
@@ -123,7 +131,9 @@ traffic_flows()
 
 	case $3$4 in
 	datagram*) expect_eq "$(adapter_counter "${ADAPTER[$us]}" longest_rc)" 0 "RC's use" ;;
-	*connected) expect_ge "$(adapter_counter "${ADAPTER[$us]}" longest_rc)" 65524 "RC's use" ;;
+	*connected)
+		expect_ge "$(adapter_counter "${ADAPTER[$us]}" longest_rc)" $((LARGEST + 4)) "RC's use"
+		;;
 	esac
 	if [[ $2 == extended ]]; then
 		host_counted_more "$us" tx_extended "$extended"

@@ -49,6 +49,7 @@ unready_receiver_is_retried_as_often_as_asked()
 {
 	abuse rnr_naks
 	expect_eq "$(adapter_counter 0 rnr_naks)" 4 "the number of attempts"
+	expect_eq "$(adapter_counter 0 rnr_waits)" 3 "the number of waits"
 }
 
 lost_message_is_retried_as_often_as_asked()
@@ -73,7 +74,7 @@ bad_adapter_descriptions_are_refused()
 {
 	local variant
 
-	for variant in sge=1 ports=3 mtu=1000 shiny; do
+	for variant in sge=1 ports=3 mtu=1000 srq_sge=33 guid=1 vf,shiny shiny; do
 		expect_refusal Invalid adapter_add 1 $variant
 	done
 	expect_refusal Invalid adapter_add 12

@@ -63,9 +63,21 @@ def verdict(row: Row, ratio: float, more_is_better: bool) -> str:
     return f"{'>=' if more_is_better else '<='} {row.target:.2f}  {word}"
 
 
+def print_limits(table: Table, samples: Samples) -> None:
+    print(f"{'':28} median  worst  target")
+    for row in table.rows:
+        worst = max(samples[row.ours])
+        met = row.target is not None and worst <= row.target
+        print(f"{row.name:28}{median(samples[row.ours]):7.1f}{worst:7.1f}  "
+              f"<= {row.target}  {'met' if met else 'NOT MET'}")
+
+
 def print_table(table: Table, samples: Samples) -> None:
     best = max if table.more_is_better else min
     print(f"\n{table.title}")
+    if not any(row.against for row in table.rows):
+        print_limits(table, samples)
+        return
     print(f"{'':28}   ours spread   other spread  ratio  target")
     for row in table.rows:
         other = best(row.against, key=lambda name: median(samples[name]))

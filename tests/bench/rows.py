@@ -9,7 +9,7 @@ class Row:
     name: str
     ours: str
     against: list[str]  # the best of them counts
-    target: float | None = None
+    target: float | None = None  # with nothing against it, for every sample
 
 
 @dataclass
@@ -46,6 +46,12 @@ def packet_costs(adapter: str) -> list[Row]:
             for kind in ("ping", "udp") for mode in ("datagram", "connected")]
 
 
+def stalls() -> list[Row]:
+    return [Row(f"stall-{trouble}{suffix}", f"stall {trouble} {node}", [], 100)
+            for trouble in ("small-ring", "held-interrupts")
+            for suffix, node in (("", "ours"), ("-65520", "ours::65520"))]
+
+
 def with_offloads(rows: list[Row]) -> list[Row]:
     """They change nothing on a connection, and have no targets."""
     return [Row(f"offload-{row.name}", row.ours, row.against) for row in rows
@@ -60,6 +66,8 @@ TABLES = [
           packet_costs("plain")
           + [Row("tables", "crowded 1000 10000", ["crowded 10 10"], 1.1)],
           more_is_better=False),
+    Table("Longest gap in a ping beside a transfer to stock: ms",
+          stalls(), more_is_better=False),
     Table("Memory of one interface: KiB",
           [Row(f"memory-{state}", f"memory ours:connected {state}",
                [f"memory stock:connected {state}"], target)

@@ -19,6 +19,8 @@
 
 declare -A FIRST_ADAPTER=([plain]=0 [offload]=2)
 PACKETS=1000
+STALL_MIB=16
+STALL_SECONDS=60
 PATH=$PATH:$TESTS_DIR/../build/bench
 
 # ---- Topologies ----
@@ -112,6 +114,47 @@ packets()
 {
 	warm_up a 192.0.2.2
 	profiled packet_cost "$1" /run/netns/{a,b} 192.0.2.2 "$PACKETS" "$SAMPLES"
+}
+
+# longest_gap FILE START END: in ms, between the answers that "ping -D" has logged.
+longest_gap()
+{
+	awk -F '[][]' -v last="$2" -v end="$3" '
+		function reach(time) {
+			if (time - last > gap)
+				gap = time - last
+			last = time
+		}
+		/bytes from/ && $2 > last && $2 < end { reach($2) }
+		END { reach(end); printf "%.1f\n", gap * 1000 }' "$1"
+}
+
+# gap_beside_transfer FILE: sends it from a to b, and prints the longest gap meanwhile.
+gap_beside_transfer()
+{
+	local pings=$SUBNET_DIR/pings copy=$SUBNET_DIR/copy ping receiver start end gap
+
+	defer rm -f "$pings" "$copy"
+	spawn nsenter --net=/run/netns/b timeout $STALL_SECONDS \
+		socat -u -b 262144 TCP-LISTEN:5202,reuseaddr "CREATE:$copy"
+	receiver=$!
+	wait_for 30 is_listening -n b 5202
+	spawn nsenter --net=/run/netns/a ping -nD -i 0.002 192.0.2.2 >"$pings"
+	ping=$!
+	wait_for 30 grep -q 'bytes from' "$pings"
+	adapter_zero 1 rnr_naks
+
+	start=$EPOCHREALTIME
+	spawn nsenter --net=/run/netns/a socat -u -b 262144 "OPEN:$1" TCP:192.0.2.2:5202
+	wait "$receiver" || :
+	end=$EPOCHREALTIME
+	stop "$ping"
+
+	gap=$(longest_gap "$pings" "$start" "$end")
+	echo "gap $gap ms, transfer $(((${end/./} - ${start/./}) / 1000)) ms," \
+		"$(adapter_counter 1 rnr_naks) RNR NAKs" >&2
+	cmp "$1" "$copy" >&2 || fail "the data did not arrive whole"
+	echo "$gap"
 }
 
 # ---- Tables ----
@@ -255,6 +298,23 @@ crowded()
 	packets udp
 	expect_tables a "$@"
 	expect_tables b "$@"
+}
+
+# stall small-ring|held-interrupts NODE: toward stock in connected mode.
+stall()
+{
+	local data=$SUBNET_DIR/random i
+
+	[[ -e $data ]] || head -c ${STALL_MIB}M /dev/urandom >"$data"
+	[[ $1 != small-ring ]] || driver_load stock recv_queue_size=2
+	nodes_add plain "$2" stock:connected:65520
+	# Left to itself, the window can stay far below what stock's ring holds.
+	in_host b sysctl -qw 'net.ipv4.tcp_rmem=4096 6291456 6291456'
+	warm_up a 192.0.2.2
+	[[ $1 != held-interrupts ]] || adapter_fault 1 hold_interrupts 5
+	for ((i = 0; i < SAMPLES; i++)); do
+		scoped gap_beside_transfer "$data"
+	done
 }
 
 # memory NODE idle|talking: less the same hosts without a driver.

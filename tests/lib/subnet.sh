@@ -125,6 +125,22 @@ adapter_add()
 	echo "$1,${2:-plain}" >"$SWIB/add"
 }
 
+# adapter_plug INDEX VARIANT: under a running manager, until this case ends.
+adapter_plug()
+{
+	adapter_add "$@"
+	defer adapter_remove "$1"
+	# OpenSM ignores a switch whose links keep changing.
+	sm_sweep
+}
+
+# card_for_stock VARIANT: the same, unless stock cannot run on it. Stock never meets
+# an E810, and needs more scatter entries and a QP that it can reuse.
+card_for_stock()
+{
+	echo "${1/e810/plain}"
+}
+
 adapter_remove()
 {
 	echo "$1" >"$SWIB/remove"

@@ -102,7 +102,8 @@ iperf_is_idle()
 	[[ $said == LISTEN* && $said != *$'\n'* ]]
 }
 
-# expect_intact FROM TO FAMILY: 4 MiB of random bytes arrive unchanged by TCP.
+# expect_intact FROM TO FAMILY: random bytes arrive unchanged by TCP. They are 4 MiB,
+# unless the test has written $SUBNET_DIR/random itself.
 expect_intact()
 {
 	local sent=$SUBNET_DIR/random received=$SUBNET_DIR/received address pid

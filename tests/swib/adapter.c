@@ -125,7 +125,8 @@ static int swib_query_gid(struct ib_device *ib, u32 num, int index, union ib_gid
 
 static int swib_query_pkey(struct ib_device *ib, u32 num, u16 index, u16 *pkey)
 {
-	swib_may_sleep(to_adapter(ib));
+	/* Not held against a worker: the core's own calls this after every join. */
+	swib_check_context(to_adapter(ib));
 	if (index >= SWIB_PKEYS)
 		return -EINVAL;
 	*pkey = be16_to_cpu(READ_ONCE(port_of(ib, num)->pkeys[index]));

@@ -38,22 +38,29 @@ int swib_violation(struct swib_adapter *adapter, enum swib_counter kind)
 }
 
 /* Kernels without might_sleep()'s checks still show the worst cases. */
-void swib_may_sleep(struct swib_adapter *adapter)
+void swib_check_context(struct swib_adapter *adapter)
 {
-	bool atomic = preempt_count() || irqs_disabled();
 	unsigned long flags;
 
-	if (!atomic) {
+	if (!preempt_count() && !irqs_disabled()) {
 		might_sleep();
-		/* A real verb allocates, and reclaim may wait for I/O that needs this worker. */
-		if (!current_work() || current->flags & PF_MEMALLOC_NOIO)
-			return;
+		return;
 	}
 	spin_lock_irqsave(&swib_lock, flags);
-	if (atomic)
-		swib_violation(adapter, SWIB_BAD_CONTEXT);
-	else
-		adapter->counters[SWIB_WORKER_IO_VERBS]++;
+	swib_violation(adapter, SWIB_BAD_CONTEXT);
+	spin_unlock_irqrestore(&swib_lock, flags);
+}
+
+/* A real verb allocates, and reclaim may then wait for I/O that needs this very worker. */
+void swib_may_sleep(struct swib_adapter *adapter)
+{
+	unsigned long flags;
+
+	swib_check_context(adapter);
+	if (!current_work() || current->flags & PF_MEMALLOC_NOIO)
+		return;
+	spin_lock_irqsave(&swib_lock, flags);
+	adapter->counters[SWIB_WORKER_IO_VERBS]++;
 	spin_unlock_irqrestore(&swib_lock, flags);
 }
 

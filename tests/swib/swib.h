@@ -300,6 +300,7 @@ void swib_variant_init(struct swib_variant *variant);
 int swib_variant_parse(struct swib_variant *variant, char *list);
 
 /* vport.c */
+void swib_vport_add_grh(const struct swib_port *to, struct swib_packet *packet);
 bool swib_vport_amend_path(struct swib_port *from, const struct swib_packet *packet,
 			   struct ib_sa_mad *mad);
 
@@ -390,9 +391,10 @@ struct swib_port *swib_switch_route(struct swib_port *from, u16 dlid);
 void swib_switch_multicast(struct swib_port *from, const struct swib_packet *packet);
 void swib_switch_smp(struct swib_port *from, const struct swib_packet *packet);
 
-/* fault.c: swib_sleeping_verb() and swib_may_sleep() take the lock themselves */
+/* fault.c: the three that check a sleeping verb take the lock themselves */
 extern u64 swib_violations, swib_leaks;
 int swib_violation(struct swib_adapter *adapter, enum swib_counter kind);
+void swib_check_context(struct swib_adapter *adapter);
 void swib_may_sleep(struct swib_adapter *adapter);
 int swib_sleeping_verb(struct swib_adapter *adapter, enum swib_verb verb);
 void swib_count_object(struct swib_adapter *adapter, enum swib_counter kind, int change);

@@ -91,7 +91,7 @@ void swib_switch_multicast(struct swib_port *from, const struct swib_packet *pac
 static void send_smp(struct swib_port *to, struct ib_smp *smp, u16 slid, u16 dlid)
 {
 	const struct kvec vec = { smp, sizeof(*smp) };
-	const struct swib_packet packet = {
+	struct swib_packet packet = {
 		.slid = slid,
 		.dlid = dlid,
 		.pkey = IB_DEFAULT_PKEY_FULL,
@@ -102,6 +102,8 @@ static void send_smp(struct swib_port *to, struct ib_smp *smp, u16 slid, u16 dli
 	if (!to)
 		return;
 	swib_capture(&packet);
+	if (to->adapter->variant.needs_grh)
+		swib_vport_add_grh(to, &packet);
 	swib_ud_receive(to, &packet);
 }
 

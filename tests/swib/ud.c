@@ -45,9 +45,8 @@ static bool port_has_gid(const struct swib_port *port, const union ib_gid *gid)
 	union ib_gid own;
 
 	swib_port_gid(port, &own);
-	/* A sender that needs a GRH calls the subnet administrator by this name. */
-	if (gid->global.interface_id == cpu_to_be64(IB_SA_WELL_KNOWN_GUID) &&
-	    port->info.lid == port->info.sm_lid)
+	/* Where a GRH is needed, management packets go to this GUID. */
+	if (gid->global.interface_id == cpu_to_be64(IB_SA_WELL_KNOWN_GUID))
 		own.global.interface_id = gid->global.interface_id;
 	return gid->global.interface_id == own.global.interface_id &&
 	       (gid->global.subnet_prefix == own.global.subnet_prefix ||

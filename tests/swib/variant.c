@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The kinds of adapter: single limits and quirks, and the cards that are made of them. */
+#include <linux/kernel.h>
 #include <linux/parser.h>
 
 #include "swib.h"

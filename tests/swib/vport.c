@@ -16,6 +16,20 @@
 /* The kernel's connection manager takes 1 to mean that no GRH is needed. */
 #define GLOBAL_HOP_LIMIT 2
 
+/*
+ * A real function leaves the subnet manager's packets to its firmware. Here the
+ * kernel answers them, and it can do so only if they came with a GRH.
+ */
+void swib_vport_add_grh(const struct swib_port *to, struct swib_packet *packet)
+{
+	const struct swib_av av = {
+		.dgid.global.subnet_prefix = to->info.gid_prefix,
+		.dgid.global.interface_id = cpu_to_be64(IB_SA_WELL_KNOWN_GUID),
+	};
+
+	swib_packet_set_grh(packet, &av.dgid, &av);
+}
+
 static bool needs_grh(struct swib_port *from, const u8 *lid)
 {
 	const struct swib_port *port = swib_switch_route(from, lid[0] << 8 | lid[1]);

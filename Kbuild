@@ -1,19 +1,19 @@
 # SPDX-License-Identifier: GPL-2.0
-ccflags-y := -I$(src)/include
+ccflags-y := -I$(src) -I$(src)/include
 
 obj-m := ipoib_eth.o
 
 # From the top layer down; see Documentation/architecture.md.
-ipoib_eth-y := ipoib_main.o ipoib_netdev.o ipoib_ethtool.o ipoib_netlink.o ipoib_report.o \
-	       ipoib_diagnose.o ipoib_bond.o
-ipoib_eth-y += ipoib_port.o ipoib_vlan.o ipoib_link.o
-ipoib_eth-y += ipoib_tx.o ipoib_snoop.o ipoib_to_wire.o ipoib_resolve.o ipoib_send.o \
-	       ipoib_rx.o ipoib_from_wire.o ipoib_oversize.o ipoib_agent.o ipoib_migrate.o
-ipoib_eth-y += ipoib_neigh.o ipoib_path.o ipoib_stranger.o ipoib_station.o ipoib_mac_fixup.o \
-	       ipoib_learn.o ipoib_static.o ipoib_mcast.o ipoib_join.o ipoib_reasm.o \
-	       ipoib_wait.o ipoib_table.o
-ipoib_eth-y += ipoib_ud.o ipoib_cm.o ipoib_rc.o ipoib_qp.o ipoib_queue.o ipoib_sq.o ipoib_rq.o \
-	       ipoib_ah.o
-ipoib_eth-y += ipoib_fabric_ib.o ipoib_fabric_roce.o
-ipoib_eth-y += ipoib_arp.o ipoib_ndisc.o ipoib_dhcp.o ipoib_igmp.o ipoib_ext.o ipoib_compose.o \
-	       ipoib_packet.o ipoib_layout.o ipoib_addr.o ipoib_stats.o
+ipoib_eth-y := ipoib_main.o eth/netdev.o ctl/ethtool.o ctl/netlink.o ctl/report.o \
+	       eth/diagnose.o eth/bond.o
+ipoib_eth-y += core/iface.o eth/vlan.o core/link.o
+ipoib_eth-y += eth/tx.o eth/snoop.o eth/to_wire.o eth/resolve.o core/send.o \
+	       eth/rx.o eth/from_wire.o wire/fragment.o eth/agent.o eth/migrate.o
+ipoib_eth-y += ipoib_neigh.o core/path.o core/sender.o eth/station.o ipoib_mac_fixup.o \
+	       eth/learn.o eth/static.o core/mcast.o core/join.o core/reasm.o \
+	       core/wait.o core/table.o
+ipoib_eth-y += ipoib_ud.o ipoib_cm.o verbs/rc.o verbs/qp.o verbs/queue.o verbs/sq.o verbs/rq.o \
+	       verbs/ah.o
+ipoib_eth-y += fabric/ib.o fabric/roce.o
+ipoib_eth-y += ipoib_arp.o wire/ndisc.o wire/dhcp.o wire/igmp.o wire/ext.o wire/compose.o \
+	       wire/packet.o wire/layout.o wire/addr.o verbs/stats.o

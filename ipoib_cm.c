@@ -3,10 +3,10 @@
  * Opens, accepts and closes connections. The handlers that ib_cm calls only
  * note what they heard, so the worker can always wait for them.
  */
-#include "ipoib_cb.h"
+#include "wire/cb.h"
 #include "ipoib_cm.h"
-#include "ipoib_link.h"
-#include "ipoib_rc.h"
+#include "core/link.h"
+#include "verbs/rc.h"
 #include "ipoib_trace.h"
 
 /* Times on the wire are 4.096 us << n. */

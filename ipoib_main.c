@@ -2,10 +2,10 @@
 /* The module: one Ethernet interface for each InfiniBand or RoCE port. */
 #include <linux/module.h>
 
-#include "ipoib_bond.h"
-#include "ipoib_fabric.h"
-#include "ipoib_netdev.h"
-#include "ipoib_netlink.h"
+#include "eth/bond.h"
+#include "fabric/fabric.h"
+#include "eth/netdev.h"
+#include "ctl/netlink.h"
 
 static char *ifname = "ib%d";
 module_param(ifname, charp, 0444);

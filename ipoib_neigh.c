@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The table of peers: who they are, which MAC each gets, and when they go. */
 #include "ipoib_neigh.h"
-#include "ipoib_path.h"
-#include "ipoib_wait.h"
+#include "core/path.h"
+#include "core/wait.h"
 
 #define PATH_TRUST_TIME		HZ
 #define CONTEST_ROUNDS		4

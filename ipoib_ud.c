@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The datagram transport. */
-#include "ipoib_cb.h"
-#include "ipoib_link.h"
+#include "wire/cb.h"
+#include "core/link.h"
 #include "ipoib_ud.h"
 
 #define GRH_LEN		sizeof(struct ib_grh)

@@ -2,7 +2,7 @@
 #ifndef _IPOIB_ARP_H
 #define _IPOIB_ARP_H
 
-#include "ipoib_wire.h"
+#include "wire/wire.h"
 
 #define IPOIB_ARP_ETH_LEN	28
 #define IPOIB_ARP_WIRE_LEN	56

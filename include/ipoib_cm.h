@@ -4,9 +4,9 @@
 
 #include <rdma/ib_cm.h>
 
-#include "ipoib_addr.h"
-#include "ipoib_ext.h"
-#include "ipoib_qp.h"
+#include "wire/addr.h"
+#include "wire/ext.h"
+#include "verbs/qp.h"
 #include "ipoib_work.h"
 #include "uapi/ipoib_eth.h"
 

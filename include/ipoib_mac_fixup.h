@@ -2,8 +2,8 @@
 #ifndef _IPOIB_MAC_FIXUP_H
 #define _IPOIB_MAC_FIXUP_H
 
-#include "ipoib_addr.h"
-#include "ipoib_station.h"
+#include "wire/addr.h"
+#include "eth/station.h"
 #include "uapi/ipoib_eth.h"
 
 #define IPOIB_DEFAULT_BINDINGS	65536

@@ -2,8 +2,8 @@
 #ifndef _IPOIB_NEIGH_H
 #define _IPOIB_NEIGH_H
 
-#include "ipoib_cb.h"
-#include "ipoib_link.h"
+#include "wire/cb.h"
+#include "core/link.h"
 
 #define IPOIB_MAX_PEERS		4096
 #define IPOIB_PEERS_PER_GID	64

@@ -2,7 +2,7 @@
 #ifndef _IPOIB_UD_H
 #define _IPOIB_UD_H
 
-#include "ipoib_qp.h"
+#include "verbs/qp.h"
 
 /* A link's UD QP. It is kept while the link is down, so that the QPN stays. */
 struct ipoib_ud {

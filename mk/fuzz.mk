@@ -16,15 +16,15 @@ FUZZ_CC = clang -std=gnu2x -g -O1 -Wall -Werror -fno-strict-aliasing \
 	-fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
 FUZZ_KERNEL_CC = $(FUZZ_CC) \
 	'-D__packed=__attribute__((packed))' '-D__aligned(n)=__attribute__((aligned(n)))' \
-	-include tests/fuzz/kernel.h -Iinclude -Itests/unit -I$(FUZZ_DIR)/include
+	-include tests/fuzz/kernel.h -I. -Iinclude -Itests/unit -I$(FUZZ_DIR)/include
 
-FUZZ_SOURCES = $(patsubst %,ipoib_%.c,arp ndisc dhcp igmp compose ext) \
+FUZZ_SOURCES = ipoib_arp.c $(patsubst %,wire/%.c,ndisc dhcp igmp compose ext) \
 	tests/unit/packets.c $(wildcard tests/unit/property_*.c)
 FUZZ_OBJECTS = $(FUZZ_SOURCES:%.c=$(FUZZ_DIR)/%.o)
 FUZZ_EMPTY_HEADERS = $(patsubst %,$(FUZZ_DIR)/include/%.h,kunit/test \
 	$(addprefix linux/,etherdevice jhash slab) \
 	$(addprefix net/,addrconf checksum if_inet6 ip ip6_checksum ipv6 mld ndisc))
-FUZZ_HEADERS = $(wildcard include/*.h tests/unit/*.h tests/fuzz/*.h) $(FUZZ_EMPTY_HEADERS)
+FUZZ_HEADERS = $(wildcard include/*.h wire/*.h tests/unit/*.h tests/fuzz/*.h) $(FUZZ_EMPTY_HEADERS)
 
 .PHONY: fuzz fuzz-packages $(FUZZERS:%=fuzz-%)
 

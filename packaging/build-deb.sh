@@ -17,7 +17,7 @@ fi
 
 rm -rf build/deb
 mkdir -p build/deb/source
-cp -r Kbuild Makefile dkms.conf ipoib_*.c Documentation debian include mk packaging tools build/deb/source
+tar -c --anchored --exclude=./{build,.git,tests} . | tar -x -C build/deb/source
 (cd build/deb/source && dpkg-buildpackage --build=binary --no-sign)
 rm -rf build/deb/source
 say "The packages are ready:"

@@ -50,7 +50,7 @@ check_driver()
 	local status=0
 
 	check_modules . || status=1
-	check_checkpatch ':(glob)*.c' 'include/*.h' && return $status
+	check_checkpatch '*.[ch]' ':!tests' ':!tools' && return $status
 }
 
 check_shell()

@@ -30,7 +30,8 @@ def add_snapshot(coverage: Coverage, snapshot: Path, build: Path) -> None:
     for report in reports.splitlines():
         for file in json.loads(report)["files"]:
             source = Path(os.path.normpath(file["file"]))
-            if source.parent not in (build, build / "include"):
+            if (not source.is_relative_to(build)
+                    or source.is_relative_to(build / "tests")):
                 continue
             ran = coverage[source]
             for line in file["lines"]:

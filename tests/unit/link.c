@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 
-#include "../../ipoib_addr.c"
-#include "../../ipoib_station.c"
-#include "../../ipoib_table.c"
+#include "../../wire/addr.c"
+#include "../../eth/station.c"
+#include "../../core/table.c"
 #include "link.h"
 
 /* The driver's own would define its tracepoints a second time. */

@@ -7,7 +7,7 @@
 #include <linux/etherdevice.h>
 #include <linux/slab.h>
 
-#include "ipoib_inet.h"
+#include "wire/inet.h"
 
 #define IP4_LEN		20
 #define IP6_LEN		40

@@ -4,7 +4,7 @@
  * was. Between two nodes, the server gets what the client sent, and the reverse.
  */
 
-#include "ipoib_dhcp.h"
+#include "wire/dhcp.h"
 #include "property.h"
 
 static const u8 some_mac[ETH_ALEN] __aligned(2) = { 2, 0, 0, 0, 0, 1 };

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The extension: what passes a check is safe to act on. CM private data survives a round trip. */
 
-#include "ipoib_ext.h"
+#include "wire/ext.h"
 #include "property.h"
 
 #define READABLE	128

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* IGMP and MLD: only groups are reported, and none from a packet that is refused. */
 
-#include "ipoib_igmp.h"
+#include "wire/igmp.h"
 #include "property.h"
 
 struct listener {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Neighbour discovery: a rewrite is valid, bounded, and can be undone. */
 
-#include "ipoib_ndisc.h"
+#include "wire/ndisc.h"
 #include "property.h"
 
 static size_t ndisc_generate(struct dice *dice, u8 *pkt, u8 flags)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Too-big errors: valid, bounded, sent to the packet's source, and never the cause of another. */
 
-#include "ipoib_compose.h"
+#include "wire/compose.h"
 #include "property.h"
 
 static size_t too_big_generate(struct dice *dice, u8 *pkt, u8 flags)

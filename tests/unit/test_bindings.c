@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Stations are numbers here: the last byte of a MAC. */
 
-#include "../../ipoib_learn.c"
+#include "../../eth/learn.c"
 #include "../../ipoib_mac_fixup.c"
-#include "../../ipoib_static.c"
+#include "../../eth/static.c"
 #include "link.h"
 
 #define NOBODY		0

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The expected frames were made with Scapy. */
 
-#include "../../ipoib_compose.c"
+#include "../../wire/compose.c"
 #include "unit.h"
 
 #define ALL_NODES	"ff020000000000000000000000000001 "

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
-#include "../../ipoib_dhcp.c"
+#include "../../wire/dhcp.c"
 #include "unit.h"
 
 #define DISCOVER	"350101 "

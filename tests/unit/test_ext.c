@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
-#include "../../ipoib_ext.c"
+#include "../../wire/ext.c"
 #include "unit.h"
 
 #define TCP_HEADER	"00010002 00000000 00000000 5010ffff 00000000"

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
-#include "../../ipoib_igmp.c"
+#include "../../wire/igmp.c"
 #include "unit.h"
 
 #define IGMP		"46000000 00000000 01020000" IP4_1 "e0000016 94040000"

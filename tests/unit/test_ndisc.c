@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
-#include "../../ipoib_ndisc.c"
+#include "../../wire/ndisc.c"
 #include "unit.h"
 
 #define NS_ETH	"60000000 0020 3a ff" IP6_1 IP6_2 "87 00 ec69 00000000" IP6_2 "0101" MAC_A

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
-#include "../../ipoib_packet.c"
+#include "../../wire/packet.c"
 #include "unit.h"
 
 #define V4(fragment, protocol)	"0800 45000000 0000" fragment "40" protocol "0000" IP4_1 IP4_2

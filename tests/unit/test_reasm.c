@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
-#include "../../ipoib_reasm.c"
+#include "../../core/reasm.c"
 #include "link.h"
 
 /* A message's bytes follow from its sender and their place. */

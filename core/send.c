@@ -1,0 +1,409 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The second half of transmit: chooses the transport, and fits the frame to it. */
+#include <linux/tcp.h>
+#include <linux/udp.h>
+#include <net/sock.h>
+#include <net/tcp_states.h>
+
+#include "verbs/ah.h"
+#include "ipoib_compat.h"
+#include "wire/layout.h"
+#include "wire/fragment.h"
+#include "eth/rx.h"
+#include "core/send.h"
+#include "core/wait.h"
+
+#define CHECK_INTERVAL		(3 * HZ / 4)
+#define UNANSWERED_ASK_PEER	2
+#define UNANSWERED_ASK_ALL	3
+
+/* One way out. */
+struct way {
+	struct ipoib_link *link;
+	struct ipoib_qp *qp;
+	struct ipoib_ah *ah;		/* NULL on a connection */
+	u32 qpn;
+	unsigned int max_message;
+	unsigned int split_mtu;		/* 0: the other end cannot reassemble */
+};
+
+static void send_on(const struct way *way, struct sk_buff *skb, const struct ipoib_packet *pkt);
+
+static void post(const struct way *way, struct sk_buff *skb, enum ipoib_tx_method method,
+		 unsigned int parts)
+{
+	struct ipoib_tx_cb *tx = &ipoib_cb(skb)->tx;
+	struct ipoib_port *port = way->link->port;
+
+	if (unlikely(skb_shinfo(skb)->nr_frags + 2 > way->qp->max_sge) && skb_linearize(skb)) {
+		ipoib_drop(port, skb, tx_drop_no_memory);
+		return;
+	}
+	if (way->ah && !ipoib_ah_get(way->ah)) {
+		ipoib_drop(port, skb, tx_drop_no_path);
+		return;
+	}
+
+	tx->method = method;
+	tx->parts = parts;
+	tx->ah = way->ah;
+	tx->qpn = way->qpn;
+	ipoib_sq_send(&way->qp->sq, skb);
+}
+
+static void send_derived(const struct way *way, struct sk_buff *skb)
+{
+	struct ipoib_packet pkt;
+
+	/* A guest's checksum may have landed in the headers. */
+	if (ipoib_packet_parse_frame(&pkt, skb) || ipoib_packet_is_control(&pkt))
+		ipoib_drop(way->link->port, skb, tx_drop_malformed);
+	else
+		send_on(way, skb, &pkt);
+}
+
+/* The most that follows the Ethernet header in one message. */
+static unsigned int room(const struct way *way, const struct sk_buff *skb)
+{
+	return way->max_message - ipoib_layout_overhead(skb);
+}
+
+static bool takes_offloads(const struct way *way, const struct sk_buff *skb)
+{
+	return !way->ah && ipoib_cb(skb)->tx.extended;
+}
+
+static bool adapter_can_help(const struct way *way, const struct sk_buff *skb,
+			     const struct ipoib_packet *pkt)
+{
+	return way->ah && way->link->ud.tx_offloads && !ipoib_cb(skb)->tx.extended &&
+	       pkt->proto == htons(ETH_P_IP);
+}
+
+static bool is_plain_tso(struct sk_buff *skb, const struct ipoib_packet *pkt)
+{
+	return pkt->transport == IPPROTO_TCP && ipoib_checksum_is_plain(skb, pkt) &&
+	       skb_is_gso_tcp(skb) && !skb_is_gso_v6(skb) == (pkt->proto == htons(ETH_P_IP)) &&
+	       skb_shinfo(skb)->gso_size >= IPOIB_GSO_MIN_SIZE && pkt->len > pkt->hdr_len &&
+	       pskb_may_pull(skb, ETH_HLEN + pkt->hdr_len);
+}
+
+static void send_by_software_gso(const struct way *way, struct sk_buff *skb)
+{
+	struct ipoib_cb cb = *ipoib_cb(skb);
+	struct sk_buff *segments, *next;
+
+	segments = skb_gso_segment(skb, 0);
+	if (IS_ERR_OR_NULL(segments)) {
+		ipoib_drop(way->link->port, skb, tx_drop_malformed);
+		return;
+	}
+	consume_skb(skb);
+
+	skb_list_walk_safe(segments, skb, next) {
+		skb_mark_not_on_list(skb);
+		skb_gso_reset(skb);
+		*ipoib_cb(skb) = cb;
+		send_derived(way, skb);
+	}
+}
+
+/* TCP does not mind smaller segments than it asked for, so they are cut to fit. */
+static void send_gso(const struct way *way, struct sk_buff *skb, const struct ipoib_packet *pkt)
+{
+	struct ipoib_tx_cb *tx = &ipoib_cb(skb)->tx;
+	unsigned int max = room(way, skb), parts;
+
+	if (!is_plain_tso(skb, pkt) || max < pkt->hdr_len + IPOIB_GSO_MIN_SIZE) {
+		send_by_software_gso(way, skb);
+		return;
+	}
+
+	tx->hdr_len = pkt->hdr_len;
+	if (takes_offloads(way, skb) && pkt->len <= max) {
+		ipoib_count(way->link->port, tx_offloaded);
+		post(way, skb, IPOIB_TX_WHOLE, 1);
+		return;
+	}
+
+	tx->step = min_t(unsigned int, skb_shinfo(skb)->gso_size, max - pkt->hdr_len);
+	parts = DIV_ROUND_UP(pkt->len - pkt->hdr_len, tx->step);
+	if (adapter_can_help(way, skb, pkt))
+		post(way, skb, IPOIB_TX_LSO, 1);
+	else if (parts <= IPOIB_MAX_PARTS)
+		post(way, skb, IPOIB_TX_SEGMENT, parts);
+	else
+		send_by_software_gso(way, skb);
+}
+
+static void send_too_big(const struct way *way, struct sk_buff *skb, const struct ipoib_packet *pkt)
+{
+	unsigned int mtu = max(room(way, skb), way->split_mtu);
+	struct ipoib_link *link = way->link;
+	struct sk_buff_head fragments;
+	struct sk_buff *error;
+
+	if (ipoib_cb(skb)->tx.control) {
+		ipoib_drop(link->port, skb, tx_drop_too_big);
+	} else if (!ipoib_oversize_may_fragment(skb, pkt)) {
+		error = ipoib_oversize_error(link, skb, pkt, mtu);
+		if (error)
+			ipoib_rx_deliver(link, error);
+		ipoib_drop(link->port, skb, tx_drop_too_big);
+	} else if (ipoib_oversize_fragment(skb, mtu, &fragments)) {
+		ipoib_drop(link->port, skb, tx_drop_too_big);
+	} else {
+		ipoib_count(link->port, tx_fragmented);
+		consume_skb(skb);
+		while ((skb = __skb_dequeue(&fragments)))
+			send_derived(way, skb);
+	}
+}
+
+static void send_split(const struct way *way, struct sk_buff *skb)
+{
+	unsigned int step = way->max_message - IPOIB_ENCAP_LEN - sizeof(struct ipoib_ext_piece);
+
+	ipoib_cb(skb)->tx.step = step;
+	ipoib_count(way->link->port, tx_split);
+	post(way, skb, IPOIB_TX_SPLIT,
+	     DIV_ROUND_UP(ipoib_layout_overhead(skb) + skb->len - ETH_HLEN, step));
+}
+
+static void send_on(const struct way *way, struct sk_buff *skb, const struct ipoib_packet *pkt)
+{
+	unsigned int len = skb->len - ETH_HLEN;
+	bool fits = len <= room(way, skb);
+
+	if (skb_is_gso(skb)) {
+		send_gso(way, skb, pkt);
+		return;
+	}
+
+	if (skb->ip_summed == CHECKSUM_PARTIAL &&
+	    !(fits && (takes_offloads(way, skb) || adapter_can_help(way, skb, pkt)) &&
+	      ipoib_checksum_is_plain(skb, pkt)) &&
+	    skb_checksum_help(skb))
+		ipoib_drop(way->link->port, skb, tx_drop_malformed);
+	else if (likely(fits))
+		post(way, skb, IPOIB_TX_WHOLE, 1);
+	else if (len <= way->split_mtu)
+		send_split(way, skb);
+	else
+		send_too_big(way, skb, pkt);
+}
+
+/* Extended nodes reassemble, and on RoCE, where there are no others, all do. */
+static void way_by_ud(struct way *way, struct ipoib_link *link, const struct sk_buff *skb,
+		      struct ipoib_ah *ah, u32 qpn)
+{
+	const struct ipoib_tx_cb *tx = &ipoib_cb(skb)->tx;
+	bool roce = !link->port->fabric->has_lids;
+
+	*way = (struct way){ link, &link->ud.qp, ah, qpn, link->max_datagram };
+	if (tx->extended ||
+	    (tx->control && (roce || skb_eth_hdr(skb)->h_proto == htons(IPOIB_EXT_ETHERTYPE))))
+		way->split_mtu = IPOIB_SPLIT_MTU;
+	else if (roce)
+		way->split_mtu = ETH_DATA_LEN;
+}
+
+static bool is_too_big(const struct way *way, const struct sk_buff *skb)
+{
+	return !skb_is_gso(skb) && skb->len - ETH_HLEN > max(room(way, skb), way->split_mtu);
+}
+
+/*
+ * A restarted peer says nothing, and the stack may take most of a minute to
+ * wonder. So when sending goes unanswered we ask the peer, and then everybody.
+ */
+static void probe_if_silent(struct ipoib_peer *peer, const struct ipoib_packet *pkt)
+{
+	struct ipoib_station *owner = ipoib_binding_owner(peer->link, &pkt->dst);
+	u8 unanswered = min(READ_ONCE(peer->unanswered) + 1, UNANSWERED_ASK_ALL);
+	struct in6_addr target = pkt->dst;
+	const u8 *mac;
+
+	if (!owner || rcu_access_pointer(owner->peer) != peer) {
+		WRITE_ONCE(peer->routes, true);
+		target = ipoib_peer_ip(peer);
+	}
+
+	WRITE_ONCE(peer->unanswered, unanswered);
+	if (unanswered < UNANSWERED_ASK_PEER || rcu_access_pointer(peer->established))
+		return;
+	if (unanswered == UNANSWERED_ASK_ALL)
+		ipoib_peer_doubt_path(peer);
+	if (ipv6_addr_any(&target))
+		return;
+	mac = unanswered < UNANSWERED_ASK_ALL ? ipoib_peer_mac(peer) : NULL;
+	ipoib_agent_solicit(peer->link, mac, &pkt->src, &target);
+}
+
+static noinline void check_peer(struct ipoib_peer *peer, const struct ipoib_packet *pkt)
+{
+	WRITE_ONCE(peer->used, jiffies);
+	if (READ_ONCE(peer->stale))
+		ipoib_peer_kick(peer);
+	if (pkt->class == IPOIB_CLASS_DATA)
+		probe_if_silent(peer, pkt);
+}
+
+/*
+ * Stock accepts connections in datagram mode too, but receives datagrams more
+ * cheaply. It shows that mode by opening no connection of its own.
+ */
+static bool prefers_datagrams(const struct ipoib_peer *peer, const struct sk_buff *skb)
+{
+	const struct ipoib_link *link = peer->link;
+
+	return !ipoib_cb(skb)->tx.extended && READ_ONCE(peer->sends_datagrams) &&
+	       !READ_ONCE(peer->connects) &&
+	       READ_ONCE(link->port->dev->mtu) + IPOIB_ENCAP_LEN <= link->max_datagram;
+}
+
+static void want_connection(struct ipoib_peer *peer, const struct ipoib_packet *pkt)
+{
+	if (!READ_ONCE(peer->cm) || !ipoib_setting(peer->link->port, connected) ||
+	    READ_ONCE(peer->want_conn) || !ipoib_backoff_over(&peer->conn_backoff))
+		return;
+
+	spin_lock(&peer->link->lock);
+	peer->conn_ip = ipoib_packet_is_ip(pkt) ? pkt->src : in6addr_any;
+	WRITE_ONCE(peer->want_conn, true);
+	spin_unlock(&peer->link->lock);
+	ipoib_peer_kick(peer);
+}
+
+static void send_by_rc(struct ipoib_conn *conn, struct sk_buff *skb, const struct ipoib_packet *pkt)
+{
+	struct way way = { conn->qp.link, &conn->qp, .max_message = conn->max_message };
+
+	/* If this peer stalls, it must not hold the buffer of a socket that has others. */
+	if (skb->sk && READ_ONCE(skb->sk->sk_state) == TCP_CLOSE)
+		skb_orphan(skb);
+	ipoib_touch(&conn->used);
+	send_on(&way, skb, pkt);
+}
+
+static void wait_for_peer(struct ipoib_peer *peer, struct sk_buff *skb)
+{
+	ipoib_cb(skb)->tx.in_xmit = false;
+	if (ipoib_wait_expired(skb))
+		ipoib_drop(peer->link->port, skb, tx_drop_no_path);
+	else if (!ipoib_peer_wait(peer, &peer->waiting, skb))
+		ipoib_drop(peer->link->port, skb, tx_drop_queue_full);
+}
+
+void ipoib_send_to_peer(struct ipoib_peer *peer, struct sk_buff *skb,
+			const struct ipoib_packet *pkt)
+{
+	struct ipoib_tx_cb *tx = &ipoib_cb(skb)->tx;
+	struct ipoib_link *link = peer->link;
+	struct ipoib_conn *conn = NULL;
+	struct way way;
+
+	if (unlikely(ipoib_older(&peer->used, CHECK_INTERVAL)))
+		check_peer(peer, pkt);
+
+	if (!tx->control) {
+		conn = rcu_dereference(peer->established);
+		tx->extended = conn ? conn->extended : ipoib_peer_is_extended(peer);
+		if (!tx->extended && !ipoib_packet_is_ip(pkt)) {
+			ipoib_drop(link->port, skb, tx_drop_unsupported);
+			return;
+		}
+		if (!prefers_datagrams(peer, skb)) {
+			if (conn) {
+				send_by_rc(conn, skb, pkt);
+				return;
+			}
+			want_connection(peer, pkt);
+		}
+	}
+
+	/* Once one packet waits for the connection, all do, to stay in order. */
+	way_by_ud(&way, link, skb, rcu_dereference(peer->ah), peer->addr.qpn);
+	if (!way.ah ||
+	    (!tx->control && READ_ONCE(peer->want_conn) && !ipoib_wait_expired(skb) &&
+	     (is_too_big(&way, skb) || !skb_queue_empty_lockless(&peer->waiting))))
+		wait_for_peer(peer, skb);
+	else
+		send_on(&way, skb, pkt);
+}
+
+/* A group that we have not joined is created only if @ip names it. */
+void ipoib_send_to_group(struct ipoib_link *link, const union ib_gid *mgid,
+			 const struct in6_addr *ip, struct sk_buff *skb,
+			 const struct ipoib_packet *pkt)
+{
+	struct ipoib_group *group = ipoib_group_get(link, mgid, ip);
+	struct way way;
+
+	way_by_ud(&way, link, skb, group ? rcu_dereference(group->ah) : NULL, IB_MULTICAST_QPN);
+	if (way.ah) {
+		send_on(&way, skb, pkt);
+		return;
+	}
+
+	ipoib_cb(skb)->tx.in_xmit = false;
+	if (!group || ipoib_wait_expired(skb) || !ipoib_group_wait(group, skb))
+		ipoib_drop(link->port, skb, tx_drop_no_group);
+}
+
+/*
+ * Returns the longest packet that one message to @peer holds when it goes @how,
+ * or an error. Sends a clone of @skb so, if there is one.
+ */
+int ipoib_send_probe(struct ipoib_peer *peer, enum ipoib_way how, struct sk_buff *skb,
+		     const struct ipoib_packet *pkt)
+{
+	struct ipoib_conn *conn = rcu_dereference(peer->established);
+	struct ipoib_link *link = peer->link;
+	unsigned int mtu = link->max_datagram - IPOIB_ENCAP_LEN;
+
+	if (how == IPOIB_WAY_CONNECTION) {
+		if (!READ_ONCE(peer->cm) || !ipoib_setting(link->port, connected))
+			return -EOPNOTSUPP;
+		if (!conn) {
+			want_connection(peer, pkt);
+			return -EAGAIN;
+		}
+		mtu = ipoib_conn_mtu(conn);
+	}
+	if (!skb)
+		return mtu;
+	if (pkt->len > mtu)
+		return -EMSGSIZE;
+
+	skb = skb_clone(skb, GFP_ATOMIC);
+	if (!skb)
+		return -ENOMEM;
+	if (how == IPOIB_WAY_CONNECTION) {
+		ipoib_cb(skb)->tx.extended = conn->extended;
+		send_by_rc(conn, skb, pkt);
+	} else if (how == IPOIB_WAY_DATAGRAM) {
+		ipoib_cb(skb)->tx.control = true;
+		ipoib_send_to_peer(peer, skb, pkt);
+	} else {
+		ipoib_send_to_group(link, &link->groups.broadcast_mgid, NULL, skb, pkt);
+	}
+	return mtu;
+}
+
+void ipoib_send_again_to_peer(struct ipoib_peer *peer, struct sk_buff *skb)
+{
+	struct ipoib_packet pkt;
+
+	ipoib_packet_parse_frame(&pkt, skb);
+	ipoib_send_to_peer(peer, skb, &pkt);
+}
+
+void ipoib_send_again_to_group(struct ipoib_link *link, const union ib_gid *mgid,
+			       struct sk_buff *skb)
+{
+	struct ipoib_packet pkt;
+
+	ipoib_packet_parse_frame(&pkt, skb);
+	ipoib_send_to_group(link, mgid, NULL, skb, &pkt);
+}

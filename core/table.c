@@ -1,0 +1,53 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The container behind the tables of peers, stations, bindings and groups. */
+#include "core/table.h"
+
+int ipoib_table_init(struct ipoib_table *table, const struct rhashtable_params *params)
+{
+	xa_init_flags(&table->all, XA_FLAGS_ALLOC);
+	return rhashtable_init(&table->hash, params);
+}
+
+void ipoib_table_fini(struct ipoib_table *table)
+{
+	WARN_ON(table->count);
+	rhashtable_destroy(&table->hash);
+	xa_destroy(&table->all);
+}
+
+int ipoib_table_add(struct ipoib_table *table, struct ipoib_entry *entry)
+{
+	int err;
+
+	err = xa_alloc(&table->all, &entry->id, NULL, xa_limit_31b, GFP_ATOMIC | __GFP_NOWARN);
+	if (err)
+		return err;
+
+	err = rhashtable_insert_fast(&table->hash, &entry->hash, table->hash.p);
+	if (err) {
+		xa_erase(&table->all, entry->id);
+		return err;
+	}
+	xa_store(&table->all, entry->id, entry, GFP_ATOMIC);
+	WRITE_ONCE(table->count, table->count + 1);
+	return 0;
+}
+
+/* Takes the object out, and frees it once no reader can have it. */
+void ipoib_table_del(struct ipoib_table *table, struct ipoib_entry *entry)
+{
+	WRITE_ONCE(entry->gone, true);
+	rhashtable_remove_fast(&table->hash, &entry->hash, table->hash.p);
+	xa_erase(&table->all, entry->id);
+	WRITE_ONCE(table->count, table->count - 1);
+	kfree_rcu(entry, rcu);
+}
+
+/* The next object of a walk that can resume; NULL at the end, and then it starts again. */
+void *ipoib_table_next(struct ipoib_table *table, unsigned long *cursor)
+{
+	void *object = xa_find(&table->all, cursor, ULONG_MAX, XA_PRESENT);
+
+	*cursor = object ? *cursor + 1 : 0;
+	return object;
+}

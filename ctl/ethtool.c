@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What ethtool reads and sets. */
+#include "ctl/ethtool.h"
+#include "core/iface.h"
+#include "verbs/qp.h"
+
+static void get_drvinfo(struct net_device *dev, struct ethtool_drvinfo *info)
+{
+	struct ipoib_port *port = netdev_priv(dev);
+	char firmware[IB_FW_VERSION_NAME_MAX];
+
+	ib_get_device_fw_str(port->ibdev, firmware);
+	strscpy(info->fw_version, firmware, sizeof(info->fw_version));
+	strscpy(info->driver, KBUILD_MODNAME, sizeof(info->driver));
+	snprintf(info->bus_info, sizeof(info->bus_info), "%s/%u", dev_name(&port->ibdev->dev),
+		 port->num);
+}
+
+/* From what the worker last saw: asking a RoCE port takes RTNL, which we hold. */
+static int get_link_ksettings(struct net_device *dev, struct ethtool_link_ksettings *settings)
+{
+	struct ipoib_port *port = netdev_priv(dev);
+	bool up = netif_carrier_ok(dev);
+
+	settings->base.speed = up ? READ_ONCE(port->speed) : SPEED_UNKNOWN;
+	settings->base.duplex = up ? DUPLEX_FULL : DUPLEX_UNKNOWN;
+	settings->base.port = PORT_OTHER;
+	return 0;
+}
+
+static int get_sset_count(struct net_device *dev, int set)
+{
+	return set == ETH_SS_STATS ? IPOIB_NR_COUNTERS : -EOPNOTSUPP;
+}
+
+static void get_strings(struct net_device *dev, u32 set, u8 *data)
+{
+	unsigned int i;
+
+	for (i = 0; set == ETH_SS_STATS && i < IPOIB_NR_COUNTERS; i++)
+		strscpy_pad(data + i * ETH_GSTRING_LEN, ipoib_counter_names[i], ETH_GSTRING_LEN);
+}
+
+static void get_ethtool_stats(struct net_device *dev, struct ethtool_stats *stats, u64 *data)
+{
+	unsigned int i;
+
+	for (i = 0; i < IPOIB_NR_COUNTERS; i++)
+		data[i] = ipoib_stats_read(netdev_priv(dev), i);
+}
+
+static void get_ringparam(struct net_device *dev, struct ethtool_ringparam *ring,
+			  struct kernel_ethtool_ringparam *kernel, struct netlink_ext_ack *extack)
+{
+	struct ipoib_port *port = netdev_priv(dev);
+
+	ring->rx_max_pending = ipoib_max_ring(port->ibdev);
+	ring->rx_jumbo_max_pending = ring->rx_max_pending;
+	ring->tx_max_pending = ring->rx_max_pending;
+	ring->rx_pending = port->settings.ud_ring;
+	ring->rx_jumbo_pending = port->settings.rc_ring;
+	ring->tx_pending = port->settings.tx_ring;
+}
+
+static int set_ringparam(struct net_device *dev, struct ethtool_ringparam *ring,
+			 struct kernel_ethtool_ringparam *kernel, struct netlink_ext_ack *extack)
+{
+	struct ipoib_port *port = netdev_priv(dev);
+
+	if (min3(ring->rx_pending, ring->rx_jumbo_pending, ring->tx_pending) < IPOIB_MIN_RING) {
+		NL_SET_ERR_MSG(extack, "The smallest ring is " __stringify(IPOIB_MIN_RING));
+		return -EINVAL;
+	}
+
+	WRITE_ONCE(port->settings.ud_ring, roundup_pow_of_two(ring->rx_pending));
+	WRITE_ONCE(port->settings.rc_ring, roundup_pow_of_two(ring->rx_jumbo_pending));
+	WRITE_ONCE(port->settings.tx_ring, roundup_pow_of_two(ring->tx_pending));
+	ipoib_port_restart(port);
+	return 0;
+}
+
+static void get_channels(struct net_device *dev, struct ethtool_channels *channels)
+{
+	channels->max_combined = dev->num_tx_queues;
+	channels->combined_count = dev->real_num_tx_queues;
+}
+
+static int set_channels(struct net_device *dev, struct ethtool_channels *channels)
+{
+	struct ipoib_port *port = netdev_priv(dev);
+	int err;
+
+	err = netif_set_real_num_tx_queues(dev, channels->combined_count);
+	if (err)
+		return err;
+
+	WRITE_ONCE(port->settings.queues, channels->combined_count);
+	ipoib_port_restart(port);
+	return 0;
+}
+
+static int get_coalesce(struct net_device *dev, struct ethtool_coalesce *coalesce,
+			struct kernel_ethtool_coalesce *kernel, struct netlink_ext_ack *extack)
+{
+	struct ipoib_port *port = netdev_priv(dev);
+
+	coalesce->rx_coalesce_usecs = port->rx_usecs;
+	coalesce->rx_max_coalesced_frames = port->rx_frames;
+	return 0;
+}
+
+static int set_coalesce(struct net_device *dev, struct ethtool_coalesce *coalesce,
+			struct kernel_ethtool_coalesce *kernel, struct netlink_ext_ack *extack)
+{
+	u32 frames = coalesce->rx_max_coalesced_frames, usecs = coalesce->rx_coalesce_usecs;
+	struct ipoib_port *port = netdev_priv(dev);
+	int err;
+
+	if (!port->ibdev->ops.modify_cq) {
+		NL_SET_ERR_MSG(extack, "This adapter cannot delay its interrupts");
+		return -EOPNOTSUPP;
+	}
+	if (frames > U16_MAX || usecs > U16_MAX) {
+		NL_SET_ERR_MSG(extack, "rx-usecs and rx-frames must be at most 65535");
+		return -EINVAL;
+	}
+
+	err = ipoib_qp_moderate_all(port, frames, usecs);
+	if (err)
+		NL_SET_ERR_MSG(extack, "The adapter refused these values");
+	return err;
+}
+
+const struct ethtool_ops ipoib_ethtool_ops = {
+	.supported_coalesce_params = ETHTOOL_COALESCE_RX_USECS | ETHTOOL_COALESCE_RX_MAX_FRAMES,
+	.get_drvinfo = get_drvinfo,
+	.get_link = ethtool_op_get_link,
+	.get_link_ksettings = get_link_ksettings,
+	.get_sset_count = get_sset_count,
+	.get_strings = get_strings,
+	.get_ethtool_stats = get_ethtool_stats,
+	.get_ringparam = get_ringparam,
+	.set_ringparam = set_ringparam,
+	.get_channels = get_channels,
+	.set_channels = set_channels,
+	.get_coalesce = get_coalesce,
+	.set_coalesce = set_coalesce,
+};

@@ -1,0 +1,533 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The netlink requests that change or ask for something. Generic netlink runs
+ * them one at a time.
+ */
+#include <linux/ip.h>
+#include <linux/rtnetlink.h>
+
+#include "eth/netdev.h"
+#include "ctl/netlink.h"
+#include "ctl/report.h"
+#include "core/send.h"
+#include "eth/static.h"
+
+#define MAX_SECONDS 86400
+
+static const struct nla_policy entry_policy[IPOIB_A_MAX + 1] = {
+	[IPOIB_A_VLAN] = NLA_POLICY_MAX(NLA_U16, VLAN_VID_MASK - 1),
+	[IPOIB_A_IP] = { .type = NLA_BINARY, .len = sizeof(struct in6_addr) },
+	[IPOIB_A_PREFIX_LEN] = NLA_POLICY_MAX(NLA_U8, IPOIB_HOST_PREFIX),
+	[IPOIB_A_MAC] = NLA_POLICY_ETH_ADDR,
+	[IPOIB_A_VIA] = { .type = NLA_BINARY, .len = sizeof(struct in6_addr) },
+};
+
+static const struct nla_policy policy[IPOIB_A_MAX + 1] = {
+	[IPOIB_A_IFINDEX] = { .type = NLA_U32 },
+	[IPOIB_A_VLAN] = NLA_POLICY_MAX(NLA_U16, VLAN_VID_MASK - 1),
+	[IPOIB_A_MODE] = NLA_POLICY_MAX(NLA_U8, 1),
+	[IPOIB_A_EXTENSION] = NLA_POLICY_MAX(NLA_U8, 1),
+	[IPOIB_A_LEARNING] = NLA_POLICY_MAX(NLA_U8, 1),
+	[IPOIB_A_RESTORE] = NLA_POLICY_MAX(NLA_U8, 1),
+	[IPOIB_A_MAX_BINDINGS] = { .type = NLA_U32 },
+	[IPOIB_A_AGEING] = { .type = NLA_U32 },
+	[IPOIB_A_IDLE_TIMEOUT] = { .type = NLA_U32 },
+	[IPOIB_A_SERVICE_LEVEL] = NLA_POLICY_MAX(NLA_U8, 7),
+	[IPOIB_A_GID_FAMILY] = NLA_POLICY_MAX(NLA_U8, IPOIB_GID_IPV4),
+	[IPOIB_A_TRAFFIC_CLASS] = { .type = NLA_U8 },
+	[IPOIB_A_GID_INTERFACE] = { .type = NLA_NUL_STRING, .len = IFNAMSIZ - 1 },
+	[IPOIB_A_PKEY] = { .type = NLA_U16 },
+	[IPOIB_A_IP] = { .type = NLA_BINARY, .len = sizeof(struct in6_addr) },
+	[IPOIB_A_PREFIX_LEN] = NLA_POLICY_MAX(NLA_U8, IPOIB_HOST_PREFIX),
+	[IPOIB_A_ENTRY] = NLA_POLICY_NESTED(entry_policy),
+	[IPOIB_A_STATIC] = { .type = NLA_FLAG },
+	[IPOIB_A_WAY] = NLA_POLICY_MAX(NLA_U8, IPOIB_WAY_BROADCAST),
+	[IPOIB_A_PACKET] = NLA_POLICY_MIN_LEN(sizeof(struct iphdr)),
+};
+
+static int refuse(struct genl_info *info, const struct nlattr *attr, int err, const char *why)
+{
+	if (info->extack)
+		info->extack->_msg = why;
+	NL_SET_BAD_ATTR(info->extack, attr);
+	return err;
+}
+
+static u16 get_vid(struct nlattr **attrs)
+{
+	return attrs[IPOIB_A_VLAN] ? nla_get_u16(attrs[IPOIB_A_VLAN]) : 0;
+}
+
+static int get_ip(struct genl_info *info, const struct nlattr *attr, struct in6_addr *ip)
+{
+	if (attr && nla_len(attr) == sizeof(__be32)) {
+		ipv6_addr_set_v4mapped(nla_get_in_addr(attr), ip);
+		return 0;
+	}
+	if (attr && nla_len(attr) == sizeof(*ip)) {
+		*ip = nla_get_in6_addr(attr);
+		if (!ipoib_ip_is_v4(ip))
+			return 0;
+	}
+	return refuse(info, attr, -EINVAL, "An IPv4 or IPv6 address is needed");
+}
+
+static int get_prefix(struct genl_info *info, struct nlattr **attrs, struct ipoib_prefix *key)
+{
+	const struct nlattr *len = attrs[IPOIB_A_PREFIX_LEN];
+	struct in6_addr ip;
+	int err;
+
+	err = get_ip(info, attrs[IPOIB_A_IP], &ip);
+	if (err)
+		return err;
+
+	key->len = IPOIB_HOST_PREFIX;
+	if (len)
+		key->len = nla_get_u8(len) + (ipoib_ip_is_v4(&ip) ? IPOIB_V4_PREFIX : 0);
+	if (key->len > IPOIB_HOST_PREFIX)
+		return refuse(info, len, -EINVAL, "The prefix is longer than the address");
+
+	ipv6_addr_prefix(&key->ip, &ip, key->len);
+	if (!ipv6_addr_equal(&key->ip, &ip))
+		return refuse(info, len, -EINVAL, "The address has bits set beyond its prefix");
+	if (key->len == IPOIB_HOST_PREFIX && !ipoib_ip_is_host(&ip))
+		return refuse(info, attrs[IPOIB_A_IP], -EINVAL, "No guest can have this address");
+	return 0;
+}
+
+static int check_range(struct genl_info *info, int type, u32 max, const char *why)
+{
+	const struct nlattr *attr = info->attrs[type];
+
+	if (attr && (!nla_get_u32(attr) || nla_get_u32(attr) > max))
+		return refuse(info, attr, -ERANGE, why);
+	return 0;
+}
+
+static int check_settings(const struct ipoib_port *port, struct genl_info *info)
+{
+	const struct nlattr *name = info->attrs[IPOIB_A_GID_INTERFACE];
+	const struct nlattr *roce = info->attrs[IPOIB_A_SERVICE_LEVEL] ?:
+				    info->attrs[IPOIB_A_TRAFFIC_CLASS] ?:
+				    info->attrs[IPOIB_A_GID_FAMILY] ?: name;
+
+	if (roce && port->fabric->has_lids)
+		return refuse(info, roce, -EOPNOTSUPP,
+			      "On InfiniBand, the subnet manager sets the service level and the GID, and the traffic class");
+	if (name && *(char *)nla_data(name) && !dev_valid_name(nla_data(name)))
+		return refuse(info, name, -EINVAL, "No interface can have this name");
+
+	return check_range(info, IPOIB_A_MAX_BINDINGS, IPOIB_MAX_BINDINGS,
+			   "The limit of bindings must be from 1 to 1048576") ?:
+	       check_range(info, IPOIB_A_AGEING, MAX_SECONDS,
+			   "The ageing time must be from 1 to 86400 seconds") ?:
+	       check_range(info, IPOIB_A_IDLE_TIMEOUT, MAX_SECONDS,
+			   "The idle time-out must be from 1 to 86400 seconds");
+}
+
+static void take_u8(const struct nlattr *attr, u8 *setting)
+{
+	if (attr)
+		WRITE_ONCE(*setting, nla_get_u8(attr));
+}
+
+static void take_u32(const struct nlattr *attr, u32 *setting)
+{
+	if (attr)
+		WRITE_ONCE(*setting, nla_get_u32(attr));
+}
+
+/* Returns whether it changed. */
+static bool take_bool(const struct nlattr *attr, bool *setting)
+{
+	if (!attr || *setting == !!nla_get_u8(attr))
+		return false;
+	WRITE_ONCE(*setting, !*setting);
+	return true;
+}
+
+static void flush_links(struct ipoib_port *port, bool statics)
+{
+	struct ipoib_link *link;
+	unsigned long vid;
+
+	xa_for_each(&port->links, vid, link)
+		ipoib_bindings_flush(link, statics);
+}
+
+/* So that the next command, or packet, finds the change made. */
+static int settle(struct ipoib_port *port)
+{
+	ipoib_port_kick(port, IPOIB_PORT_LOOK);
+	flush_delayed_work(&port->work.dwork);
+	return 0;
+}
+
+static int port_set(struct ipoib_port *port, struct genl_info *info)
+{
+	struct ipoib_settings *settings = &port->settings;
+	struct nlattr **attrs = info->attrs;
+	int err = check_settings(port, info);
+
+	if (err)
+		return err;
+
+	rtnl_lock();
+	if (attrs[IPOIB_A_MODE] && port->dev->reg_state == NETREG_REGISTERED)
+		ipoib_port_set_connected(port, nla_get_u8(attrs[IPOIB_A_MODE]));
+	if (take_bool(attrs[IPOIB_A_EXTENSION], &settings->extension))
+		ipoib_port_kick(port, IPOIB_PORT_NEW_MODE);
+	if (take_bool(attrs[IPOIB_A_LEARNING], &settings->learning) && !settings->learning)
+		flush_links(port, false);
+	take_bool(attrs[IPOIB_A_RESTORE], &settings->restore);
+	take_u32(attrs[IPOIB_A_MAX_BINDINGS], &settings->max_bindings);
+	take_u32(attrs[IPOIB_A_AGEING], &settings->ageing);
+	take_u32(attrs[IPOIB_A_IDLE_TIMEOUT], &settings->idle_timeout);
+	take_u8(attrs[IPOIB_A_SERVICE_LEVEL], &settings->service_level);
+	take_u8(attrs[IPOIB_A_GID_FAMILY], &settings->gid_family);
+	take_u8(attrs[IPOIB_A_TRAFFIC_CLASS], &settings->traffic_class);
+	if (attrs[IPOIB_A_GID_INTERFACE])
+		nla_strscpy(settings->gid_interface, attrs[IPOIB_A_GID_INTERFACE], IFNAMSIZ);
+	rtnl_unlock();
+	return settle(port);
+}
+
+static int link_set(struct ipoib_port *port, struct genl_info *info)
+{
+	const struct nlattr *attr = info->attrs[IPOIB_A_PKEY];
+	struct ipoib_link *link;
+	u16 pkey;
+
+	if (!attr || nla_get_u16(attr) == IPOIB_PKEY_FULL)
+		return refuse(info, attr, -EINVAL, "A P_Key other than 0x8000 is needed");
+	pkey = nla_get_u16(attr);
+
+	link = ipoib_link_get(port, get_vid(info->attrs));
+	if (!link)
+		return -ENOMEM;
+	WRITE_ONCE(link->mapped_pkey, pkey ? pkey | IPOIB_PKEY_FULL : 0);
+	return settle(port);
+}
+
+static int get_target(struct genl_info *info, const struct nlattr *entry, struct nlattr **attrs,
+		      struct ipoib_static *line)
+{
+	const struct nlattr *mac = attrs[IPOIB_A_MAC], *via = attrs[IPOIB_A_VIA];
+
+	if (!mac == !via)
+		return refuse(info, entry, -EINVAL, "A binding needs a MAC or a via address");
+
+	if (mac) {
+		nla_memcpy(line->mac, mac, ETH_ALEN);
+		if (!is_valid_ether_addr(line->mac))
+			return refuse(info, mac, -EINVAL, "No guest can have this MAC");
+		return 0;
+	}
+
+	line->via = kzalloc(sizeof(*line->via), GFP_KERNEL);
+	if (!line->via)
+		return -ENOMEM;
+	if (get_ip(info, via, &line->via->ip) || !ipoib_ip_is_host(&line->via->ip))
+		return refuse(info, via, -EINVAL, "No guest can have this via address");
+	return 0;
+}
+
+/* Once @line has a link, it must be committed or cancelled. */
+static int reserve_entry(struct ipoib_port *port, struct genl_info *info,
+			 const struct nlattr *entry, struct ipoib_static *line)
+{
+	struct nlattr *attrs[IPOIB_A_MAX + 1];
+	int err;
+
+	err = nla_parse_nested(attrs, IPOIB_A_MAX, entry, entry_policy, info->extack) ?:
+	      get_prefix(info, attrs, &line->key);
+	if (err)
+		return err;
+
+	line->link = ipoib_link_get(port, get_vid(attrs[IPOIB_A_VLAN] ? attrs : info->attrs));
+	if (!line->link)
+		return -ENOMEM;
+
+	err = get_target(info, entry, attrs, line);
+	if (err)
+		return err;
+
+	err = ipoib_static_reserve(line);
+	if (err == -ENOSPC)
+		return refuse(info, entry, err, "More bindings than max-bindings allows");
+	if (err == -EADDRINUSE)
+		return refuse(info, entry, err, "This MAC stands for a node of the fabric");
+	return err;
+}
+
+static int binding_add(struct ipoib_port *port, struct genl_info *info)
+{
+	unsigned int i, count = 0, used = 0;
+	struct ipoib_static *lines;
+	struct nlattr *attr;
+	int left, err = 0;
+
+	nlmsg_for_each_attr(attr, info->nlhdr, GENL_HDRLEN, left)
+		count += nla_type(attr) == IPOIB_A_ENTRY;
+	if (count > IPOIB_MAX_BINDINGS)
+		return refuse(info, NULL, -E2BIG, "More than 1048576 bindings");
+
+	lines = kvcalloc(count, sizeof(*lines), GFP_KERNEL);
+	if (!lines)
+		return -ENOMEM;
+
+	nlmsg_for_each_attr(attr, info->nlhdr, GENL_HDRLEN, left) {
+		if (!err && nla_type(attr) == IPOIB_A_ENTRY)
+			err = reserve_entry(port, info, attr, &lines[used++]);
+		cond_resched();
+	}
+
+	for (i = 0; i < used && lines[i].link; i++) {
+		if (err)
+			ipoib_static_cancel(&lines[i]);
+		else
+			ipoib_static_commit(&lines[i]);
+		cond_resched();
+	}
+	kvfree(lines);
+	settle(port);
+	return err;
+}
+
+static int binding_del(struct ipoib_port *port, struct genl_info *info)
+{
+	struct ipoib_link *link = xa_load(&port->links, get_vid(info->attrs));
+	struct ipoib_prefix key;
+	int err;
+
+	err = get_prefix(info, info->attrs, &key);
+	if (!err && (!link || ipoib_binding_delete(link, &key)))
+		err = refuse(info, NULL, -ENOENT, "There is no such binding");
+	return err;
+}
+
+static int binding_flush(struct ipoib_port *port, struct genl_info *info)
+{
+	struct ipoib_link *link = xa_load(&port->links, get_vid(info->attrs));
+	bool statics = info->attrs[IPOIB_A_STATIC];
+
+	if (!info->attrs[IPOIB_A_VLAN])
+		flush_links(port, statics);
+	else if (link)
+		ipoib_bindings_flush(link, statics);
+	return 0;
+}
+
+/* A request about the peer behind an address. */
+struct question {
+	struct in6_addr ip;
+	struct ipoib_peer *peer;
+	const u8 *mac;
+	struct sk_buff *frame;		/* a probe's, or NULL */
+	struct ipoib_packet pkt;
+};
+
+/* Under RCU. Returns -EAGAIN once it has asked the fabric. */
+static int find_peer(struct ipoib_link *link, struct genl_info *info, struct question *q)
+{
+	struct ipoib_station *owner;
+	struct ipoib_peer *peer;
+
+	if (!link || !ipoib_link_is_up(link))
+		return refuse(info, NULL, -ENETDOWN, "The link is down; see its status");
+
+	owner = ipoib_binding_owner(link, &q->ip);
+	peer = owner ? rcu_dereference(owner->peer) : NULL;
+	if (owner && !peer)
+		return refuse(info, NULL, -EADDRINUSE, "This address is on this host");
+
+	if (peer && rcu_access_pointer(peer->ah) && !READ_ONCE(peer->stale) &&
+	    READ_ONCE(peer->introduced)) {
+		q->peer = peer;
+		q->mac = owner->mac;
+		return 0;
+	}
+
+	if (peer)
+		ipoib_peer_want_path(peer);
+	if ((!peer || !READ_ONCE(peer->introduced)) && ipoib_agent_may_ask(link, &q->ip, HZ / 2))
+		ipoib_agent_solicit(link, NULL, NULL, &q->ip);
+	return -EAGAIN;
+}
+
+static int ask(struct ipoib_port *port, struct genl_info *info, struct question *q,
+	       int (*answer)(struct sk_buff *reply, struct genl_info *info, struct question *q))
+{
+	struct sk_buff *reply;
+	void *hdr;
+	int err;
+
+	err = get_ip(info, info->attrs[IPOIB_A_IP], &q->ip);
+	if (err)
+		return err;
+	if (!ipoib_ip_is_host(&q->ip))
+		return refuse(info, info->attrs[IPOIB_A_IP], -EINVAL, "No host has this address");
+
+	reply = genlmsg_new(NLMSG_DEFAULT_SIZE, GFP_KERNEL);
+	if (!reply)
+		return -ENOMEM;
+	hdr = genlmsg_put_reply(reply, info, &ipoib_genl_family, 0, info->genlhdr->cmd);
+
+	ipoib_path_enter();
+	err = find_peer(xa_load(&port->links, get_vid(info->attrs)), info, q) ?:
+	      answer(reply, info, q);
+	ipoib_path_exit();
+	if (err) {
+		nlmsg_free(reply);
+		return err;
+	}
+	genlmsg_end(reply, hdr);
+	return genlmsg_reply(reply, info);
+}
+
+static int answer_resolve(struct sk_buff *reply, struct genl_info *info, struct question *q)
+{
+	return ipoib_report_resolved(reply, q->peer, &q->ip, q->mac);
+}
+
+static int resolve(struct ipoib_port *port, struct genl_info *info)
+{
+	struct question q = {};
+
+	return ask(port, info, &q, answer_resolve);
+}
+
+static int answer_probe(struct sk_buff *reply, struct genl_info *info, struct question *q)
+{
+	const struct nlattr *way = info->attrs[IPOIB_A_WAY];
+	struct ipoib_link *link = q->peer->link;
+	struct ipoib_station *source;
+	int mtu;
+
+	if (q->frame) {
+		source = ipoib_binding_guest(link, &q->pkt.src);
+		ether_addr_copy(skb_eth_hdr(q->frame)->h_source,
+				source ? source->mac : link->port->dev->dev_addr);
+		ether_addr_copy(skb_eth_hdr(q->frame)->h_dest, q->mac);
+		ipoib_cb(q->frame)->tx.by_ip = true;
+	}
+
+	mtu = ipoib_send_probe(q->peer, nla_get_u8(way), q->frame, &q->pkt);
+	if (mtu == -EOPNOTSUPP)
+		return refuse(info, way, mtu, "This end or the peer is in datagram mode");
+	if (mtu == -EMSGSIZE)
+		return refuse(info, info->attrs[IPOIB_A_PACKET], mtu,
+			      "The packet does not fit one message");
+	if (mtu < 0)
+		return mtu;
+	return nla_put_u32(reply, IPOIB_A_IFINDEX, link->port->dev->ifindex) ?:
+	       nla_put_u16(reply, IPOIB_A_VLAN, link->vid) ?: nla_put_u32(reply, IPOIB_A_MTU, mtu);
+}
+
+/* In single pages, so that the adapter gathers it as it does real traffic. */
+static int make_probe(struct genl_info *info, const struct nlattr *packet, struct question *q)
+{
+	unsigned int len = nla_len(packet);
+	const u8 *data = nla_data(packet);
+	struct ethhdr *eth;
+	int err;
+
+	q->frame = alloc_skb_with_frags(ETH_HLEN, len, 0, &err, GFP_KERNEL);
+	if (!q->frame)
+		return err;
+
+	eth = skb_put(q->frame, ETH_HLEN);
+	eth->h_proto = htons(data[0] >> 4 == 4 ? ETH_P_IP : ETH_P_IPV6);
+	q->frame->len += len;
+	q->frame->data_len = len;
+	skb_store_bits(q->frame, ETH_HLEN, data, len);
+
+	if (ipoib_packet_parse_frame(&q->pkt, q->frame) || q->pkt.len != len ||
+	    q->pkt.class != IPOIB_CLASS_DATA)
+		return refuse(info, packet, -EINVAL, "A probe must be one whole, plain IP packet");
+	return 0;
+}
+
+static int probe(struct ipoib_port *port, struct genl_info *info)
+{
+	const struct nlattr *packet = info->attrs[IPOIB_A_PACKET];
+	struct question q = {};
+	int err;
+
+	if (!info->attrs[IPOIB_A_WAY])
+		return refuse(info, NULL, -EINVAL, "A probe needs a way");
+
+	err = (packet ? make_probe(info, packet, &q) : 0) ?: ask(port, info, &q, answer_probe);
+	consume_skb(q.frame);
+	return err;
+}
+
+static int (*const handlers[])(struct ipoib_port *port, struct genl_info *info) = {
+	[IPOIB_CMD_PORT_SET] = port_set,
+	[IPOIB_CMD_LINK_SET] = link_set,
+	[IPOIB_CMD_BINDING_ADD] = binding_add,
+	[IPOIB_CMD_BINDING_DEL] = binding_del,
+	[IPOIB_CMD_BINDING_FLUSH] = binding_flush,
+	[IPOIB_CMD_RESOLVE] = resolve,
+	[IPOIB_CMD_PROBE] = probe,
+};
+
+/* The reference to the interface keeps its port from being destroyed. */
+static int with_port(struct sk_buff *skb, struct genl_info *info)
+{
+	const struct nlattr *ifindex = info->attrs[IPOIB_A_IFINDEX];
+	struct net_device *dev = NULL;
+	int err;
+
+	if (ifindex)
+		dev = dev_get_by_index(genl_info_net(info), nla_get_u32(ifindex));
+	if (dev && ipoib_netdev_port(dev))
+		err = handlers[info->genlhdr->cmd](netdev_priv(dev), info);
+	else
+		err = refuse(info, ifindex, -ENODEV, "Not an ipoib_eth interface");
+	dev_put(dev);
+	return err;
+}
+
+/* Partitions part tenants, so the root of a user namespace may not choose them. */
+static const struct genl_small_ops ops[] = {
+	{ .cmd = IPOIB_CMD_PORT_GET, .dumpit = ipoib_report_dump },
+	{ .cmd = IPOIB_CMD_PORT_SET, .doit = with_port, .flags = GENL_ADMIN_PERM },
+	{ .cmd = IPOIB_CMD_LINK_GET, .dumpit = ipoib_report_dump },
+	{ .cmd = IPOIB_CMD_LINK_SET, .doit = with_port, .flags = GENL_ADMIN_PERM },
+	{ .cmd = IPOIB_CMD_PEER_GET, .dumpit = ipoib_report_dump },
+	{ .cmd = IPOIB_CMD_GROUP_GET, .dumpit = ipoib_report_dump },
+	{ .cmd = IPOIB_CMD_BINDING_GET, .dumpit = ipoib_report_dump },
+	{ .cmd = IPOIB_CMD_BINDING_ADD, .doit = with_port, .flags = GENL_ADMIN_PERM },
+	{ .cmd = IPOIB_CMD_BINDING_DEL, .doit = with_port, .flags = GENL_ADMIN_PERM },
+	{ .cmd = IPOIB_CMD_BINDING_FLUSH, .doit = with_port, .flags = GENL_ADMIN_PERM },
+	{ .cmd = IPOIB_CMD_CONN_GET, .dumpit = ipoib_report_dump },
+	{ .cmd = IPOIB_CMD_RESOLVE, .doit = with_port },
+	{ .cmd = IPOIB_CMD_PROBE, .doit = with_port, .flags = GENL_ADMIN_PERM },
+};
+
+static const struct genl_multicast_group groups[] = { { .name = IPOIB_GENL_EVENTS } };
+
+struct genl_family ipoib_genl_family __ro_after_init = {
+	.name = IPOIB_GENL_NAME,
+	.version = IPOIB_GENL_VERSION,
+	.maxattr = IPOIB_A_MAX,
+	.policy = policy,
+	.netnsok = true,
+	.module = THIS_MODULE,
+	.small_ops = ops,
+	.n_small_ops = ARRAY_SIZE(ops),
+	.mcgrps = groups,
+	.n_mcgrps = ARRAY_SIZE(groups),
+};
+
+int __init ipoib_netlink_init(void)
+{
+	return genl_register_family(&ipoib_genl_family);
+}
+
+void ipoib_netlink_exit(void)
+{
+	genl_unregister_family(&ipoib_genl_family);
+}

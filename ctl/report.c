@@ -1,0 +1,343 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Describes ports, links and their objects over netlink. It reads them under
+ * RCU alone, so a report of something that is changing may mix old and new.
+ */
+#include "eth/diagnose.h"
+#include "eth/netdev.h"
+#include "ctl/netlink.h"
+#include "ctl/report.h"
+
+/* These return nonzero if the message is full. */
+
+static int put_ip(struct sk_buff *skb, int type, const struct in6_addr *ip)
+{
+	return ipoib_ip_is_v4(ip) ? nla_put_in_addr(skb, type, ip->s6_addr32[3]) :
+				    nla_put_in6_addr(skb, type, ip);
+}
+
+static int put_ip_if_any(struct sk_buff *skb, const struct in6_addr *ip)
+{
+	return !ipv6_addr_any(ip) && put_ip(skb, IPOIB_A_IP, ip);
+}
+
+static int put_flag(struct sk_buff *skb, int type, bool set)
+{
+	return set && nla_put_flag(skb, type);
+}
+
+static int put_u64(struct sk_buff *skb, int type, u64 value)
+{
+	return nla_put_u64_64bit(skb, type, value, IPOIB_A_PAD);
+}
+
+static int put_age(struct sk_buff *skb, const unsigned long *stamp)
+{
+	unsigned long then = READ_ONCE(*stamp);
+
+	return nla_put_u32(skb, IPOIB_A_AGE, max_t(long, jiffies - then, 0) / HZ);
+}
+
+static int put_addr(struct sk_buff *skb, const struct ipoib_addr *addr)
+{
+	return nla_put(skb, IPOIB_A_GID, sizeof(addr->gid), &addr->gid) ||
+	       nla_put_u32(skb, IPOIB_A_QPN, addr->qpn);
+}
+
+static int put_adapter(struct sk_buff *skb, const struct ipoib_port *port)
+{
+	return nla_put_string(skb, IPOIB_A_DEVICE, dev_name(&port->ibdev->dev)) ||
+	       nla_put_u32(skb, IPOIB_A_PORT, port->num);
+}
+
+static int put_model(struct sk_buff *skb, struct ib_device *ibdev)
+{
+	char firmware[IB_FW_VERSION_NAME_MAX];
+
+	ib_get_device_fw_str(ibdev, firmware);
+	return nla_put_string(skb, IPOIB_A_PROVIDER, module_name(ibdev->ops.owner)) ||
+	       nla_put_u32(skb, IPOIB_A_VENDOR, ibdev->attrs.vendor_id) ||
+	       nla_put_u32(skb, IPOIB_A_PART, ibdev->attrs.vendor_part_id) ||
+	       nla_put_string(skb, IPOIB_A_FIRMWARE, firmware);
+}
+
+static int put_port(struct sk_buff *skb, const struct ipoib_port *port)
+{
+	if (put_adapter(skb, port) || put_model(skb, port->ibdev) ||
+	    nla_put_string(skb, IPOIB_A_FABRIC, port->fabric->name) ||
+	    nla_put_u32(skb, IPOIB_A_WARNINGS, ipoib_diagnose_port(port)) ||
+	    nla_put_u8(skb, IPOIB_A_MODE, ipoib_setting(port, connected)) ||
+	    nla_put_u8(skb, IPOIB_A_EXTENSION, ipoib_setting(port, extension)) ||
+	    nla_put_u8(skb, IPOIB_A_LEARNING, ipoib_setting(port, learning)) ||
+	    nla_put_u8(skb, IPOIB_A_RESTORE, ipoib_setting(port, restore)) ||
+	    nla_put_u32(skb, IPOIB_A_MAX_BINDINGS, ipoib_setting(port, max_bindings)) ||
+	    nla_put_u32(skb, IPOIB_A_AGEING, ipoib_setting(port, ageing)) ||
+	    nla_put_u32(skb, IPOIB_A_IDLE_TIMEOUT, ipoib_setting(port, idle_timeout)))
+		return -EMSGSIZE;
+
+	return !port->fabric->has_lids &&
+	       (nla_put_u8(skb, IPOIB_A_SERVICE_LEVEL, ipoib_setting(port, service_level)) ||
+		nla_put_u8(skb, IPOIB_A_GID_FAMILY, ipoib_setting(port, gid_family)) ||
+		nla_put_u8(skb, IPOIB_A_TRAFFIC_CLASS, ipoib_setting(port, traffic_class)) ||
+		nla_put_string(skb, IPOIB_A_GID_INTERFACE, port->settings.gid_interface));
+}
+
+static int put_link(struct sk_buff *skb, const struct ipoib_link *link)
+{
+	int conns = atomic_read(&link->cm.count[0]) + atomic_read(&link->cm.count[1]);
+	struct in6_addr ip;
+
+	if (nla_put_u16(skb, IPOIB_A_PKEY, ipoib_link_wanted_pkey(link)) ||
+	    put_flag(skb, IPOIB_A_MAPPED, READ_ONCE(link->mapped_pkey)) ||
+	    nla_put_u8(skb, IPOIB_A_REASON, READ_ONCE(link->reason)) ||
+	    nla_put_u32(skb, IPOIB_A_WARNINGS, ipoib_diagnose_link(link, &ip)) ||
+	    put_ip_if_any(skb, &ip) ||
+	    nla_put_u32(skb, IPOIB_A_PEER_COUNT, READ_ONCE(link->peers.count)) ||
+	    nla_put_u32(skb, IPOIB_A_BINDING_COUNT, READ_ONCE(link->bindings.table.count)) ||
+	    nla_put_u32(skb, IPOIB_A_GROUP_COUNT, READ_ONCE(link->groups.table.count)) ||
+	    nla_put_u32(skb, IPOIB_A_CONN_COUNT, conns))
+		return -EMSGSIZE;
+
+	return ipoib_link_is_up(link) &&
+	       (put_addr(skb, &link->local.addr) ||
+		nla_put_u32(skb, IPOIB_A_LID, link->local.lid) ||
+		nla_put_u32(skb, IPOIB_A_MTU, link->max_datagram - IPOIB_ENCAP_LEN));
+}
+
+static int put_path(struct sk_buff *skb, const struct ipoib_peer *peer)
+{
+	struct sa_path_rec path = peer->path;
+
+	return nla_put_u32(skb, IPOIB_A_LID, be32_to_cpu(sa_path_get_dlid(&path))) ||
+	       nla_put_u8(skb, IPOIB_A_SL, path.sl) ||
+	       nla_put_u16(skb, IPOIB_A_PKEY, be16_to_cpu(path.pkey)) ||
+	       nla_put_u32(skb, IPOIB_A_MTU, max(ib_mtu_enum_to_int(path.mtu), 0));
+}
+
+static int put_peer_as(struct sk_buff *skb, const struct ipoib_peer *peer,
+		       const struct in6_addr *ip, const u8 *mac)
+{
+	return put_addr(skb, &peer->addr) ||
+	       nla_put(skb, IPOIB_A_MAC, ETH_ALEN, mac) ||
+	       put_flag(skb, IPOIB_A_CM, READ_ONCE(peer->cm)) ||
+	       put_flag(skb, IPOIB_A_EXTENDED, ipoib_peer_is_extended(peer)) ||
+	       put_age(skb, &peer->heard) ||
+	       put_ip_if_any(skb, ip) ||
+	       (rcu_access_pointer(peer->ah) && put_path(skb, peer));
+}
+
+static int put_group(struct sk_buff *skb, const struct ipoib_group *group)
+{
+	return nla_put(skb, IPOIB_A_GID, sizeof(group->mgid), &group->mgid) ||
+	       nla_put_u8(skb, IPOIB_A_STATE, READ_ONCE(group->state)) ||
+	       put_flag(skb, IPOIB_A_SEND_ONLY, !READ_ONCE(group->join.member)) ||
+	       nla_put_u32(skb, IPOIB_A_LID, READ_ONCE(group->mlid)) ||
+	       put_ip_if_any(skb, &group->ip);
+}
+
+static int put_binding(struct sk_buff *skb, const struct ipoib_binding *binding)
+{
+	struct ipoib_station *owner = rcu_dereference(binding->owner);
+	struct ipoib_peer *peer = owner ? rcu_dereference(owner->peer) : NULL;
+	struct ipoib_via *via = rcu_dereference(binding->via);
+	const struct ipoib_prefix *key = &binding->key;
+
+	return put_ip(skb, IPOIB_A_IP, &key->ip) ||
+	       nla_put_u8(skb, IPOIB_A_PREFIX_LEN,
+			  key->len - (ipoib_ip_is_v4(&key->ip) ? IPOIB_V4_PREFIX : 0)) ||
+	       (owner && nla_put(skb, IPOIB_A_MAC, ETH_ALEN, owner->mac)) ||
+	       (via && put_ip(skb, IPOIB_A_VIA, &via->ip)) ||
+	       put_flag(skb, IPOIB_A_STATIC, READ_ONCE(binding->is_static)) ||
+	       put_flag(skb, IPOIB_A_LOCAL, !peer) ||
+	       put_age(skb, &binding->seen) ||
+	       (peer && put_addr(skb, &peer->addr));
+}
+
+static int put_conn(struct sk_buff *skb, const struct ipoib_conn *conn)
+{
+	const struct ipoib_queue *queue = READ_ONCE(conn->qp.queue);
+	const struct ipoib_sq *sq = &conn->qp.sq;
+
+	return put_addr(skb, &conn->peer) ||
+	       put_flag(skb, IPOIB_A_OUTBOUND, conn->outbound) ||
+	       put_flag(skb, IPOIB_A_EXTENDED, conn->extended) ||
+	       nla_put_u8(skb, IPOIB_A_STATE, READ_ONCE(conn->state)) ||
+	       (READ_ONCE(conn->max_message) &&
+		nla_put_u32(skb, IPOIB_A_MTU, ipoib_conn_mtu(conn))) ||
+	       put_u64(skb, IPOIB_A_PACKETS, sq->packets + conn->rx_packets) ||
+	       put_u64(skb, IPOIB_A_BYTES, sq->bytes + conn->rx_bytes) ||
+	       put_u64(skb, IPOIB_A_DROPS, sq->drops) ||
+	       (queue && nla_put_u32(skb, IPOIB_A_QUEUE, queue->index)) ||
+	       put_age(skb, &conn->used) ||
+	       put_ip_if_any(skb, &conn->ip);
+}
+
+static int put_place(struct sk_buff *skb, const struct ipoib_link *link, enum ipoib_cmd cmd)
+{
+	return nla_put_u32(skb, IPOIB_A_IFINDEX, link->port->dev->ifindex) ||
+	       (cmd != IPOIB_CMD_PORT_GET && nla_put_u16(skb, IPOIB_A_VLAN, link->vid));
+}
+
+static int put_object(struct sk_buff *skb, const struct ipoib_link *link, enum ipoib_cmd cmd,
+		      const void *object)
+{
+	const struct ipoib_peer *peer = object;
+
+	if (put_place(skb, link, cmd))
+		return -EMSGSIZE;
+
+	switch (cmd) {
+	case IPOIB_CMD_PORT_GET:
+		return put_port(skb, link->port);
+	case IPOIB_CMD_LINK_GET:
+		return put_link(skb, link);
+	case IPOIB_CMD_PEER_GET:
+		return put_peer_as(skb, peer, &peer->ip, ipoib_peer_mac(peer));
+	case IPOIB_CMD_GROUP_GET:
+		return put_group(skb, object);
+	case IPOIB_CMD_BINDING_GET:
+		return put_binding(skb, object);
+	default:
+		return put_conn(skb, object);
+	}
+}
+
+int ipoib_report_resolved(struct sk_buff *skb, struct ipoib_peer *peer, const struct in6_addr *ip,
+			  const u8 *mac)
+{
+	const struct ipoib_link *link = peer->link;
+
+	if (put_place(skb, link, IPOIB_CMD_RESOLVE) || put_adapter(skb, link->port) ||
+	    nla_put(skb, IPOIB_A_LOCAL_GID, sizeof(union ib_gid), &link->local.addr.gid) ||
+	    put_peer_as(skb, peer, ip, mac))
+		return -EMSGSIZE;
+	return 0;
+}
+
+void ipoib_report_event(struct ipoib_link *link, enum ipoib_cmd cmd, enum ipoib_event event,
+			const void *object)
+{
+	struct net_device *dev = link->port->dev;
+	struct sk_buff *skb;
+	void *hdr;
+
+	/* Once it is unregistered, its namespace may be gone. */
+	if (READ_ONCE(dev->reg_state) != NETREG_REGISTERED ||
+	    !genl_has_listeners(&ipoib_genl_family, dev_net(dev), 0))
+		return;
+
+	skb = genlmsg_new(512, GFP_ATOMIC | __GFP_NOWARN);
+	if (!skb)
+		return;
+	hdr = genlmsg_put(skb, 0, 0, &ipoib_genl_family, 0, cmd);
+	if (!hdr || nla_put_u8(skb, IPOIB_A_EVENT, event) || put_object(skb, link, cmd, object)) {
+		nlmsg_free(skb);
+		return;
+	}
+	genlmsg_end(skb, hdr);
+	genlmsg_multicast_netns(&ipoib_genl_family, dev_net(dev), skb, 0, 0, GFP_ATOMIC);
+}
+
+/* Where a dump goes on. */
+struct position {
+	unsigned long ifindex;
+	unsigned long vid;
+	unsigned long id;
+};
+
+static int dump_one(struct sk_buff *skb, struct netlink_callback *cb, struct ipoib_link *link,
+		    enum ipoib_cmd cmd, const void *object)
+{
+	void *hdr = genlmsg_put(skb, NETLINK_CB(cb->skb).portid, cb->nlh->nlmsg_seq,
+				&ipoib_genl_family, NLM_F_MULTI, cmd);
+
+	if (!hdr)
+		return -EMSGSIZE;
+	if (put_object(skb, link, cmd, object)) {
+		genlmsg_cancel(skb, hdr);
+		return -EMSGSIZE;
+	}
+	genlmsg_end(skb, hdr);
+	return 0;
+}
+
+static int dump_link(struct sk_buff *skb, struct netlink_callback *cb, struct ipoib_link *link,
+		     enum ipoib_cmd cmd, struct position *at)
+{
+	struct xarray *objects;
+	void *object;
+
+	switch (cmd) {
+	case IPOIB_CMD_PORT_GET:
+		return link->vid ? 0 : dump_one(skb, cb, link, cmd, NULL);
+	case IPOIB_CMD_LINK_GET:
+		/* The link of a VLAN that has gone lingers, but is of no interest. */
+		if (READ_ONCE(link->reason) == IPOIB_REASON_UNUSED &&
+		    !test_bit(link->vid, link->port->vids) && !READ_ONCE(link->bindings.nr_static))
+			return 0;
+		return dump_one(skb, cb, link, cmd, NULL);
+	case IPOIB_CMD_PEER_GET:
+		objects = &link->peers.all;
+		break;
+	case IPOIB_CMD_GROUP_GET:
+		objects = &link->groups.table.all;
+		break;
+	case IPOIB_CMD_BINDING_GET:
+		objects = &link->bindings.table.all;
+		break;
+	default:
+		objects = &link->cm.conns;
+	}
+
+	xa_for_each_start(objects, at->id, object, at->id)
+		if (dump_one(skb, cb, link, cmd, object))
+			return -EMSGSIZE;
+	return 0;
+}
+
+/* Our interface with the lowest index from @first to @last. */
+static struct ipoib_port *next_port(struct net *net, unsigned long first, unsigned long last)
+{
+	struct ipoib_port *port = NULL;
+	struct net_device *dev;
+
+	for_each_netdev_rcu(net, dev) {
+		if (dev->ifindex >= first && dev->ifindex <= last && ipoib_netdev_port(dev)) {
+			port = netdev_priv(dev);
+			last = dev->ifindex;
+		}
+	}
+	return port;
+}
+
+int ipoib_report_dump(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	const struct nlattr *only = nlmsg_find_attr(cb->nlh, GENL_HDRLEN, IPOIB_A_IFINDEX);
+	enum ipoib_cmd cmd = ((struct genlmsghdr *)nlmsg_data(cb->nlh))->cmd;
+	unsigned long first = only ? nla_get_u32(only) : 1, last = only ? first : INT_MAX;
+	struct position *at = (struct position *)cb->args;
+	struct net *net = sock_net(skb->sk);
+	struct ipoib_port *port;
+	struct ipoib_link *link;
+	int err = 0;
+
+	rcu_read_lock();
+	if (only && !at->ifindex && !next_port(net, first, last)) {
+		NL_SET_ERR_MSG(cb->extack, "Not an ipoib_eth interface");
+		err = -ENODEV;
+	}
+	while ((port = next_port(net, max(first, at->ifindex), last))) {
+		if (at->ifindex != port->dev->ifindex)
+			*at = (struct position){ port->dev->ifindex };
+
+		xa_for_each_start(&port->links, at->vid, link, at->vid) {
+			if (dump_link(skb, cb, link, cmd, at))
+				goto full;
+			at->id = 0;
+		}
+		*at = (struct position){ at->ifindex + 1 };
+	}
+full:
+	rcu_read_unlock();
+	return err ?: skb->len;
+}

@@ -1,0 +1,81 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Finds the set-ups that carry traffic, but not as the administrator meant. */
+#include <linux/if_arp.h>
+#include <linux/inetdevice.h>
+
+#include "eth/diagnose.h"
+#include "eth/netdev.h"
+
+static struct net_device *switch_of(struct net_device *dev)
+{
+	struct net_device *master = netdev_master_upper_dev_get_rcu(dev);
+
+	return master && netif_is_bridge_master(master) ? master : NULL;
+}
+
+/* The standard wire carries no spanning tree, so nothing would break the loop. */
+static bool is_in_loop(const struct ipoib_port *port, struct net_device *other)
+{
+	const struct ipoib_port *twin = ipoib_netdev_port(other);
+	struct net_device *bridge = switch_of(port->dev);
+
+	return twin && bridge && switch_of(other) == bridge &&
+	       ipoib_link_wanted_pkey(twin->untagged) == ipoib_link_wanted_pkey(port->untagged);
+}
+
+static bool answers_any_arp(const struct net_device *dev)
+{
+	struct in_device *in_dev = __in_dev_get_rcu(dev);
+
+	return in_dev && !IN_DEV_ARP_IGNORE(in_dev);
+}
+
+/* By default, each interface answers for the addresses of all. */
+static bool shares_arp(const struct ipoib_port *port, struct net_device *other)
+{
+	const struct ipoib_hwaddr *hw = (const void *)other->dev_addr;
+	const struct ipoib_link *link = port->untagged;
+
+	return other->type == ARPHRD_INFINIBAND && other->addr_len == sizeof(*hw) &&
+	       netif_running(other) && ipoib_link_is_up(link) &&
+	       !memcmp(hw->gid, &link->local.addr.gid, sizeof(hw->gid)) &&
+	       (answers_any_arp(other) || answers_any_arp(switch_of(port->dev) ?: port->dev));
+}
+
+u32 ipoib_diagnose_port(const struct ipoib_port *port)
+{
+	const struct ipoib_link *link = port->untagged;
+	struct net_device *other;
+	u32 warnings = 0;
+
+	for_each_netdev_rcu(dev_net(port->dev), other) {
+		if (other != port->dev && is_in_loop(port, other))
+			warnings |= BIT(IPOIB_WARN_BRIDGE_LOOP);
+		if (shares_arp(port, other))
+			warnings |= BIT(IPOIB_WARN_ARP_FLUX);
+	}
+
+	if (ipoib_link_is_up(link) && ipoib_setting(port, gid_family) == IPOIB_GID_AUTO &&
+	    ipoib_ip_is_v4((const struct in6_addr *)&link->local.addr.gid))
+		warnings |= BIT(IPOIB_WARN_IPV4_GID);
+	return warnings;
+}
+
+/* Sets @ip to the address in dispute, or to ::. */
+u32 ipoib_diagnose_link(const struct ipoib_link *link, struct in6_addr *ip)
+{
+	u32 warnings = 0;
+	unsigned int i;
+
+	*ip = in6addr_any;
+	for (i = 0; i < IPOIB_NR_ALARMS; i++) {
+		unsigned long until = READ_ONCE(link->alarms[i].until);
+
+		if (!until || time_is_before_jiffies(until))
+			continue;
+		warnings |= BIT(i);
+		if (ipv6_addr_any(ip))
+			*ip = link->alarms[i].ip;
+	}
+	return warnings;
+}

@@ -1,0 +1,228 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Learns from the fabric's ARP, ND and DHCP, and gives them their Ethernet form. */
+#include <linux/if_arp.h>
+#include <net/ndisc.h>
+
+#include "wire/compose.h"
+#include "eth/from_wire.h"
+#include "eth/learn.h"
+#include "eth/rx.h"
+
+/* Returns 0 or -EINVAL. */
+int ipoib_control_parse(struct ipoib_control *ctl, const struct ipoib_link *link,
+			const struct sk_buff *skb, const struct ipoib_packet *pkt)
+{
+	unsigned int len = pkt->len, avail = skb->len - IPOIB_ENCAP_LEN;
+	const struct ipoib_rx_cb *rx = &ipoib_cb(skb)->rx;
+	bool advert;
+
+	*ctl = (struct ipoib_control){ .pkt = pkt, .data = skb->data + IPOIB_ENCAP_LEN };
+
+	if (pkt->class == IPOIB_CLASS_ARP) {
+		if (ipoib_arp_parse_wire(&ctl->arp, ctl->data, avail))
+			return -EINVAL;
+		len = IPOIB_ARP_WIRE_LEN;
+		ctl->hw = &ctl->arp.sender_hw;
+		ipv6_addr_set_v4mapped(ctl->arp.sender_ip, &ctl->ip);
+	} else if (pkt->class == IPOIB_CLASS_ND) {
+		if (ipoib_nd_parse(&ctl->nd, ctl->data, len, IPOIB_HWADDR_LEN))
+			return -EINVAL;
+		advert = ctl->nd.type == NDISC_NEIGHBOUR_ADVERTISEMENT;
+		ctl->hw = (const void *)(advert ? ctl->nd.target_addr : ctl->nd.source_addr);
+		ctl->ip = advert ? ctl->nd.target : pkt->src;
+
+		/* dnsmasq leaves out the option's padding. The completion knows the source. */
+		if (!advert && ctl->hw &&
+		    (!ipoib_addr_from_wire(&ctl->addr, ctl->hw) ||
+		     !ipoib_rx_is_from(rx, &ctl->addr)))
+			ctl->hw = NULL;
+	}
+
+	if (ctl->hw && (!ipoib_addr_from_wire(&ctl->addr, ctl->hw) ||
+			ipoib_addr_equal(&ctl->addr, &link->local.addr)))
+		return -EINVAL;
+	if (!ipoib_ip_is_host(&ctl->ip))
+		ctl->ip = in6addr_any;
+	if (ipoib_setting(link->port, extension))
+		ctl->trailer = ipoib_ext_trailer_parse(ctl->data + len, avail - len);
+	return 0;
+}
+
+/* The MAC that the sender named, or where it named none, the one that we gave it. */
+static struct ipoib_station *station_for(struct ipoib_peer *peer, const u8 *mac)
+{
+	return (mac ? ipoib_station_remote(peer->link, mac, peer, true) : NULL) ?:
+	       rcu_dereference(peer->station);
+}
+
+/* Naming a MAC, unlike sending from it, does not take it from where it is. */
+static struct ipoib_station *station_named(struct ipoib_peer *peer, const u8 *mac)
+{
+	struct ipoib_station *station = ipoib_station_find(peer->link, mac);
+
+	if (station && rcu_access_pointer(station->peer) != peer)
+		return NULL;
+	station = ipoib_station_remote(peer->link, mac, peer, false);
+	return IS_ERR(station) ? NULL : station;
+}
+
+/* A question for an address that we do not know is flooded, so a quiet guest is found. */
+static void choose_dest(const struct ipoib_control *ctl, struct ipoib_link *link,
+			const struct in6_addr *ip, bool multicast, u8 *dest)
+{
+	struct ipoib_port *port = link->port;
+	struct ipoib_station *owner;
+
+	if (ctl->trailer && !multicast) {
+		memcpy(dest, ctl->trailer->dest, ETH_ALEN);
+		if (is_valid_ether_addr(dest))
+			return;
+	}
+	if (multicast || ctl->pkt->class == IPOIB_CLASS_DHCP || ipoib_ip_is_group(ip)) {
+		ipoib_rx_restore_dest(link, ip, multicast, dest);
+		return;
+	}
+
+	owner = ipoib_binding_owner(link, ip);
+	if (ipoib_setting(port, restore) && owner && ipoib_station_is_local(owner))
+		ether_addr_copy(dest, owner->mac);
+	else if (ipoib_setting(port, restore) && ipoib_setting(port, promiscuous))
+		eth_broadcast_addr(dest);
+	else
+		ether_addr_copy(dest, port->dev->dev_addr);
+}
+
+static int write_arp(const struct ipoib_control *ctl, struct ethhdr *eth, const u8 *claimed)
+{
+	struct ipoib_arp arp = ctl->arp;
+
+	memcpy(arp.sender_mac, claimed, ETH_ALEN);
+	if (arp.op == ARPOP_REQUEST)
+		memset(arp.target_mac, 0, ETH_ALEN);
+	else
+		memcpy(arp.target_mac, arp.sender_ip == arp.target_ip ? claimed : eth->h_dest,
+		       ETH_ALEN);
+	ipoib_arp_write_eth(eth + 1, &arp);
+	return IPOIB_ARP_ETH_LEN;
+}
+
+/* For a Redirect. Without the option, the host asks for the target itself. */
+static const u8 *known_mac(struct ipoib_link *link, const struct in6_addr *ip)
+{
+	struct ipoib_station *owner = ipoib_binding_owner(link, ip);
+
+	return owner ? owner->mac : NULL;
+}
+
+static int write_nd(const struct ipoib_control *ctl, struct ipoib_link *link, struct ethhdr *eth,
+		    unsigned int room, const u8 *claimed)
+{
+	const struct ipoib_nd *nd = &ctl->nd;
+	const u8 *target = nd->type == NDISC_REDIRECT ? known_mac(link, &nd->target) : claimed;
+
+	return ipoib_nd_rewrite(eth + 1, room, nd, claimed, target);
+}
+
+static int write_dhcp(const struct ipoib_control *ctl, struct ipoib_link *link, struct ethhdr *eth,
+		      unsigned int room)
+{
+	struct ipoib_dhcp_msg msg = {
+		.pkt = ctl->data,
+		.len = ctl->pkt->len,
+		.now = ktime_get_seconds(),
+		.sender_mac = eth->h_source,
+		.sender_is_true = ctl->trailer,
+	};
+	int len;
+
+	spin_lock(&link->lock);
+	len = ipoib_dhcp_from_wire(&link->dhcp, &msg, eth + 1, room);
+	spin_unlock(&link->lock);
+
+	/* Only the wire needed it broadcast; the other guests have no use for it. */
+	if (len >= 0 && memchr_inv(msg.client_mac, 0, ETH_ALEN))
+		memcpy(eth->h_dest, msg.client_mac, ETH_ALEN);
+	return len;
+}
+
+static void learn(const struct ipoib_control *ctl, struct ipoib_link *link,
+		  struct ipoib_station *owner)
+{
+	enum ipoib_role role = IPOIB_ROLE_UNKNOWN;
+
+	if (ipv6_addr_any(&ctl->ip))
+		return;
+
+	if (ctl->pkt->class == IPOIB_CLASS_ND && ctl->nd.router)
+		role = IPOIB_ROLE_ROUTER;
+	else if (ctl->pkt->class == IPOIB_CLASS_ND && ctl->nd.type == NDISC_NEIGHBOUR_ADVERTISEMENT)
+		role = IPOIB_ROLE_HOST;
+	ipoib_binding_learn(link, &ctl->ip, owner, IPOIB_SAW_CLAIM, role);
+	ipoib_resolver_wake(link);
+}
+
+static bool is_for_agent(const struct ipoib_port *port, const struct in6_addr *ip, const u8 *dest)
+{
+	struct in6_addr own;
+
+	ipoib_compose_link_local(&own, port->agent_mac);
+	return ether_addr_equal(dest, port->agent_mac) || ipv6_addr_equal(ip, &own);
+}
+
+/* Takes the message, and returns the frame to hand up, if there is one. */
+struct sk_buff *ipoib_control_from_wire(const struct ipoib_control *ctl, struct ipoib_peer *peer,
+					struct sk_buff *skb)
+{
+	const struct ipoib_ext_trailer *trailer = ctl->trailer;
+	unsigned int room = ctl->pkt->len + IPOIB_DHCP_GROWTH;
+	struct ipoib_station *source, *claimed;
+	struct ipoib_link *link = peer->link;
+	struct in6_addr target;
+	struct sk_buff *out;
+	struct ethhdr *eth;
+	int len;
+
+	source = station_for(peer, trailer ? trailer->source : NULL);
+	if (IS_ERR(source)) {
+		ipoib_drop(link->port, skb, rx_drop_local_source);
+		return NULL;
+	}
+	claimed = trailer ? station_named(peer, trailer->claimed) ?: source : source;
+	learn(ctl, link, claimed);
+
+	out = __netdev_alloc_skb_ip_align(link->port->dev, ETH_HLEN + room,
+					  GFP_ATOMIC | __GFP_NOWARN);
+	if (!out) {
+		ipoib_drop(link->port, skb, rx_drop_no_memory);
+		return NULL;
+	}
+	*ipoib_cb(out) = *ipoib_cb(skb);
+
+	if (ctl->pkt->class == IPOIB_CLASS_ARP)
+		ipv6_addr_set_v4mapped(ctl->arp.target_ip, &target);
+	else
+		target = ctl->pkt->dst;
+	eth = skb_put(out, ETH_HLEN);
+	eth->h_proto = ctl->pkt->proto;
+	ether_addr_copy(eth->h_source, source->mac);
+	choose_dest(ctl, link, &target, ipoib_cb(skb)->rx.multicast, eth->h_dest);
+
+	if (ctl->pkt->class == IPOIB_CLASS_ARP)
+		len = write_arp(ctl, eth, claimed->mac);
+	else if (ctl->pkt->class == IPOIB_CLASS_ND)
+		len = write_nd(ctl, link, eth, room, claimed->mac);
+	else
+		len = write_dhcp(ctl, link, eth, room);
+
+	if (len < 0)
+		ipoib_drop(link->port, skb, rx_drop_malformed);
+	else
+		consume_skb(skb);
+
+	if (len < 0 || is_for_agent(link->port, &target, eth->h_dest)) {
+		consume_skb(out);
+		return NULL;
+	}
+	skb_put(out, len);
+	return out;
+}

@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A guest that has moved may send nothing but one frame without an IP address.
+ * The new host claims its MAC, the old host hands over its addresses, and the
+ * new host asks the guest about each before it announces it.
+ */
+#include "eth/learn.h"
+#include "eth/migrate.h"
+#include "core/send.h"
+#include "eth/tx.h"
+
+#define MAX_ROUTERS 16
+
+static struct sk_buff *move_alloc(struct ipoib_link *link, enum ipoib_ext_kind kind, const u8 *mac,
+				  unsigned int nr_ips)
+{
+	struct ipoib_ext_move *move;
+	struct sk_buff *skb;
+	struct ethhdr *eth;
+
+	skb = ipoib_tx_alloc(link, ETH_HLEN + struct_size(move, ips, nr_ips));
+	if (!skb)
+		return NULL;
+	ipoib_cb(skb)->tx.control = true;
+
+	eth = skb_put_zero(skb, ETH_HLEN);
+	eth->h_proto = htons(IPOIB_EXT_ETHERTYPE);
+	move = skb_put(skb, sizeof(*move));
+	move->hdr = (struct ipoib_ext_hdr){ IPOIB_EXT_VERSION, kind };
+	memcpy(move->mac, mac, ETH_ALEN);
+	return skb;
+}
+
+/* A MAC has turned up on this host, from another one or from nowhere. */
+void ipoib_migrate_arrived(struct ipoib_link *link, struct ipoib_station *station)
+{
+	struct sk_buff *skb;
+
+	ipoib_bindings_confirm(link, station);
+	if (ether_addr_equal(station->mac, link->port->dev->dev_addr) ||
+	    !ipoib_agent_may_speak(link))
+		return;
+
+	/* The guest knows its groups better than the old host, which only knew everybody's. */
+	ipoib_agent_query(link, station->mac, NULL);
+
+	if (!ipoib_setting(link->port, extension))
+		return;
+	skb = move_alloc(link, IPOIB_EXT_CLAIM, station->mac, 0);
+	if (skb)
+		ipoib_send_again_to_group(link, &link->groups.extension_mgid, skb);
+}
+
+static struct sk_buff *list_addresses(struct ipoib_link *link, struct ipoib_station *station)
+{
+	unsigned int n = min_t(unsigned int, READ_ONCE(station->nr_learnt), IPOIB_HANDOVER_MAX);
+	struct ipoib_binding *binding;
+	struct sk_buff *skb;
+
+	skb = n ? move_alloc(link, IPOIB_EXT_HANDOVER, station->mac, n) : NULL;
+	if (!skb)
+		return NULL;
+
+	spin_lock(&link->lock);
+	list_for_each_entry(binding, &station->bindings, node) {
+		if (!n--)
+			break;
+		skb_put_data(skb, &binding->key.ip, sizeof(binding->key.ip));
+	}
+	spin_unlock(&link->lock);
+	return skb;
+}
+
+/* The guest's packets name its gateway by a MAC alone, which the new host may not know. */
+static struct sk_buff *list_routers(struct ipoib_link *link, const u8 *mac)
+{
+	struct sk_buff *skb = NULL;
+	struct ipoib_peer *peer;
+	unsigned int n = 0;
+	struct in6_addr ip;
+	unsigned long i;
+
+	xa_for_each(&link->peers.all, i, peer) {
+		if (!READ_ONCE(peer->routes))
+			continue;
+		skb = skb ?: move_alloc(link, IPOIB_EXT_ROUTERS, mac, MAX_ROUTERS);
+		if (!skb || n++ == MAX_ROUTERS)
+			break;
+		ip = ipoib_peer_ip(peer);
+		skb_put_data(skb, &ip, sizeof(ip));
+	}
+	return skb;
+}
+
+void ipoib_migrate_claimed(struct ipoib_peer *peer, const u8 *mac)
+{
+	struct ipoib_link *link = peer->link;
+	struct ipoib_station *station = ipoib_station_find(link, mac);
+	bool was_ours = station && ipoib_station_is_local(station);
+	struct sk_buff *skb;
+
+	station = ipoib_station_remote(link, mac, peer, true);
+	if (IS_ERR_OR_NULL(station) || !was_ours)
+		return;
+
+	skb = list_addresses(link, station);
+	if (skb)
+		ipoib_send_again_to_peer(peer, skb);
+	skb = list_routers(link, mac);
+	if (skb)
+		ipoib_send_again_to_peer(peer, skb);
+}
+
+void ipoib_migrate_handed_over(struct ipoib_link *link, const struct ipoib_ext_move *move,
+			       unsigned int nr_ips)
+{
+	struct ipoib_station *station = ipoib_station_find(link, move->mac);
+	struct in6_addr ip;
+
+	if (!station || !ipoib_station_is_local(station))
+		return;
+
+	while (nr_ips--) {
+		memcpy(&ip, move->ips[nr_ips], sizeof(ip));
+		if (move->hdr.kind == IPOIB_EXT_ROUTERS) {
+			if (!ipoib_binding_find(link, &ip) && ipoib_agent_may_ask(link, &ip, HZ))
+				ipoib_agent_solicit(link, NULL, NULL, &ip);
+		} else if (ipoib_ip_is_host(&ip) && ipoib_agent_may_speak(link)) {
+			ipoib_agent_ask(link, station->mac, &ip);
+		}
+	}
+}

@@ -1,0 +1,197 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Where each MAC is, as a switch would know it. */
+#include "core/link.h"
+#include "ipoib_neigh.h"
+#include "eth/station.h"
+
+/* Plain frames from the fabric take a MAC over only once its guest has been this quiet. */
+#define LOCAL_HOLD	(3 * HZ)
+#define AGE_BATCH	4096
+
+static __always_inline int mac_differs(struct rhashtable_compare_arg *arg, const void *object)
+{
+	const struct ipoib_station *station = object;
+
+	return !ether_addr_equal(station->mac, arg->key);
+}
+
+static const struct rhashtable_params by_mac =
+	IPOIB_TABLE_PARAMS(struct ipoib_station, mac, 8, .obj_cmpfn = mac_differs);
+
+int ipoib_stations_init(struct ipoib_link *link)
+{
+	return ipoib_table_init(&link->stations.table, &by_mac);
+}
+
+struct ipoib_station *ipoib_station_find(struct ipoib_link *link, const u8 *mac)
+{
+	u32 key[2] = {};
+
+	memcpy(key, mac, ETH_ALEN);
+	return rhashtable_lookup(&link->stations.table.hash, key, by_mac);
+}
+
+/* Its bindings go along. */
+void ipoib_station_move(struct ipoib_link *link, struct ipoib_station *station,
+			struct ipoib_peer *peer)
+{
+	lockdep_assert_held(&link->lock);
+
+	link->stations.nr_remote += !!peer - !ipoib_station_is_local(station);
+	list_del_init(&station->node);
+	if (peer)
+		list_add(&station->node, &peer->stations);
+	else
+		station->derived = false;
+	rcu_assign_pointer(station->peer, peer);
+}
+
+/* With @always, the limit does not apply: the caller has one of its own. */
+struct ipoib_station *ipoib_station_create(struct ipoib_link *link, const u8 *mac,
+					   struct ipoib_peer *peer, bool always)
+{
+	struct ipoib_stations *stations = &link->stations;
+	unsigned int used = stations->nr_remote;
+	struct ipoib_station *station = NULL;
+
+	lockdep_assert_held(&link->lock);
+
+	if (!peer)
+		used = stations->table.count - used;
+	if (always || used < IPOIB_MAX_STATIONS)
+		station = kzalloc(sizeof(*station), GFP_ATOMIC | __GFP_NOWARN);
+	if (!station)
+		return NULL;
+
+	memcpy(station->mac, mac, ETH_ALEN);
+	INIT_LIST_HEAD(&station->node);
+	INIT_LIST_HEAD(&station->bindings);
+	station->seen = jiffies - LOCAL_HOLD - 1;
+	ipoib_station_move(link, station, peer);
+	if (!ipoib_table_add(&stations->table, &station->entry))
+		return station;
+
+	ipoib_station_move(link, station, NULL);
+	kfree(station);
+	return NULL;
+}
+
+/* With what was learnt about it. One that static bindings name stays, as a local one. */
+void ipoib_station_remove(struct ipoib_link *link, struct ipoib_station *station)
+{
+	ipoib_bindings_forget(link, station);
+	if (station->pins) {
+		ipoib_station_move(link, station, NULL);
+		return;
+	}
+
+	/* A reader must not take it for a local one, so it keeps pointing at its peer. */
+	link->stations.nr_remote -= !ipoib_station_is_local(station);
+	list_del(&station->node);
+	ipoib_table_del(&link->stations.table, &station->entry);
+}
+
+/*
+ * A frame from @mac came down from this host. Sets @arrived if that is news.
+ * Returns -ELOOP for a MAC that only we can have sent up, or NULL at the limit.
+ */
+struct ipoib_station *ipoib_station_local(struct ipoib_link *link, const u8 *mac, bool *arrived)
+{
+	struct ipoib_station *station = ipoib_station_find(link, mac);
+
+	if (unlikely(!station || !ipoib_station_is_local(station))) {
+		if (station && READ_ONCE(station->derived))
+			return ERR_PTR(-ELOOP);
+
+		spin_lock(&link->lock);
+		station = ipoib_station_find(link, mac);
+		if (!station)
+			station = ipoib_station_create(link, mac, NULL, false);
+		else if (!station->derived)
+			ipoib_station_move(link, station, NULL);
+		else
+			station = NULL;
+		spin_unlock(&link->lock);
+
+		if (!station)
+			return NULL;
+		*arrived = true;
+	}
+	ipoib_touch(&station->seen);
+	return station;
+}
+
+static bool may_take(const struct ipoib_station *station, bool claim)
+{
+	if (READ_ONCE(station->derived))
+		return false;
+	return claim || !ipoib_station_is_local(station) || ipoib_older(&station->seen, LOCAL_HOLD);
+}
+
+/*
+ * @peer sent a frame from @mac, or with @claim, says that it has it. Returns
+ * -EADDRINUSE if it cannot have it, or NULL at the limit.
+ */
+struct ipoib_station *ipoib_station_remote(struct ipoib_link *link, const u8 *mac,
+					   struct ipoib_peer *peer, bool claim)
+{
+	struct ipoib_station *station = ipoib_station_find(link, mac);
+	struct ipoib_port *port = link->port;
+
+	if (unlikely(ether_addr_equal_unaligned(mac, port->dev->dev_addr)))
+		return ERR_PTR(-EADDRINUSE);
+
+	if (unlikely(!station || rcu_access_pointer(station->peer) != peer)) {
+		if (ether_addr_equal_unaligned(mac, port->agent_mac))
+			return ERR_PTR(-EADDRINUSE);
+
+		spin_lock(&link->lock);
+		station = ipoib_station_find(link, mac);
+		if (peer->entry.gone)
+			station = NULL;
+		else if (!station)
+			station = ipoib_station_create(link, mac, peer, false);
+		else if (may_take(station, claim))
+			ipoib_station_move(link, station, peer);
+		else
+			station = ERR_PTR(-EADDRINUSE);
+		spin_unlock(&link->lock);
+
+		if (IS_ERR_OR_NULL(station))
+			return station;
+	}
+	ipoib_touch(&station->seen);
+	return station;
+}
+
+void ipoib_stations_age(struct ipoib_link *link)
+{
+	unsigned long ageing = ipoib_setting(link->port, ageing) * HZ;
+	struct ipoib_stations *stations = &link->stations;
+	struct ipoib_station *station;
+	unsigned int n = AGE_BATCH;
+
+	do {
+		spin_lock_bh(&link->lock);
+		station = ipoib_table_next(&stations->table, &stations->cursor);
+		if (station && !station->derived && !station->pins && !station->nr_learnt &&
+		    ipoib_older(&station->seen, ageing))
+			ipoib_station_remove(link, station);
+		spin_unlock_bh(&link->lock);
+	} while (station && --n);
+}
+
+/* The peers and the bindings have gone. */
+void ipoib_stations_fini(struct ipoib_link *link)
+{
+	struct ipoib_station *station;
+	unsigned long i;
+
+	xa_for_each(&link->stations.table.all, i, station) {
+		spin_lock_bh(&link->lock);
+		ipoib_station_remove(link, station);
+		spin_unlock_bh(&link->lock);
+		cond_resched();
+	}
+	ipoib_table_fini(&link->stations.table);
+}

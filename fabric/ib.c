@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: GPL-2.0
+/* InfiniBand: paths and groups come from the subnet administrator. */
+#include <rdma/ib_cache.h>
+
+#include "ipoib_compat.h"
+#include "fabric/fabric.h"
+#include "core/link.h"
+
+#define PATH_TIMEOUT_MS 1000
+
+static struct ib_sa_client sa_client;
+
+static void subnet_identify(const struct ipoib_port *port, struct ipoib_identity *id)
+{
+	union ib_gid gid;
+
+	if (rdma_query_gid(port->ibdev, port->num, 0, &gid) || !gid.global.interface_id)
+		return;
+	memcpy(id->bytes, &gid.global.interface_id, sizeof(id->bytes));
+	id->index = 0;
+}
+
+static enum ipoib_reason subnet_locate(struct ipoib_link *link, struct ipoib_local *local)
+{
+	struct ipoib_port *port = link->port;
+	const struct ib_gid_attr *gid;
+
+	if (port->attr.state == IB_PORT_INIT || port->attr.state == IB_PORT_ARMED)
+		return IPOIB_REASON_NO_SM;
+	if (port->attr.state != IB_PORT_ACTIVE && port->attr.state != IB_PORT_ACTIVE_DEFER)
+		return IPOIB_REASON_PORT_DOWN;
+
+	/* This finds a limited membership too, if there is no full one. */
+	if (local->pkey == IPOIB_PKEY_FULL ||
+	    ib_find_cached_pkey(port->ibdev, port->num, local->pkey, &local->pkey_index))
+		return IPOIB_REASON_NO_PKEY;
+
+	gid = rdma_get_gid_attr(port->ibdev, port->num, 0);
+	if (IS_ERR(gid))
+		return IPOIB_REASON_NO_GID;
+	local->gid_attr = gid;
+	local->addr.gid = gid->gid;
+	local->lid = port->attr.lid;
+	local->lmc = port->attr.lmc;
+	return IPOIB_REASON_NONE;
+}
+
+static void path_answered(int status, struct sa_path_rec *rec, ipoib_path_count_t count,
+			  void *context)
+{
+	struct ipoib_path_query *query = context;
+
+	WRITE_ONCE(query->ib.answered, true);
+	if (!status)
+		query->path = *rec;
+	ipoib_request_answer(&query->req, status);
+	complete(&query->ib.over);
+}
+
+static int subnet_query_path(struct ipoib_path_query *query)
+{
+	struct ipoib_link *link = query->req.link;
+	struct sa_path_rec rec = {
+		.rec_type = SA_PATH_REC_TYPE_IB,
+		.sgid = link->local.addr.gid,
+		.dgid = query->gid,
+		.pkey = cpu_to_be16(link->local.pkey),
+		.traffic_class = link->attr.traffic_class,
+		.numb_path = 1,
+	};
+	ib_sa_comp_mask mask = IB_SA_PATH_REC_SGID | IB_SA_PATH_REC_PKEY |
+			       IB_SA_PATH_REC_TRAFFIC_CLASS | IB_SA_PATH_REC_NUMB_PATH;
+
+	sa_path_set_dlid(&rec, query->lid);
+	mask |= query->lid ? IB_SA_PATH_REC_DLID : IB_SA_PATH_REC_DGID;
+
+	init_completion(&query->ib.over);
+	query->ib.id = ib_sa_path_rec_get(&sa_client, link->port->ibdev, link->port->num, &rec,
+					  mask, PATH_TIMEOUT_MS, GFP_KERNEL, path_answered, query,
+					  &query->ib.query);
+	return min(query->ib.id, 0);
+}
+
+static void subnet_end_query(struct ipoib_path_query *query)
+{
+	/* Once it is answered, the core is freeing what a cancellation would touch. */
+	if (!READ_ONCE(query->ib.answered))
+		ib_sa_cancel_query(query->ib.id, query->ib.query);
+	wait_for_completion(&query->ib.over);
+}
+
+/* Returns 0 always: we free the membership ourselves, in subnet_leave(). */
+static int join_answered(int status, struct ib_sa_multicast *multicast)
+{
+	const struct ib_sa_mcmember_rec *rec = &multicast->rec;
+	struct ipoib_join *join = multicast->context;
+
+	if (!status && (rec->mtu < IB_MTU_256 || rec->mtu > IB_MTU_4096))
+		status = -EINVAL;
+	if (!status)
+		join->attr = (struct ipoib_group_attr) {
+			.qkey = be32_to_cpu(rec->qkey),
+			.flow_label = be32_to_cpu(rec->flow_label),
+			.mlid = be16_to_cpu(rec->mlid),
+			.mtu = rec->mtu,
+			.sl = rec->sl,
+			.rate = rec->rate,
+			.traffic_class = rec->traffic_class,
+			.hop_limit = rec->hop_limit,
+		};
+	ipoib_request_answer(&join->req, status);
+	return 0;
+}
+
+/* With these, the administrator can create the group if we are the first. */
+static ib_sa_comp_mask like_broadcast(struct ib_sa_mcmember_rec *rec,
+				      const struct ipoib_group_attr *attr)
+{
+	rec->qkey = cpu_to_be32(attr->qkey);
+	rec->flow_label = cpu_to_be32(attr->flow_label);
+	rec->mtu_selector = IB_SA_EQ;
+	rec->mtu = attr->mtu;
+	rec->rate_selector = IB_SA_EQ;
+	rec->rate = attr->rate;
+	rec->sl = attr->sl;
+	rec->traffic_class = attr->traffic_class;
+	rec->hop_limit = attr->hop_limit;
+
+	return IB_SA_MCMEMBER_REC_QKEY | IB_SA_MCMEMBER_REC_FLOW_LABEL |
+	       IB_SA_MCMEMBER_REC_MTU_SELECTOR | IB_SA_MCMEMBER_REC_MTU |
+	       IB_SA_MCMEMBER_REC_RATE_SELECTOR | IB_SA_MCMEMBER_REC_RATE |
+	       IB_SA_MCMEMBER_REC_SL | IB_SA_MCMEMBER_REC_TRAFFIC_CLASS |
+	       IB_SA_MCMEMBER_REC_HOP_LIMIT;
+}
+
+static int subnet_join(struct ipoib_join *join)
+{
+	struct ipoib_link *link = join->req.link;
+	struct ib_sa_mcmember_rec rec = {
+		.mgid = join->mgid,
+		.port_gid = link->local.addr.gid,
+		.pkey = cpu_to_be16(link->local.pkey),
+	};
+	ib_sa_comp_mask mask = IB_SA_MCMEMBER_REC_MGID | IB_SA_MCMEMBER_REC_PORT_GID |
+			       IB_SA_MCMEMBER_REC_PKEY | IB_SA_MCMEMBER_REC_JOIN_STATE;
+
+	if (!join->broadcast)
+		mask |= like_broadcast(&rec, &link->attr);
+
+	/* A send-only full member keeps the group alive, but not every SM knows that state. */
+	if (join->member)
+		rec.join_state = BIT(FULLMEMBER_JOIN);
+	else if (join->refused)
+		rec.join_state = BIT(SENDONLY_NONMEBER_JOIN);
+	else
+		rec.join_state = BIT(SENDONLY_FULLMEMBER_JOIN);
+
+	join->ib = ib_sa_join_multicast(&sa_client, link->port->ibdev, link->port->num, &rec, mask,
+					GFP_KERNEL, join_answered, join);
+	return PTR_ERR_OR_ZERO(join->ib);
+}
+
+static void subnet_leave(struct ipoib_join *join)
+{
+	ib_sa_free_multicast(join->ib);
+}
+
+const struct ipoib_fabric ipoib_fabric_ib = {
+	.name = "infiniband",
+	.has_lids = true,
+	.id_offset = offsetof(union ib_gid, global.interface_id),
+	.identify = subnet_identify,
+	.locate = subnet_locate,
+	.query_path = subnet_query_path,
+	.end_query = subnet_end_query,
+	.join = subnet_join,
+	.leave = subnet_leave,
+};
+
+void ipoib_fabric_ib_init(void)
+{
+	ib_sa_register_client(&sa_client);
+}
+
+void ipoib_fabric_ib_exit(void)
+{
+	ib_sa_unregister_client(&sa_client);
+}

@@ -1,0 +1,348 @@
+// SPDX-License-Identifier: GPL-2.0
+/* RoCE v2: GIDs are IP addresses, and paths and groups are worked out here. */
+#include <linux/igmp.h>
+#include <linux/inetdevice.h>
+#include <linux/siphash.h>
+#include <net/addrconf.h>
+#include <net/arp.h>
+#include <net/ndisc.h>
+#include <rdma/ib_cache.h>
+
+#include "fabric/fabric.h"
+#include "core/link.h"
+
+#define QKEY			0x0b1b
+#define HOP_LIMIT		64
+#define PACKET_LIFE_TIME	15
+#define RESOLVE_TIMEOUT_MS	1000
+#define IPV4_GROUPS		0xef000000	/* 239.0.0.0/8 */
+
+static const struct in6_addr *gid_ip(const union ib_gid *gid)
+{
+	return (const struct in6_addr *)gid->raw;
+}
+
+/* A virtual function often has no GUID, but its Ethernet side always has a MAC. */
+static void roce_identify(const struct ipoib_port *port, struct ipoib_identity *id)
+{
+	const struct ib_gid_attr *gid;
+	int i;
+
+	for (i = 0; i < port->attr.gid_tbl_len && !memchr_inv(id->bytes, 0, id->len); i++) {
+		gid = rdma_get_gid_attr(port->ibdev, port->num, i);
+		if (IS_ERR(gid))
+			continue;
+		if (!rdma_read_gid_l2_fields(gid, NULL, id->bytes))
+			id->len = ETH_ALEN;
+		rdma_put_gid_attr(gid);
+	}
+}
+
+static bool ipv6_is_off(const struct net_device *eth)
+{
+	const struct inet6_dev *idev = __in6_dev_get(eth);
+
+	return !idev || READ_ONCE(idev->cnf.disable_ipv6) ||
+	       (READ_ONCE(idev->cnf.addr_gen_mode) == IN6_ADDR_GEN_MODE_NONE &&
+		list_empty(&idev->addr_list));
+}
+
+/* If so, notes which Ethernet device answers for it. */
+static bool gid_is_usable(const struct ipoib_port *port, const struct ib_gid_attr *gid,
+			  struct ipoib_local *local)
+{
+	const char *chosen = port->settings.gid_interface;
+	u8 family = ipoib_setting(port, gid_family);
+	const struct in6_addr *ip = gid_ip(&gid->gid);
+	struct net_device *eth;
+	bool usable = false;
+
+	if (gid->gid_type != IB_GID_TYPE_ROCE_UDP_ENCAP)
+		return false;
+
+	rcu_read_lock();
+	eth = rdma_read_gid_attr_ndev_rcu(gid);
+	if (IS_ERR(eth) || !netif_running(eth) || !netif_carrier_ok(eth) ||
+	    (*chosen && strncmp(chosen, eth->name, IFNAMSIZ)))
+		goto unlock;
+
+	/* The table also has addresses that are tentative, or not configured at all. */
+	if (ipoib_ip_is_v4(ip))
+		usable = family == IPOIB_GID_IPV4 || (family == IPOIB_GID_AUTO && ipv6_is_off(eth));
+	else if (family != IPOIB_GID_IPV4 && ipv6_addr_type(ip) & IPV6_ADDR_LINKLOCAL)
+		usable = ipv6_chk_addr(dev_net(eth), ip, eth, true);
+	local->ifindex = eth->ifindex;
+	local->net_cookie = dev_net(eth)->net_cookie;
+unlock:
+	rcu_read_unlock();
+	return usable;
+}
+
+static bool try_gid(struct ipoib_port *port, struct ipoib_local *local, int index)
+{
+	const struct ib_gid_attr *gid = rdma_get_gid_attr(port->ibdev, port->num, index);
+
+	if (IS_ERR(gid))
+		return false;
+
+	if (!gid_is_usable(port, gid, local)) {
+		rdma_put_gid_attr(gid);
+		return false;
+	}
+	local->gid_attr = gid;
+	local->addr.gid = gid->gid;
+	WRITE_ONCE(port->eth_ifindex, local->ifindex);
+	return true;
+}
+
+static enum ipoib_reason roce_locate(struct ipoib_link *link, struct ipoib_local *local)
+{
+	const struct ib_gid_attr *in_use = link->local.gid_attr;
+	struct ipoib_port *port = link->port;
+	int i;
+
+	if (port->attr.state != IB_PORT_ACTIVE)
+		return IPOIB_REASON_PORT_DOWN;
+
+	/* The only real P_Key is at index 0. The link's own names its groups and its Q_Key. */
+	local->pkey_index = 0;
+	local->sl = ipoib_setting(port, service_level);
+	local->traffic_class = ipoib_setting(port, traffic_class);
+	local->mtu = port->attr.active_mtu;
+	local->by_name = *port->settings.gid_interface;
+
+	/* A new address is no reason to move, but the end of the user's choice is. */
+	if (in_use && local->by_name == link->local.by_name &&
+	    try_gid(port, local, in_use->index))
+		return IPOIB_REASON_NONE;
+	for (i = 0; i < port->attr.gid_tbl_len; i++)
+		if (try_gid(port, local, i))
+			return IPOIB_REASON_NONE;
+	return IPOIB_REASON_NO_GID;
+}
+
+static void address_resolved(int status, struct sockaddr *source, struct rdma_dev_addr *addr,
+			     void *context)
+{
+	struct ipoib_path_query *query = context;
+
+	if (!status)
+		sa_path_set_dmac(&query->path, addr->dst_dev_addr);
+	ipoib_request_answer(&query->req, status);
+}
+
+/* The card's traffic passes the stack by, so nothing else makes it check an old entry. */
+static void use_neighbour(const struct ipoib_local *local, const struct in6_addr *ip)
+{
+	struct neighbour *neighbour = NULL;
+	struct net_device *eth;
+
+	rcu_read_lock();
+	eth = rdma_read_gid_attr_ndev_rcu(local->gid_attr);
+	if (!IS_ERR(eth))
+		neighbour = ipoib_ip_is_v4(ip) ? neigh_lookup(&arp_tbl, &ip->s6_addr32[3], eth) :
+						 neigh_lookup(&nd_tbl, ip, eth);
+	rcu_read_unlock();
+
+	if (neighbour) {
+		neigh_event_send(neighbour, NULL);
+		neigh_release(neighbour);
+	}
+}
+
+/* Hardware needs the peer's Ethernet address, and the verbs will not look it up for us. */
+static int roce_query_path(struct ipoib_path_query *query)
+{
+	const struct ipoib_local *local = &query->req.link->local;
+	union {
+		struct sockaddr any;
+		struct sockaddr_in6 v6;
+	} source, dest;
+
+	query->path = (struct sa_path_rec) {
+		.rec_type = SA_PATH_REC_TYPE_ROCE_V2,
+		.sgid = local->addr.gid,
+		.dgid = query->gid,
+		.pkey = cpu_to_be16(IPOIB_PKEY_DEFAULT),
+		.hop_limit = HOP_LIMIT,
+		.reversible = 1,
+		.numb_path = 1,
+		.sl = local->sl,
+		.traffic_class = local->traffic_class,
+		.mtu_selector = IB_SA_EQ,
+		.mtu = local->mtu,
+		.rate_selector = IB_SA_EQ,
+		.packet_life_time_selector = IB_SA_EQ,
+		.packet_life_time = PACKET_LIFE_TIME,
+		.roce.route_resolved = true,
+	};
+	query->roce = (struct rdma_dev_addr) {
+		.net = &init_net,	/* replaced by that of the GID */
+		.sgid_attr = local->gid_attr,
+	};
+
+	use_neighbour(local, gid_ip(&query->gid));
+	rdma_gid2ip(&source.any, &local->addr.gid);
+	rdma_gid2ip(&dest.any, &query->gid);
+	return rdma_resolve_ip(&source.any, &dest.any, &query->roce, RESOLVE_TIMEOUT_MS,
+			       address_resolved, true, query);
+}
+
+static void roce_end_query(struct ipoib_path_query *query)
+{
+	rdma_addr_cancel(&query->roce);
+}
+
+/* By index, because the GID lets go of the device first and we must still leave its groups. */
+static struct net_device *ethernet_device(const struct ipoib_local *local)
+{
+	struct net_device *eth = NULL;
+	struct net *net;
+
+	ASSERT_RTNL();
+
+	down_read(&net_rwsem);
+	for_each_net(net)
+		if (net->net_cookie == local->net_cookie)
+			eth = __dev_get_by_index(net, local->ifindex);
+	up_read(&net_rwsem);
+	return eth;
+}
+
+/* Attaching the QP is not enough: the IP stack, and snooping switches, must know too. */
+static int set_membership(const struct ipoib_join *join, bool member)
+{
+	const struct in6_addr *group = gid_ip(&join->mgid);
+	struct in_device *in_dev;
+	struct net_device *eth;
+	int err = -ENODEV;
+
+	rtnl_lock();
+	eth = ethernet_device(&join->req.link->local);
+	in_dev = eth ? __in_dev_get_rtnl(eth) : NULL;
+
+	if (eth && !ipoib_ip_is_v4(group)) {
+		err = member ? ipv6_dev_mc_inc(eth, group) : ipv6_dev_mc_dec(eth, group);
+	} else if (in_dev) {
+		if (member)
+			ip_mc_inc_group(in_dev, group->s6_addr32[3]);
+		else
+			ip_mc_dec_group(in_dev, group->s6_addr32[3]);
+		err = 0;
+	}
+	rtnl_unlock();
+	return err;
+}
+
+static int roce_join(struct ipoib_join *join)
+{
+	const struct ipoib_local *local = &join->req.link->local;
+	int err = join->member ? set_membership(join, true) : 0;
+
+	if (err)
+		return err;
+
+	/* A Q_Key each keeps VLANs apart, even where two groups share an address. */
+	join->attr = (struct ipoib_group_attr) {
+		.qkey = (u16)~local->pkey << 16 | QKEY,
+		.mtu = local->mtu,
+		.sl = local->sl,
+		.traffic_class = local->traffic_class,
+		.hop_limit = HOP_LIMIT,
+	};
+	ipoib_request_answer(&join->req, 0);
+	return 0;
+}
+
+static void roce_leave(struct ipoib_join *join)
+{
+	if (join->member)
+		set_membership(join, false);
+}
+
+/* A standard MGID is an IPv6 group as it is. The hash is part of the wire format. */
+static void roce_map_group(const struct ipoib_link *link, union ib_gid *mgid)
+{
+	static const siphash_key_t key;
+	u32 low;
+
+	if (!ipoib_ip_is_v4(gid_ip(&link->local.addr.gid)))
+		return;
+
+	low = siphash(mgid->raw, sizeof(mgid->raw), &key) & 0xffffff;
+	ipv6_addr_set_v4mapped(htonl(IPV4_GROUPS | low), (struct in6_addr *)mgid->raw);
+}
+
+/* Under RTNL. */
+static LIST_HEAD(watched_ports);
+
+/* The RDMA core reports neither a new MTU nor every address that goes. */
+static int netdev_event(struct notifier_block *nb, unsigned long event, void *data)
+{
+	struct net_device *dev = netdev_notifier_info_to_dev(data);
+	struct ipoib_port *port;
+
+	list_for_each_entry(port, &watched_ports, watch_node)
+		if (dev != port->dev && dev->ifindex == READ_ONCE(port->eth_ifindex))
+			ipoib_port_kick(port, IPOIB_PORT_LOOK);
+	return NOTIFY_DONE;
+}
+
+/* One for all: registering takes a lock that must not nest inside the RDMA core's. */
+static struct notifier_block netdev_notifier = { .notifier_call = netdev_event };
+
+static int inet6_event(struct notifier_block *nb, unsigned long event, void *data)
+{
+	struct ipoib_port *port = container_of(nb, struct ipoib_port, inet6_events);
+	const struct inet6_ifaddr *addr = data;
+
+	if (addr->idev->dev->ifindex == READ_ONCE(port->eth_ifindex))
+		ipoib_port_kick(port, IPOIB_PORT_LOOK);
+	return NOTIFY_DONE;
+}
+
+static int roce_watch(struct ipoib_port *port)
+{
+	int err;
+
+	port->inet6_events.notifier_call = inet6_event;
+	err = register_inet6addr_notifier(&port->inet6_events);
+	if (err)
+		return err;
+
+	rtnl_lock();
+	list_add(&port->watch_node, &watched_ports);
+	rtnl_unlock();
+	return 0;
+}
+
+static void roce_unwatch(struct ipoib_port *port)
+{
+	rtnl_lock();
+	list_del(&port->watch_node);
+	rtnl_unlock();
+	unregister_inet6addr_notifier(&port->inet6_events);
+}
+
+const struct ipoib_fabric ipoib_fabric_roce = {
+	.name = "roce",
+	.identify = roce_identify,
+	.watch = roce_watch,
+	.unwatch = roce_unwatch,
+	.locate = roce_locate,
+	.query_path = roce_query_path,
+	.end_query = roce_end_query,
+	.join = roce_join,
+	.leave = roce_leave,
+	.map_group = roce_map_group,
+};
+
+int ipoib_fabric_roce_init(void)
+{
+	return register_netdevice_notifier(&netdev_notifier);
+}
+
+void ipoib_fabric_roce_exit(void)
+{
+	unregister_netdevice_notifier(&netdev_notifier);
+}

@@ -1,0 +1,165 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Polls completion queues from NAPI. */
+#include <net/busy_poll.h>
+
+#include "ipoib_compat.h"
+#include "core/iface.h"
+#include "verbs/qp.h"
+#include "verbs/queue.h"
+
+static void queue_add_ready(struct ipoib_queue *queue, struct ipoib_qp *qp)
+{
+	unsigned long flags;
+
+	spin_lock_irqsave(&queue->lock, flags);
+	if (qp->attached && list_empty(&qp->ready))
+		list_add_tail(&qp->ready, &queue->ready);
+	spin_unlock_irqrestore(&queue->lock, flags);
+}
+
+static struct ipoib_qp *queue_take_ready(struct ipoib_queue *queue)
+{
+	struct ipoib_qp *qp;
+
+	/* Whoever adds one after this also schedules another poll. */
+	if (list_empty(&queue->ready))
+		return NULL;
+
+	spin_lock_irq(&queue->lock);
+	qp = list_first_entry(&queue->ready, struct ipoib_qp, ready);
+	list_del_init(&qp->ready);
+	spin_unlock_irq(&queue->lock);
+	return qp;
+}
+
+static void queue_wake(struct irq_work *work)
+{
+	napi_schedule(&container_of(work, struct ipoib_queue, wake)->napi);
+}
+
+/* Has @qp polled soon. Any context. */
+void ipoib_queue_schedule(struct ipoib_qp *qp)
+{
+	struct ipoib_queue *queue = qp->queue;
+
+	queue_add_ready(queue, qp);
+
+	/*
+	 * Software adapters call from a task, even with interrupts off, and
+	 * nothing would then run the softirq.
+	 */
+	if (irq_count())
+		napi_schedule(&queue->napi);
+	else
+		irq_work_queue(&queue->wake);
+}
+
+/* A small frame that came alone has nothing to merge with, so GRO would only delay it. */
+void ipoib_queue_hand_up(struct napi_struct *napi, struct sk_buff *skb)
+{
+	struct ipoib_queue *queue = container_of(napi, struct ipoib_queue, napi);
+
+	if (queue->lone && !skb_is_nonlinear(skb) && ipoib_gro_is_empty(napi)) {
+		skb_mark_napi_id(skb, napi);
+		netif_receive_skb(skb);
+	} else {
+		napi_gro_receive(napi, skb);
+	}
+}
+
+static int queue_poll_qp(struct ipoib_queue *queue, struct ipoib_qp *qp, int max)
+{
+	int i, n;
+
+	n = ib_poll_cq(qp->cq, max, queue->wc);
+	queue->lone = n == 1;
+	for (i = 0; i < n; i++)
+		queue->wc[i].wr_cqe->done(qp->cq, &queue->wc[i]);
+	ipoib_rq_post(qp->rq);
+	if (unlikely(READ_ONCE(qp->sq.bql_done)))
+		ipoib_sq_settle(&qp->sq);
+	return max(n, 0);
+}
+
+static int queue_poll(struct napi_struct *napi, int budget)
+{
+	struct ipoib_queue *queue = container_of(napi, struct ipoib_queue, napi);
+	struct ipoib_qp *qp;
+	int done = 0;
+
+	rcu_read_lock();
+	while (done < budget && (qp = queue_take_ready(queue))) {
+		int max = min(budget - done, IPOIB_POLL_BATCH);
+		int n = queue_poll_qp(queue, qp, max);
+
+		if (n == max ||
+		    ib_req_notify_cq(qp->cq, IB_CQ_NEXT_COMP | IB_CQ_REPORT_MISSED_EVENTS))
+			queue_add_ready(queue, qp);
+
+		/* An empty poll counts too, or a failing adapter would keep us here. */
+		done += n ?: 1;
+	}
+	rcu_read_unlock();
+
+	if (done < budget)
+		napi_complete_done(napi, done);
+	return done;
+}
+
+/* Starts polling @qp, whose rings must be ready. */
+void ipoib_queue_attach(struct ipoib_qp *qp)
+{
+	spin_lock_irq(&qp->queue->lock);
+	qp->attached = true;
+	spin_unlock_irq(&qp->queue->lock);
+
+	/* The first poll arms the CQ. */
+	ipoib_queue_schedule(qp);
+}
+
+/* Stops polling @qp, which is in the error state, and empties its CQ and its send ring. */
+void ipoib_queue_detach(struct ipoib_qp *qp)
+{
+	struct ipoib_queue *queue = qp->queue;
+
+	/* While NAPI is off, we may do what only its poll otherwise does. */
+	napi_disable(&queue->napi);
+
+	spin_lock_irq(&queue->lock);
+	qp->attached = false;
+	list_del_init(&qp->ready);
+	spin_unlock_irq(&queue->lock);
+
+	ipoib_path_enter();
+	while (queue_poll_qp(queue, qp, IPOIB_POLL_BATCH))
+		;
+	ipoib_sq_settle(&qp->sq);
+	ipoib_path_exit();
+
+	napi_enable(&queue->napi);
+
+	/* Other QPs may have become ready meanwhile. */
+	local_bh_disable();
+	napi_schedule(&queue->napi);
+	local_bh_enable();
+}
+
+void ipoib_queue_init(struct ipoib_port *port, unsigned int index)
+{
+	struct ipoib_queue *queue = &port->queues[index];
+
+	queue->port = port;
+	queue->index = index;
+	spin_lock_init(&queue->lock);
+	INIT_LIST_HEAD(&queue->ready);
+	init_irq_work(&queue->wake, queue_wake);
+	netif_napi_add(port->dev, &queue->napi, queue_poll);
+	napi_enable(&queue->napi);
+}
+
+void ipoib_queue_fini(struct ipoib_queue *queue)
+{
+	irq_work_sync(&queue->wake);
+	napi_disable(&queue->napi);
+	netif_napi_del(&queue->napi);
+}

@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Counters, and the one way to drop a packet. */
+#include "core/iface.h"
+#include "verbs/stats.h"
+
+#define CREATE_TRACE_POINTS
+#include "ipoib_trace.h"
+
+const char *const ipoib_counter_names[IPOIB_NR_COUNTERS] = {
+#define IPOIB_COUNTER(name) #name
+#include "verbs/counters.h"
+};
+
+/* @skb may be NULL, for a packet that was lost before it had one. */
+void ipoib_stats_drop(struct ipoib_port *port, struct sk_buff *skb, enum ipoib_counter why)
+{
+	this_cpu_inc(port->stats->count[why]);
+	trace_ipoib_drop(port->dev, ipoib_counter_names[why], skb ? skb->len : 0);
+	kfree_skb(skb);
+}
+
+u64 ipoib_stats_read(const struct ipoib_port *port, enum ipoib_counter counter)
+{
+	u64 sum = 0;
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		sum += READ_ONCE(per_cpu_ptr(port->stats, cpu)->count[counter]);
+	return sum;
+}
+
+static u64 sum_range(const struct ipoib_port *port, unsigned int first, unsigned int end)
+{
+	u64 sum = 0;
+
+	while (first < end)
+		sum += ipoib_stats_read(port, first++);
+	return sum;
+}
+
+void ipoib_stats_get64(struct net_device *dev, struct rtnl_link_stats64 *stats)
+{
+	const struct ipoib_port *port = netdev_priv(dev);
+
+	stats->rx_packets = ipoib_stats_read(port, IPOIB_C_rx_ud_packets) +
+			    ipoib_stats_read(port, IPOIB_C_rx_rc_packets);
+	stats->tx_packets = ipoib_stats_read(port, IPOIB_C_tx_ud_packets) +
+			    ipoib_stats_read(port, IPOIB_C_tx_rc_packets);
+	stats->rx_bytes = ipoib_stats_read(port, IPOIB_C_rx_bytes);
+	stats->tx_bytes = ipoib_stats_read(port, IPOIB_C_tx_bytes);
+	stats->multicast = ipoib_stats_read(port, IPOIB_C_rx_multicast);
+
+	stats->rx_errors = ipoib_stats_read(port, IPOIB_C_rx_drop_error);
+	stats->tx_errors = ipoib_stats_read(port, IPOIB_C_tx_drop_error);
+	stats->rx_dropped = sum_range(port, IPOIB_C_rx_drop_error + 1, IPOIB_C_tx_drop_error);
+	stats->tx_dropped = sum_range(port, IPOIB_C_tx_drop_error + 1, IPOIB_NR_COUNTERS);
+}

@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What a packet carries in skb->cb while the driver has it. */
+#ifndef _IPOIB_CB_H
+#define _IPOIB_CB_H
+
+#include <linux/skbuff.h>
+
+#include "wire/addr.h"
+
+/* What the completion said. */
+struct ipoib_rx_cb {
+	struct ipoib_addr from;		/* the GID only with @has_gid */
+	struct napi_struct *napi;	/* NULL outside the poll */
+	u16 lid;			/* 0: none */
+	bool has_gid;
+	bool multicast;
+	bool anonymous;			/* the subnet could not name the sender */
+};
+
+/* As far as the completion can tell. */
+static inline bool ipoib_rx_is_from(const struct ipoib_rx_cb *rx, const struct ipoib_addr *addr)
+{
+	return rx->has_gid ? ipoib_addr_equal(&rx->from, addr) : rx->from.qpn == addr->qpn;
+}
+
+enum ipoib_tx_method {
+	IPOIB_TX_WHOLE,
+	IPOIB_TX_SPLIT,			/* into link-level pieces */
+	IPOIB_TX_SEGMENT,		/* into TCP segments, by us */
+	IPOIB_TX_LSO,			/* into TCP segments, by the adapter */
+};
+
+/* Until it is posted, a packet to send is an Ethernet frame. */
+struct ipoib_tx_cb {
+	u8 in_xmit:1;			/* its transmit queue is locked */
+	u8 control:1;			/* rewritten: standard form, by UD */
+	u8 by_ip:1;			/* its destination MAC names only the peer */
+	u8 extended:1;
+
+	/* The plan, made once the way is chosen. */
+	u8 method;
+	u16 parts;			/* work requests */
+	u16 step;			/* payload of a piece or a segment */
+	u16 hdr_len;			/* IP and TCP headers, if it is segmented */
+	u32 qpn;
+	u32 bql_bytes;
+	struct ipoib_ah *ah;		/* a reference; UD only */
+};
+
+struct ipoib_cb {
+	unsigned long deadline;		/* 0 until it first waits */
+	union {
+		struct ipoib_rx_cb rx;
+		struct ipoib_tx_cb tx;
+	};
+};
+
+static inline struct ipoib_cb *ipoib_cb(const struct sk_buff *skb)
+{
+	BUILD_BUG_ON(sizeof(struct ipoib_cb) > sizeof(skb->cb));
+	return (struct ipoib_cb *)skb->cb;
+}
+
+static inline void ipoib_cb_clear(struct sk_buff *skb)
+{
+	memset(ipoib_cb(skb), 0, sizeof(struct ipoib_cb));
+}
+
+#endif

@@ -1,0 +1,234 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Writes and checks the extension's headers, and the CM's private data. */
+
+#include <linux/etherdevice.h>
+#include <linux/tcp.h>
+#include <linux/udp.h>
+
+#include "wire/ext.h"
+#include "wire/inet.h"
+
+#define QPN_MASK	0xffffff	/* as a QPN, it means multicast */
+#define QPN_FIRST	2		/* 0 and 1 are for management */
+#define MESSAGE_MIN	(IPOIB_ENCAP_LEN + ETH_MIN_MTU)
+
+struct cm_private {
+	/* RFC 4755 */
+	__be32 qpn;
+	__be32 max_message;
+	/* Ours */
+	__be32 magic;
+	u8 version;
+	u8 reserved[3];
+	__be32 ext_max_message;
+	struct in6_addr ip;
+};
+
+static_assert(sizeof(struct cm_private) == IPOIB_CM_DATA_LEN);
+
+void ipoib_cm_data_write(void *out, const struct ipoib_cm_data *data)
+{
+	struct cm_private wire = {
+		.qpn = htonl(data->qpn & QPN_MASK),
+		.max_message = htonl(data->max_message),
+		.magic = htonl(IPOIB_EXT_MAGIC),
+		.version = IPOIB_EXT_VERSION,
+		.ext_max_message = htonl(data->ext_max_message),
+		.ip = data->ip,
+	};
+
+	memcpy(out, &wire, sizeof(wire));
+}
+
+int ipoib_cm_data_parse(struct ipoib_cm_data *data, const void *buf, size_t len)
+{
+	struct cm_private wire = {};
+
+	if (len < offsetof(struct cm_private, magic))
+		return -EINVAL;
+	memcpy(&wire, buf, min(len, sizeof(wire)));
+
+	*data = (struct ipoib_cm_data) {
+		.qpn = ntohl(wire.qpn) & QPN_MASK,
+		.max_message = ntohl(wire.max_message),
+	};
+	if (data->qpn < QPN_FIRST || data->qpn == QPN_MASK || data->max_message < MESSAGE_MIN)
+		return -EINVAL;
+
+	if (len < sizeof(wire) || wire.magic != htonl(IPOIB_EXT_MAGIC) ||
+	    wire.version != IPOIB_EXT_VERSION)
+		return 0;
+
+	data->ours = true;
+	data->ext_max_message = ntohl(wire.ext_max_message);
+	data->ip = wire.ip;
+	if (data->ext_max_message && data->ext_max_message < MESSAGE_MIN + IPOIB_EXT_OVERHEAD)
+		return -EINVAL;
+	return 0;
+}
+
+void ipoib_ext_trailer_write(void *out, const u8 *source, const u8 *dest, const u8 *claimed)
+{
+	struct ipoib_ext_trailer trailer = {
+		.magic = htonl(IPOIB_EXT_MAGIC),
+		.version = IPOIB_EXT_VERSION,
+	};
+	__sum16 balance;
+
+	memcpy(trailer.source, source, ETH_ALEN);
+	memcpy(trailer.dest, dest, ETH_ALEN);
+	memcpy(trailer.claimed, claimed, ETH_ALEN);
+	memcpy(out, &trailer, sizeof(trailer));
+
+	/* mlx5 leaves these bytes out of its checksum, and Linux subtracts them all the same. */
+	balance = ip_compute_csum(&trailer, sizeof(trailer));
+	memcpy(out + sizeof(trailer), &balance, sizeof(balance));
+}
+
+/* A trailer is at an odd address if its packet has an odd length. */
+static bool is_valid_unaligned(const u8 *mac)
+{
+	u8 copy[ETH_ALEN] __aligned(2);
+
+	memcpy(copy, mac, ETH_ALEN);
+	return is_valid_ether_addr(copy);
+}
+
+const struct ipoib_ext_trailer *ipoib_ext_trailer_parse(const void *tail, size_t len)
+{
+	const struct ipoib_ext_trailer *trailer = tail;
+
+	if (len < sizeof(*trailer) || trailer->magic != htonl(IPOIB_EXT_MAGIC) ||
+	    trailer->version != IPOIB_EXT_VERSION ||
+	    !is_valid_unaligned(trailer->source) || !is_valid_unaligned(trailer->claimed))
+		return NULL;
+	return trailer;
+}
+
+int ipoib_ext_kind(const void *msg, size_t len)
+{
+	const struct ipoib_ext_hdr *hdr = msg;
+
+	if (len < sizeof(*hdr))
+		return -EINVAL;
+	if (hdr->version != IPOIB_EXT_VERSION ||
+	    hdr->kind < IPOIB_EXT_PIECE || hdr->kind > IPOIB_EXT_ROUTERS)
+		return -EPROTONOSUPPORT;
+	return hdr->kind;
+}
+
+int ipoib_ext_check_piece(const struct ipoib_ext_piece *piece, size_t len)
+{
+	size_t end;
+
+	if (len <= sizeof(*piece))
+		return -EINVAL;
+
+	end = ntohs(piece->offset) + len - sizeof(*piece);
+	if (end < IPOIB_ENCAP_LEN || end > ntohs(piece->total) ||
+	    ntohs(piece->total) > IPOIB_SPLIT_MAX)
+		return -EINVAL;
+	return 0;
+}
+
+int ipoib_ext_check_move(const struct ipoib_ext_move *move, size_t len)
+{
+	if (len < sizeof(*move) || !is_valid_ether_addr(move->mac))
+		return -EINVAL;
+
+	len -= sizeof(*move);
+	if (len % sizeof(move->ips[0]) || len / sizeof(move->ips[0]) > IPOIB_HANDOVER_MAX)
+		return -EINVAL;
+	return len / sizeof(move->ips[0]);
+}
+
+/* What the frame's own headers say. Offsets count from its first byte. */
+struct offload_layout {
+	size_t transport;
+	size_t end;
+	u8 protocol;
+	u8 gso_type;
+};
+
+static bool offload_read_layout(struct offload_layout *layout, const struct ethhdr *eth,
+				size_t avail)
+{
+	struct ipoib_inet4 ip4;
+	struct ipv6hdr ip6;
+
+	if (eth->h_proto == htons(ETH_P_IP)) {
+		if (!ipoib_inet4_peek(&ip4, eth + 1, avail - ETH_HLEN) ||
+		    ip4.offset != sizeof(ip4.hdr) || ip_is_fragment(&ip4.hdr))
+			return false;
+
+		layout->transport = ETH_HLEN + ip4.offset;
+		layout->end = ETH_HLEN + ip4.len;
+		layout->protocol = ip4.hdr.protocol;
+		layout->gso_type = IPOIB_GSO_TCPV4;
+		return true;
+	}
+
+	if (eth->h_proto != htons(ETH_P_IPV6) || avail < ETH_HLEN + sizeof(ip6))
+		return false;
+
+	memcpy(&ip6, eth + 1, sizeof(ip6));
+	layout->transport = ETH_HLEN + sizeof(ip6);
+	layout->end = layout->transport + ntohs(ip6.payload_len);
+	layout->protocol = ip6.nexthdr;
+	layout->gso_type = IPOIB_GSO_TCPV6;
+	return ip6.version == 6;
+}
+
+/* @avail and @len are the Ethernet frame's. */
+static int offload_check(const struct ipoib_ext_frame *frame, size_t avail, size_t len)
+{
+	const void *eth = frame + 1;
+	struct offload_layout layout;
+	struct tcphdr tcp;
+	size_t headers;
+
+	if (!offload_read_layout(&layout, eth, avail) || layout.end > len ||
+	    ntohs(frame->csum_start) != layout.transport)
+		return -EBADMSG;
+
+	if (layout.protocol == IPPROTO_UDP) {
+		if (frame->gso_type != IPOIB_GSO_NONE ||
+		    frame->csum_offset != htons(offsetof(struct udphdr, check)) ||
+		    layout.end < layout.transport + sizeof(struct udphdr))
+			return -EBADMSG;
+		return 0;
+	}
+
+	if (layout.protocol != IPPROTO_TCP || avail < layout.transport + sizeof(tcp) ||
+	    frame->csum_offset != htons(offsetof(struct tcphdr, check)))
+		return -EBADMSG;
+
+	memcpy(&tcp, eth + layout.transport, sizeof(tcp));
+	headers = layout.transport + tcp.doff * 4;
+	if (headers < layout.transport + sizeof(tcp) || headers > layout.end)
+		return -EBADMSG;
+	if (frame->gso_type == IPOIB_GSO_NONE)
+		return 0;
+
+	/* To the stack, the largest size is not a size but GSO_BY_FRAGS. */
+	if (frame->gso_type != layout.gso_type || layout.end != len || headers == len ||
+	    ntohs(frame->gso_size) < IPOIB_GSO_MIN_SIZE || ntohs(frame->gso_size) == GSO_BY_FRAGS)
+		return -EBADMSG;
+	return headers;
+}
+
+int ipoib_ext_check_frame(const struct ipoib_ext_frame *frame, size_t avail, size_t len)
+{
+	const struct ethhdr *eth = (const void *)(frame + 1);
+
+	avail = min(avail, len);
+	if (avail < IPOIB_EXT_OVERHEAD || !is_valid_ether_addr(eth->h_source))
+		return -EINVAL;
+
+	if (frame->flags & ~(IPOIB_FRAME_CSUM | IPOIB_FRAME_BY_IP))
+		return -EBADMSG;
+	if (!(frame->flags & IPOIB_FRAME_CSUM))
+		return frame->gso_type == IPOIB_GSO_NONE ? 0 : -EBADMSG;
+
+	return offload_check(frame, avail - sizeof(*frame), len - sizeof(*frame));
+}

@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Lays a frame out as messages, following the plan in its control block. The
+ * frame itself is never written to, so it may be a clone.
+ */
+#include <linux/tcp.h>
+#include <net/ip.h>
+#include <net/ip6_checksum.h>
+#include <net/tcp.h>
+
+#include "wire/cb.h"
+#include "wire/ext.h"
+#include "wire/layout.h"
+
+/* What a message needs beside the frame's payload. */
+unsigned int ipoib_layout_overhead(const struct sk_buff *skb)
+{
+	return IPOIB_ENCAP_LEN + (ipoib_cb(skb)->tx.extended ? IPOIB_EXT_OVERHEAD : 0);
+}
+
+static void *put_encap(void *at, __be16 type)
+{
+	struct ipoib_encap *encap = at;
+
+	encap->type = type;
+	encap->reserved = 0;
+	return encap + 1;
+}
+
+static void describe_offloads(struct ipoib_ext_frame *frame, const struct sk_buff *skb)
+{
+	const struct ipoib_tx_cb *tx = &ipoib_cb(skb)->tx;
+
+	frame->flags |= IPOIB_FRAME_CSUM;
+	frame->csum_start = htons(skb_checksum_start_offset(skb));
+	frame->csum_offset = htons(skb->csum_offset);
+
+	if (skb_is_gso(skb) && skb->len > ETH_HLEN + tx->hdr_len + skb_shinfo(skb)->gso_size) {
+		frame->gso_type = skb_is_gso_v6(skb) ? IPOIB_GSO_TCPV6 : IPOIB_GSO_TCPV4;
+		frame->gso_size = htons(skb_shinfo(skb)->gso_size);
+	}
+}
+
+/* Writes all that precedes the frame's payload, and returns where that goes. */
+static void *put_link_headers(void *at, const struct sk_buff *skb)
+{
+	const struct ipoib_tx_cb *tx = &ipoib_cb(skb)->tx;
+	struct ipoib_ext_frame *frame;
+
+	if (!tx->extended)
+		return put_encap(at, skb_eth_hdr(skb)->h_proto);
+
+	frame = put_encap(at, htons(IPOIB_EXT_ETHERTYPE));
+	*frame = (struct ipoib_ext_frame) {
+		.hdr = { IPOIB_EXT_VERSION, IPOIB_EXT_FRAME },
+		.flags = tx->by_ip ? IPOIB_FRAME_BY_IP : 0,
+	};
+	if (tx->method == IPOIB_TX_WHOLE && skb->ip_summed == CHECKSUM_PARTIAL)
+		describe_offloads(frame, skb);
+
+	at = frame + 1;
+	memcpy(at, skb->data, ETH_HLEN);
+	return at + ETH_HLEN;
+}
+
+static void *lay_piece(struct ipoib_part *part, void *at, const struct sk_buff *skb,
+		       unsigned int index, u16 id)
+{
+	unsigned int overhead = ipoib_layout_overhead(skb);
+	unsigned int total = overhead + skb->len - ETH_HLEN;
+	unsigned int step = ipoib_cb(skb)->tx.step, start = index * step;
+	struct ipoib_ext_piece *piece = put_encap(at, htons(IPOIB_EXT_ETHERTYPE));
+
+	*piece = (struct ipoib_ext_piece) {
+		.hdr = { IPOIB_EXT_VERSION, IPOIB_EXT_PIECE },
+		.id = htons(id),
+		.offset = htons(start),
+		.total = htons(total),
+	};
+	part->len = min(step, total - start);
+	if (index) {
+		part->offset += start - overhead;
+		return piece + 1;
+	}
+	part->len -= overhead;
+	return put_link_headers(piece + 1, skb);
+}
+
+/* Turns a copy of the packet's headers at @net into those of one segment. */
+static void finish_segment(void *net, const struct ipoib_part *part, const struct sk_buff *skb,
+			   unsigned int index)
+{
+	const struct ipoib_tx_cb *tx = &ipoib_cb(skb)->tx;
+	bool v6 = skb_is_gso_v6(skb);
+	unsigned int ip_len = v6 ? sizeof(struct ipv6hdr) : sizeof(struct iphdr);
+	unsigned int tcp_len = tx->hdr_len - ip_len, len = tcp_len + part->len;
+	struct tcphdr *tcp = net + ip_len;
+	__wsum sum;
+
+	be32_add_cpu(&tcp->seq, index * tx->step);
+	if (index)
+		tcp->cwr = 0;
+	if (index + 1 < tx->parts)
+		tcp_flag_word(tcp) &= ~(TCP_FLAG_FIN | TCP_FLAG_PSH);
+	tcp->check = 0;
+	sum = skb_checksum(skb, part->offset, part->len, csum_partial(tcp, tcp_len, 0));
+
+	if (v6) {
+		struct ipv6hdr *ip = net;
+
+		ip->payload_len = htons(len);
+		tcp->check = tcp_v6_check(len, &ip->saddr, &ip->daddr, sum);
+	} else {
+		struct iphdr *ip = net;
+
+		ip->tot_len = htons(ip_len + len);
+		be16_add_cpu(&ip->id, index);
+		ip->check = 0;
+		ip->check = ip_fast_csum(ip, sizeof(*ip) / 4);
+		tcp->check = tcp_v4_check(len, ip->saddr, ip->daddr, sum);
+	}
+}
+
+static void *lay_segment(struct ipoib_part *part, void *at, const struct sk_buff *skb,
+			 unsigned int index)
+{
+	const struct ipoib_tx_cb *tx = &ipoib_cb(skb)->tx;
+	void *net = put_link_headers(at, skb);
+
+	memcpy(net, skb->data + ETH_HLEN, tx->hdr_len);
+	part->offset += tx->hdr_len + index * tx->step;
+	part->len = skb->len - part->offset;
+
+	if (tx->method == IPOIB_TX_SEGMENT) {
+		part->len = min_t(unsigned int, part->len, tx->step);
+		finish_segment(net, part, skb, index);
+	}
+	return net + tx->hdr_len;
+}
+
+/* Writes the headers of message @index to @head. The pieces of one frame share @id. */
+void ipoib_layout_part(struct ipoib_part *part, void *head, const struct sk_buff *skb,
+		       unsigned int index, u16 id)
+{
+	void *end;
+
+	part->offset = ETH_HLEN;
+
+	switch (ipoib_cb(skb)->tx.method) {
+	case IPOIB_TX_WHOLE:
+		part->len = skb->len - ETH_HLEN;
+		end = put_link_headers(head, skb);
+		break;
+	case IPOIB_TX_SPLIT:
+		end = lay_piece(part, head, skb, index, id);
+		break;
+	default:
+		end = lay_segment(part, head, skb, index);
+	}
+	part->head_len = end - head;
+}

@@ -3,17 +3,18 @@ ccflags-y := -I$(src) -I$(src)/include
 
 obj-m := ipoib_eth.o
 
-# From the top layer down; see Documentation/architecture.md.
-ipoib_eth-y := ipoib_main.o eth/netdev.o ctl/ethtool.o ctl/netlink.o ctl/report.o \
-	       eth/diagnose.o eth/bond.o
-ipoib_eth-y += core/iface.o eth/vlan.o core/link.o
-ipoib_eth-y += eth/tx.o eth/snoop.o eth/to_wire.o eth/resolve.o core/send.o \
-	       eth/rx.o eth/from_wire.o wire/fragment.o eth/agent.o eth/migrate.o
-ipoib_eth-y += ipoib_neigh.o core/path.o core/sender.o eth/station.o ipoib_mac_fixup.o \
-	       eth/learn.o eth/static.o core/mcast.o core/join.o core/reasm.o \
-	       core/wait.o core/table.o
-ipoib_eth-y += ipoib_ud.o ipoib_cm.o verbs/rc.o verbs/qp.o verbs/queue.o verbs/sq.o verbs/rq.o \
-	       verbs/ah.o
-ipoib_eth-y += fabric/ib.o fabric/roce.o
-ipoib_eth-y += ipoib_arp.o wire/ndisc.o wire/dhcp.o wire/igmp.o wire/ext.o wire/compose.o \
-	       wire/packet.o wire/layout.o wire/addr.o verbs/stats.o
+# From the bottom up. "make lint" lets a file call only its own layer and those before it.
+layers := wire verbs fabric core eth ctl main
+
+wire := ipoib_arp.o $(addprefix wire/, addr.o compose.o dhcp.o ext.o fragment.o igmp.o layout.o \
+	ndisc.o packet.o)
+verbs := $(addprefix verbs/, ah.o port.o qp.o queue.o rc.o rq.o sq.o stats.o)
+fabric := $(addprefix fabric/, fabric.o ib.o roce.o)
+core := ipoib_cm.o ipoib_neigh.o ipoib_ud.o $(addprefix core/, iface.o link.o mcast.o recv.o \
+	send.o sender.o table.o wait.o)
+eth := ipoib_mac_fixup.o $(addprefix eth/, agent.o bond.o diagnose.o frame.o from_wire.o learn.o \
+	migrate.o netdev.o peer.o rx.o segment.o snoop.o station.o to_wire.o tx.o vlan.o)
+ctl := $(addprefix ctl/, ethtool.o netlink.o report.o)
+main := ipoib_main.o
+
+ipoib_eth-y := $(foreach layer,$(layers),$($(layer)))

@@ -3,11 +3,10 @@
  * Opens, accepts and closes connections. The handlers that ib_cm calls only
  * note what they heard, so the worker can always wait for them.
  */
-#include "wire/cb.h"
+#include "core/recv.h"
 #include "ipoib_cm.h"
-#include "core/link.h"
-#include "verbs/rc.h"
 #include "ipoib_trace.h"
+#include "verbs/qp.h"
 
 /* Times on the wire are 4.096 us << n. */
 #define CM_RESPONSE_TIMEOUT	18	/* 1.1 s */
@@ -19,12 +18,22 @@
 #define PSN_MASK		0xffffff
 #define MIN_EXT_MESSAGE		2048
 
+#define MAX_CONNS		512	/* each way */
+#define MAX_CONNS_NO_SRQ	64
+
 #define STALL_TIME		(5 * HZ)
 #define SETUP_TIME		(10 * HZ)
 #define DRAIN_POLL		msecs_to_jiffies(10)
 
 /* A standard peer opens one for each form of our hardware address that it knows. */
 #define INBOUND_PER_PEER	2
+
+struct ipoib_conns {
+	struct xarray all;
+	atomic_t count[2];		/* by direction; 1 is outbound */
+	struct ib_cm_id *listener;
+	void (*accepted)(struct ipoib_conn *conn);
+};
 
 enum {
 	HEARD_REQ,
@@ -47,9 +56,9 @@ static void conn_notify(struct ipoib_conn *conn, enum ipoib_event event)
 
 	trace_ipoib_conn_state(port->dev, conn->peer.gid.raw, conn->peer.qpn, conn->outbound,
 			       event == IPOIB_EVENT_DEL ? "closed" : state_names[conn->state]);
-	ipoib_path_enter();
-	port->up->notify(conn->qp.link, IPOIB_CMD_CONN_GET, event, conn);
-	ipoib_path_exit();
+	ipoib_datapath_enter();
+	conn->link->iface->notify(conn->link, IPOIB_CMD_CONN_GET, event, conn);
+	ipoib_datapath_exit();
 }
 
 static void conn_set_state(struct ipoib_conn *conn, enum ipoib_conn_state state)
@@ -71,8 +80,8 @@ static void conn_hear(struct ipoib_conn *conn, unsigned int what)
 	ipoib_work_now(&conn->work);
 }
 
-static void conn_describe(struct ipoib_qp *qp, struct sk_buff *skb, const struct ib_wc *wc,
-			  const void *buf)
+static void conn_receive(struct ipoib_qp *qp, struct sk_buff *skb, const struct ib_wc *wc,
+			 const union rdma_network_hdr *grh)
 {
 	struct ipoib_conn *conn = container_of(qp, struct ipoib_conn, qp);
 	struct ipoib_rx_cb *rx = &ipoib_cb(skb)->rx;
@@ -83,6 +92,7 @@ static void conn_describe(struct ipoib_qp *qp, struct sk_buff *skb, const struct
 	conn->rx_bytes += wc->byte_len;
 	ipoib_touch(&conn->used);
 	ipoib_count(qp->port, rx_rc_packets);
+	ipoib_recv(conn->link, skb);
 }
 
 static bool conn_send_failed(struct ipoib_qp *qp, enum ib_wc_status status)
@@ -98,7 +108,7 @@ static void conn_qp_failed(struct ipoib_qp *qp)
 }
 
 static const struct ipoib_qp_ops conn_qp_ops = {
-	.describe = conn_describe,
+	.receive = conn_receive,
 	.send_failed = conn_send_failed,
 	.failed = conn_qp_failed,
 };
@@ -169,7 +179,7 @@ static void conn_write_data(const struct ipoib_conn *conn, void *out)
 {
 	unsigned int max = ipoib_rc_max_message(conn->qp.port);
 	struct ipoib_cm_data data = {
-		.qpn = conn->qp.link->local.addr.qpn,
+		.qpn = conn->link->local.addr.qpn,
 		.max_message = min_t(u32, max, IPOIB_MAX_MTU + IPOIB_ENCAP_LEN),
 		.ext_max_message = conn->extended ? max : 0,
 	};
@@ -193,7 +203,7 @@ static void conn_limit_inbound(struct ipoib_conn *conn)
 	unsigned int n = 0;
 	unsigned long i;
 
-	xa_for_each(&conn->qp.link->cm.conns, i, other) {
+	xa_for_each(&conn->link->conns->all, i, other) {
 		if (other == conn || other->outbound || other->state == IPOIB_CONN_CLOSING ||
 		    !ipoib_addr_equal(&other->peer, &conn->peer))
 			continue;
@@ -276,12 +286,12 @@ static void conn_fail(struct ipoib_conn *conn)
 
 static void conn_free(struct ipoib_conn *conn)
 {
-	struct ipoib_cm *cm = &conn->qp.link->cm;
+	struct ipoib_conns *conns = conn->link->conns;
 
 	conn_notify(conn, IPOIB_EVENT_DEL);
 	ipoib_rc_destroy(&conn->qp);
-	xa_erase(&cm->conns, conn->index);
-	atomic_dec(&cm->count[conn->outbound]);
+	xa_erase(&conns->all, conn->index);
+	atomic_dec(&conns->count[conn->outbound]);
 
 	/* Nothing can queue it any more, and it is running only if we are it. */
 	ipoib_work_cancel(&conn->work);
@@ -313,7 +323,7 @@ static void conn_work(struct ipoib_work *work)
 		err = conn_establish(conn);
 	} else if (heard & BIT(HEARD_RTU)) {
 		ipoib_count(conn->qp.port, conn_accepted);
-		conn->qp.port->up->peer_connected(conn->qp.link, &conn->peer);
+		conn->link->conns->accepted(conn);
 		conn_set_state(conn, IPOIB_CONN_ESTABLISHED);
 	}
 
@@ -325,24 +335,25 @@ static void conn_work(struct ipoib_work *work)
 static struct ipoib_conn *conn_alloc(struct ipoib_link *link, const struct ipoib_addr *peer,
 				     const struct in6_addr *ip, bool outbound)
 {
-	int limit = ipoib_rc_has_srq(link->port) ? IPOIB_MAX_CONNS : IPOIB_MAX_CONNS_NO_SRQ;
+	int limit = ipoib_rc_has_srq(link->port) ? MAX_CONNS : MAX_CONNS_NO_SRQ;
 	struct ipoib_conn *conn = NULL;
 
-	if (atomic_inc_return(&link->cm.count[outbound]) <= limit)
+	if (atomic_inc_return(&link->conns->count[outbound]) <= limit)
 		conn = kzalloc(sizeof(*conn), GFP_NOIO);
-	if (!conn || xa_alloc(&link->cm.conns, &conn->index, NULL, xa_limit_31b, GFP_NOIO)) {
-		atomic_dec(&link->cm.count[outbound]);
+	if (!conn || xa_alloc(&link->conns->all, &conn->index, NULL, xa_limit_31b, GFP_NOIO)) {
+		atomic_dec(&link->conns->count[outbound]);
 		ipoib_count(link->port, conn_refused);
 		kfree(conn);
 		return NULL;
 	}
 
-	ipoib_qp_init(&conn->qp, link, &conn_qp_ops);
+	ipoib_qp_init(&conn->qp, link->port, &conn_qp_ops);
 	ipoib_work_init(&conn->work, link->port->wq, conn_work);
+	conn->link = link;
 	conn->peer = *peer;
 	conn->ip = *ip;
 	conn->outbound = outbound;
-	conn->offered = ipoib_setting(link->port, extension);
+	conn->offered = ipoib_setting(link->iface, extension);
 	conn->used = jiffies;
 	return conn;
 }
@@ -353,7 +364,7 @@ static int conn_request(struct ipoib_conn *conn, struct sa_path_rec *path)
 	u8 data[IPOIB_CM_DATA_LEN];
 	struct ib_cm_req_param req = {
 		.primary_path = path,
-		.ppath_sgid_attr = conn->qp.link->local.gid_attr,
+		.ppath_sgid_attr = conn->link->local.gid_attr,
 		.service_id = cpu_to_be64(IPOIB_SERVICE_ID | conn->peer.qpn),
 		.qp_type = IB_QPT_RC,
 		.starting_psn = get_random_u32() & PSN_MASK,
@@ -393,7 +404,7 @@ struct ipoib_conn *ipoib_cm_connect(struct ipoib_link *link, const struct ipoib_
 		return NULL;
 
 	conn->extended = conn->offered;
-	xa_store(&link->cm.conns, conn->index, conn, GFP_NOIO);
+	xa_store(&link->conns->all, conn->index, conn, GFP_NOIO);
 	conn_notify(conn, IPOIB_EVENT_NEW);
 	if (!conn_request(conn, path))
 		return conn;
@@ -411,7 +422,7 @@ static bool req_is_for(const struct ipoib_link *link, const struct ib_cm_req_eve
 	    !ipoib_gid_equal(&path->sgid, &link->local.addr.gid))
 		return false;
 
-	return !link->port->fabric->has_lids ||
+	return !link->iface->fabric.ops->has_partitions ||
 	       ((req->bth_pkey | IPOIB_PKEY_FULL) == link->local.pkey &&
 		(be16_to_cpu(path->pkey) | IPOIB_PKEY_FULL) == link->local.pkey);
 }
@@ -445,7 +456,7 @@ static int listener_event(struct ib_cm_id *id, const struct ib_cm_event *event)
 	id->cm_handler = conn_event;
 
 	/* The worker may close it from here on, but waits for us before it frees it. */
-	xa_store(&link->cm.conns, conn->index, conn, GFP_NOIO);
+	xa_store(&link->conns->all, conn->index, conn, GFP_NOIO);
 	conn_hear(conn, HEARD_REQ);
 	return 0;
 }
@@ -456,7 +467,7 @@ void ipoib_cm_close_all(struct ipoib_link *link, const struct ipoib_addr *peer)
 	struct ipoib_conn *conn;
 	unsigned long i;
 
-	xa_for_each(&link->cm.conns, i, conn)
+	xa_for_each(&link->conns->all, i, conn)
 		if (!peer || ipoib_addr_equal(&conn->peer, peer))
 			ipoib_cm_close(conn);
 }
@@ -464,23 +475,23 @@ void ipoib_cm_close_all(struct ipoib_link *link, const struct ipoib_addr *peer)
 /* Closes the connections that were made under other settings. */
 void ipoib_cm_renegotiate(struct ipoib_link *link)
 {
-	bool extension = ipoib_setting(link->port, extension);
+	bool extension = ipoib_setting(link->iface, extension);
 	struct ipoib_conn *conn;
 	unsigned long i;
 
-	xa_for_each(&link->cm.conns, i, conn)
+	xa_for_each(&link->conns->all, i, conn)
 		if (conn->offered != extension ||
-		    (conn->outbound && !ipoib_setting(link->port, connected)))
+		    (conn->outbound && !ipoib_setting(link->iface, connected)))
 			ipoib_cm_close(conn);
 }
 
 void ipoib_cm_tick(struct ipoib_link *link)
 {
-	unsigned long idle = ipoib_setting(link->port, idle_timeout) * HZ;
+	unsigned long idle = ipoib_setting(link->iface, idle_timeout) * HZ;
 	struct ipoib_conn *conn;
 	unsigned long i;
 
-	xa_for_each(&link->cm.conns, i, conn) {
+	xa_for_each(&link->conns->all, i, conn) {
 		if (conn->state == IPOIB_CONN_CLOSING)
 			continue;
 
@@ -498,9 +509,35 @@ void ipoib_cm_tick(struct ipoib_link *link)
 	}
 }
 
-void ipoib_cm_init(struct ipoib_link *link)
+struct ipoib_conn *ipoib_conn_next(struct ipoib_link *link, unsigned long *cursor)
 {
-	xa_init_flags(&link->cm.conns, XA_FLAGS_ALLOC);
+	struct ipoib_conn *conn = xa_find(&link->conns->all, cursor, ULONG_MAX, XA_PRESENT);
+
+	++*cursor;
+	return conn;
+}
+
+unsigned int ipoib_conns_count(const struct ipoib_link *link)
+{
+	return atomic_read(&link->conns->count[0]) + atomic_read(&link->conns->count[1]);
+}
+
+struct ipoib_conns *ipoib_conns_create(void (*accepted)(struct ipoib_conn *conn))
+{
+	struct ipoib_conns *conns = kzalloc(sizeof(*conns), GFP_KERNEL);
+
+	if (conns) {
+		xa_init_flags(&conns->all, XA_FLAGS_ALLOC);
+		conns->accepted = accepted;
+	}
+	return conns;
+}
+
+void ipoib_conns_destroy(struct ipoib_conns *conns)
+{
+	if (conns)
+		xa_destroy(&conns->all);
+	kfree(conns);
 }
 
 int ipoib_cm_start(struct ipoib_link *link)
@@ -511,7 +548,7 @@ int ipoib_cm_start(struct ipoib_link *link)
 	if (IS_ERR(id))
 		return PTR_ERR(id);
 
-	link->cm.listener = id;
+	link->conns->listener = id;
 	return ib_cm_listen(id, cpu_to_be64(IPOIB_SERVICE_ID | link->local.addr.qpn));
 }
 
@@ -520,12 +557,12 @@ void ipoib_cm_stop(struct ipoib_link *link)
 	struct ipoib_conn *conn;
 	unsigned long i;
 
-	if (link->cm.listener)
-		ib_destroy_cm_id(link->cm.listener);
-	link->cm.listener = NULL;
+	if (link->conns->listener)
+		ib_destroy_cm_id(link->conns->listener);
+	link->conns->listener = NULL;
 
 	/* All drain at the same time. */
 	ipoib_cm_close_all(link, NULL);
-	xa_for_each(&link->cm.conns, i, conn)
+	xa_for_each(&link->conns->all, i, conn)
 		conn_free(conn);
 }

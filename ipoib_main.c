@@ -2,10 +2,8 @@
 /* The module: one Ethernet interface for each InfiniBand or RoCE port. */
 #include <linux/module.h>
 
-#include "eth/bond.h"
-#include "fabric/fabric.h"
-#include "eth/netdev.h"
-#include "ctl/netlink.h"
+#include "ctl/ctl.h"
+#include "eth/eth.h"
 
 static char *ifname = "ib%d";
 module_param(ifname, charp, 0444);
@@ -40,58 +38,41 @@ static int ports_list(const char *device, u32 num)
 	return found;
 }
 
-static const struct ipoib_fabric *fabric_of(struct ib_device *ibdev, u32 num)
-{
-	if (*ports && ports_list(dev_name(&ibdev->dev), num) <= 0)
-		return NULL;
-	if (!rdma_cap_ib_cm(ibdev, num) || rdma_cap_opa_mad(ibdev, num))
-		return NULL;
-	if (!rdma_protocol_ib(ibdev, num) && !rdma_protocol_roce_udp_encap(ibdev, num))
-		return NULL;
-
-	if (!ibdev->ops.attach_mcast) {
-		ibdev_notice(ibdev, "ipoib_eth: no interface for port %u: the adapter has no multicast\n",
-			     num);
-		return NULL;
-	}
-	return rdma_protocol_ib(ibdev, num) ? &ipoib_fabric_ib : &ipoib_fabric_roce;
-}
-
 static struct ib_client client;
 
 static int add_device(struct ib_device *ibdev)
 {
-	struct list_head *list = kmalloc(sizeof(*list), GFP_KERNEL);
-	const struct ipoib_fabric *fabric;
-	struct ipoib_port *port;
+	const struct ipoib_fabric_ops *fabric;
+	struct ipoib_iface *iface, *last = NULL;
 	u32 num;
 
-	if (!list)
-		return -ENOMEM;
-	INIT_LIST_HEAD(list);
-
 	rdma_for_each_port(ibdev, num) {
-		fabric = fabric_of(ibdev, num);
+		if (*ports && ports_list(dev_name(&ibdev->dev), num) <= 0)
+			continue;
+		fabric = ipoib_fabric_of(ibdev, num);
 		if (!fabric)
 			continue;
-		port = ipoib_netdev_create(ibdev, num, fabric, ifname);
-		if (IS_ERR(port))
-			ibdev_err(ibdev, "ipoib_eth: no interface for port %u: %pe\n", num, port);
-		else
-			list_add(&port->node, list);
+		iface = ipoib_eth_create(ibdev, num, fabric, ifname, &ipoib_ethtool_ops,
+					 ipoib_report_event);
+		if (IS_ERR(iface)) {
+			ibdev_err(ibdev, "ipoib_eth: no interface for port %u: %pe\n", num, iface);
+			continue;
+		}
+		iface->sibling = last;
+		last = iface;
 	}
-	ib_set_client_data(ibdev, &client, list);
+	ib_set_client_data(ibdev, &client, last);
 	return 0;
 }
 
 static void remove_device(struct ib_device *ibdev, void *data)
 {
-	struct ipoib_port *port, *next;
-	struct list_head *list = data;
+	struct ipoib_iface *iface, *next;
 
-	list_for_each_entry_safe(port, next, list, node)
-		ipoib_netdev_destroy(port);
-	kfree(list);
+	for (iface = data; iface; iface = next) {
+		next = iface->sibling;
+		ipoib_eth_destroy(iface);
+	}
 }
 
 static struct ib_client client = {
@@ -118,38 +99,36 @@ static int __init check_parameters(void)
 
 static int __init ipoib_init(void)
 {
-	int err = check_parameters() ?: ipoib_netlink_init();
+	int err;
 
+	ipoib_report_init(&ipoib_genl_family);
+	err = check_parameters() ?: genl_register_family(&ipoib_genl_family);
 	if (err)
 		return err;
-	err = ipoib_bond_init();
+	err = register_netdevice_notifier(&ipoib_bond_notifier);
 	if (err)
 		goto netlink;
-	err = ipoib_fabric_roce_init();
+	err = register_netdevice_notifier(&ipoib_fabric_notifier);
 	if (err)
 		goto bond;
-
-	ipoib_fabric_ib_init();
 	err = ib_register_client(&client);
 	if (!err)
 		return 0;
 
-	ipoib_fabric_ib_exit();
-	ipoib_fabric_roce_exit();
+	unregister_netdevice_notifier(&ipoib_fabric_notifier);
 bond:
-	ipoib_bond_exit();
+	unregister_netdevice_notifier(&ipoib_bond_notifier);
 netlink:
-	ipoib_netlink_exit();
+	genl_unregister_family(&ipoib_genl_family);
 	return err;
 }
 
 static void __exit ipoib_exit(void)
 {
 	ib_unregister_client(&client);
-	ipoib_fabric_ib_exit();
-	ipoib_fabric_roce_exit();
-	ipoib_bond_exit();
-	ipoib_netlink_exit();
+	unregister_netdevice_notifier(&ipoib_fabric_notifier);
+	unregister_netdevice_notifier(&ipoib_bond_notifier);
+	genl_unregister_family(&ipoib_genl_family);
 }
 
 module_init(ipoib_init);

@@ -1,15 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The table of peers: who they are, which MAC each gets, and when they go. */
-#include "ipoib_neigh.h"
-#include "core/path.h"
+/* Peers: their table, and for each its path and the connection that we open on it. */
+#include "core/send.h"
 #include "core/wait.h"
+#include "ipoib_neigh.h"
+#include "verbs/ah.h"
 
-#define PATH_TRUST_TIME		HZ
-#define CONTEST_ROUNDS		4
-#define CONTEST_ROUND_TIME	(HZ / 4)
+#define MAX_PEERS		4096
+
+#define PATH_BACKOFF_MIN	(HZ / 10)
+#define PATH_BACKOFF_MAX	(4 * HZ)
+#define CONN_BACKOFF_MIN	HZ
+#define CONN_BACKOFF_MAX	(32 * HZ)
+
+/* A stale path that nobody uses can wait until somebody does. */
+#define IN_USE_TIME		(5 * HZ)
 
 /* A packet for a router does not say how to find it again. */
 #define ROUTER_AGEING		(24UL * 60 * 60 * HZ)
+
+struct ipoib_peers {
+	struct ipoib_table table;
+	struct rhashtable by_lid;
+};
 
 static const struct rhashtable_params by_addr =
 	IPOIB_TABLE_PARAMS(struct ipoib_peer, addr, IPOIB_ADDR_KEY_LEN);
@@ -30,13 +42,13 @@ struct ipoib_peer *ipoib_peer_find_lid(struct ipoib_link *link, u16 lid, u32 qpn
 {
 	u64 key = lid_key(lid, qpn);
 
-	return rhashtable_lookup(&link->peers_by_lid, &key, by_lid);
+	return rhashtable_lookup(&link->peers->by_lid, &key, by_lid);
 }
 
 static void forget_lid(struct ipoib_peer *peer)
 {
 	if (peer->lid_key)
-		rhashtable_remove_fast(&peer->link->peers_by_lid, &peer->lid_hash, by_lid);
+		rhashtable_remove_fast(&peer->link->peers->by_lid, &peer->lid_hash, by_lid);
 	WRITE_ONCE(peer->lid_key, 0);
 }
 
@@ -48,29 +60,12 @@ static void kick_locked(struct ipoib_peer *peer)
 		ipoib_work_now(&peer->work);
 }
 
-void ipoib_peer_kick(struct ipoib_peer *peer)
-{
-	spin_lock_bh(&peer->link->lock);
-	kick_locked(peer);
-	spin_unlock_bh(&peer->link->lock);
-}
-
 /* Has the path looked up although no packet needs it. */
 void ipoib_peer_want_path(struct ipoib_peer *peer)
 {
 	WRITE_ONCE(peer->used, jiffies);
 	if (!rcu_access_pointer(peer->ah))
 		WRITE_ONCE(peer->stale, true);
-	ipoib_peer_kick(peer);
-}
-
-/* The path may have changed with no event to say so. It serves until there is a new one. */
-void ipoib_peer_doubt_path(struct ipoib_peer *peer)
-{
-	if (!rcu_access_pointer(peer->ah) || READ_ONCE(peer->stale) ||
-	    !ipoib_older(&peer->path_time, PATH_TRUST_TIME))
-		return;
-	WRITE_ONCE(peer->stale, true);
 	ipoib_peer_kick(peer);
 }
 
@@ -98,32 +93,19 @@ void ipoib_peer_set_lid(struct ipoib_peer *peer, u16 lid)
 		if (peer->lid_key)
 			kick_locked(peer);
 		lose_lid(peer);
-		/* That one asks when it is next used, or two could trade the LID without end. */
+		/* No query for the LID's old owner yet: the two could evict each other for ever. */
 		lose_lid(ipoib_peer_find_lid(link, lid, peer->addr.qpn));
 		WRITE_ONCE(peer->lid_key, key);
-		if (rhashtable_insert_fast(&link->peers_by_lid, &peer->lid_hash, by_lid))
+		if (rhashtable_insert_fast(&link->peers->by_lid, &peer->lid_hash, by_lid))
 			WRITE_ONCE(peer->lid_key, 0);
 	}
 	spin_unlock(&link->lock);
 }
 
-/* Adds @skb to one of the peer's queues. Returns false if there is no room. */
-bool ipoib_peer_wait(struct ipoib_peer *peer, struct sk_buff_head *queue, struct sk_buff *skb)
-{
-	bool added;
-
-	spin_lock(&peer->link->lock);
-	added = !peer->entry.gone && ipoib_wait_add(peer->link, queue, skb);
-	if (added)
-		ipoib_work_after(&peer->work, 0);
-	spin_unlock(&peer->link->lock);
-	return added;
-}
-
 static void notify(struct ipoib_peer *peer, enum ipoib_event event)
 {
 	rcu_read_lock();
-	peer->link->port->up->notify(peer->link, IPOIB_CMD_PEER_GET, event, peer);
+	peer->link->iface->notify(peer->link, IPOIB_CMD_PEER_GET, event, peer);
 	rcu_read_unlock();
 }
 
@@ -144,215 +126,148 @@ void ipoib_peer_set_abilities(struct ipoib_peer *peer, bool cm, bool extended)
 	spin_unlock(&peer->link->lock);
 }
 
-static struct ipoib_station *station_of(struct ipoib_peer *peer)
+static void path_failed(struct ipoib_peer *peer, int err)
 {
-	return rcu_dereference_protected(peer->station, lockdep_is_held(&peer->link->lock));
+	struct ipoib_port *port = peer->link->port;
+
+	ipoib_count(port, path_failures);
+	ipoib_backoff_fail(&peer->path_backoff, PATH_BACKOFF_MIN, PATH_BACKOFF_MAX);
+	WRITE_ONCE(peer->stale, true);
+
+	/* Once for each outage, when it has lasted a while. */
+	if (peer->path_backoff.delay == 8 * PATH_BACKOFF_MIN && net_ratelimit())
+		netdev_warn(port->dev, "no path to %pI6c: %pe\n", peer->addr.gid.raw, ERR_PTR(err));
 }
 
-/* Gives it the first of its GID's MACs that no other peer has. */
-static bool peer_name(struct ipoib_peer *peer)
+static int path_apply(struct ipoib_peer *peer, struct sa_path_rec *path)
 {
 	struct ipoib_link *link = peer->link;
-	struct ipoib_station *station;
-	u8 mac[ETH_ALEN];
-	unsigned int i;
+	struct ipoib_port *port = link->port;
+	struct rdma_ah_attr attr;
+	struct ipoib_ah *ah;
+	int err;
 
-	for (i = 0; i < IPOIB_PEERS_PER_GID; i++) {
-		ipoib_link_peer_mac(link, mac, &peer->addr.gid, i);
-		station = ipoib_station_find(link, mac);
-		if (station && (station->derived || station->pins))
-			continue;
+	err = ib_init_ah_attr_from_path(port->ibdev, port->num, path, &attr, link->local.gid_attr);
+	if (err)
+		return err;
+	ah = ipoib_ah_create(port, &attr);
+	rdma_destroy_ah_attr(&attr);
+	if (IS_ERR(ah))
+		return PTR_ERR(ah);
 
-		/* Whoever else used this MAC was looping it back, or forging it. */
-		if (station)
-			ipoib_station_remove(link, station);
-		station = ipoib_station_create(link, mac, peer, true);
-		if (!station)
-			return false;
-		station->derived = true;
-		rcu_assign_pointer(peer->station, station);
+	/* It has moved, so a connection leads elsewhere, and a new one may well work. */
+	if (sa_path_get_dlid(path) != sa_path_get_dlid(&peer->path)) {
+		if (peer->conn)
+			ipoib_cm_close(peer->conn);
+		ipoib_backoff_reset(&peer->conn_backoff);
+	}
+
+	ipoib_datapath_enter();
+	ipoib_peer_set_lid(peer, ipoib_base_lid(&link->local, rdma_ah_get_dlid(&attr)));
+	ipoib_datapath_exit();
+
+	peer->path = *path;
+	WRITE_ONCE(peer->path_time, jiffies);
+	WRITE_ONCE(peer->stale, false);
+	ipoib_backoff_reset(&peer->path_backoff);
+	ipoib_ah_replace(&peer->ah, ah);
+	return 0;
+}
+
+static bool path_is_wanted(const struct ipoib_peer *peer)
+{
+	if (!ipoib_backoff_over(&peer->path_backoff))
+		return false;
+	if (!skb_queue_empty_lockless(&peer->waiting) && !rcu_access_pointer(peer->ah))
 		return true;
+	return READ_ONCE(peer->stale) && !ipoib_older(&peer->used, IN_USE_TIME);
+}
+
+static void conn_changed(struct ipoib_conn *conn)
+{
+	struct ipoib_peer *peer = conn->owner;
+
+	WRITE_ONCE(peer->want_conn, false);
+	if (conn->state == IPOIB_CONN_ESTABLISHED) {
+		ipoib_backoff_reset(&peer->conn_backoff);
+		rcu_assign_pointer(peer->established, conn);
+
+		/* Its REP is the latest word on what it speaks. */
+		ipoib_datapath_enter();
+		ipoib_peer_set_abilities(peer, READ_ONCE(peer->cm), conn->extended);
+		ipoib_datapath_exit();
+	} else {
+		RCU_INIT_POINTER(peer->established, NULL);
+		peer->conn = NULL;
+		if (conn->broken) {
+			ipoib_backoff_fail(&peer->conn_backoff, CONN_BACKOFF_MIN, CONN_BACKOFF_MAX);
+			WRITE_ONCE(peer->stale, true);
+		}
 	}
-	return false;
+	ipoib_peer_kick(peer);
 }
 
-static bool are_siblings(const struct ipoib_peer *a, const struct ipoib_peer *b)
+static void conn_open(struct ipoib_peer *peer)
 {
-	return a != b && ipoib_gid_equal(&a->addr.gid, &b->addr.gid);
-}
+	struct in6_addr ip;
 
-static void peer_work(struct ipoib_work *work);
+	spin_lock_bh(&peer->link->lock);
+	ip = peer->conn_ip;
+	spin_unlock_bh(&peer->link->lock);
 
-static struct ipoib_peer *peer_create(struct ipoib_link *link, const struct ipoib_addr *addr)
-{
-	struct ipoib_peer *peer, *other;
-	unsigned long i;
-
-	if (link->peers.count >= IPOIB_MAX_PEERS)
-		return NULL;
-	peer = kzalloc(sizeof(*peer), GFP_ATOMIC | __GFP_NOWARN);
-	if (!peer)
-		return NULL;
-
-	peer->addr = *addr;
-	peer->link = link;
-	peer->created = jiffies;
-	peer->heard = peer->created;
-	peer->used = peer->created;
-	INIT_LIST_HEAD(&peer->stations);
-	__skb_queue_head_init(&peer->waiting);
-	__skb_queue_head_init(&peer->held);
-	ipoib_work_init(&peer->work, link->port->wq, peer_work);
-	xa_for_each(&link->peers.all, i, other)
-		peer->contending |= are_siblings(peer, other);
-
-	if (!peer_name(peer)) {
-		kfree(peer);
-		return NULL;
+	peer->conn = ipoib_cm_connect(peer->link, &peer->addr, &peer->path, &ip);
+	if (peer->conn) {
+		peer->conn->changed = conn_changed;
+		peer->conn->owner = peer;
+	} else {
+		ipoib_backoff_fail(&peer->conn_backoff, CONN_BACKOFF_MIN, CONN_BACKOFF_MAX);
+		WRITE_ONCE(peer->want_conn, false);
 	}
-	if (ipoib_table_add(&link->peers, &peer->entry)) {
-		/* Its station has already made it visible. */
-		peer->entry.gone = true;
-		ipoib_station_remove(link, station_of(peer));
-		kfree_rcu(peer, entry.rcu);
-		return NULL;
+}
+
+/* Another driver may have taken the peer's place since it was negotiated. */
+static bool conn_is_outdated(const struct ipoib_peer *peer)
+{
+	return rcu_access_pointer(peer->established) &&
+	       peer->conn->extended != ipoib_peer_is_extended(peer);
+}
+
+static void path_converge(struct ipoib_peer *peer)
+{
+	bool connect = ipoib_setting(peer->link->iface, connected) && READ_ONCE(peer->cm);
+	struct ipoib_path_query *query;
+	int err = 0;
+
+	if (peer->query && ipoib_request_take(&peer->query->req)) {
+		err = peer->query->req.status ?: path_apply(peer, &peer->query->path);
+		ipoib_query_end(&peer->query);
+	} else if (!peer->query && path_is_wanted(peer)) {
+		query = ipoib_query_start(ipoib_link_request(peer->link, &peer->work),
+					  &peer->addr.gid, 0);
+		err = PTR_ERR_OR_ZERO(query);
+		peer->query = err ? NULL : query;
 	}
+	if (err)
+		path_failed(peer, err);
 
-	notify(peer, IPOIB_EVENT_NEW);
-	if (peer->contending)
-		kick_locked(peer);
-	return peer;
-}
-
-/* Finds or creates it. Returns NULL at the limit. */
-struct ipoib_peer *ipoib_peer_get(struct ipoib_link *link, const struct ipoib_addr *addr)
-{
-	struct ipoib_peer *peer = rhashtable_lookup(&link->peers.hash, addr, by_addr);
-
-	if (likely(peer))
-		return peer;
-
-	spin_lock(&link->lock);
-	peer = rhashtable_lookup(&link->peers.hash, addr, by_addr) ?: peer_create(link, addr);
-	spin_unlock(&link->lock);
-	if (!peer)
-		ipoib_count(link->port, peers_refused);
-	return peer;
-}
-
-/* For the worker, which alone frees peers. */
-void ipoib_peer_connected(struct ipoib_link *link, const struct ipoib_addr *addr)
-{
-	struct ipoib_peer *peer = rhashtable_lookup_fast(&link->peers.hash, addr, by_addr);
-
-	if (peer)
-		WRITE_ONCE(peer->connects, true);
-}
-
-/* Its MAC, and the addresses behind that, pass to @heir if there is one. */
-static void peer_destroy(struct ipoib_peer *peer, struct ipoib_peer *heir)
-{
-	struct ipoib_station *station, *next;
-	struct ipoib_link *link = peer->link;
-
-	ipoib_path_stop(peer);
-
-	ipoib_path_enter();
-	spin_lock(&link->lock);
-	notify(peer, IPOIB_EVENT_DEL);
-	if (heir) {
-		station = station_of(heir);
-		ipoib_station_move(link, station_of(peer), heir);
-		rcu_assign_pointer(heir->station, station_of(peer));
-		ipoib_station_remove(link, station);
-		notify(heir, IPOIB_EVENT_CHANGE);
+	if (!connect || conn_is_outdated(peer)) {
+		WRITE_ONCE(peer->want_conn, false);
+		if (peer->conn)
+			ipoib_cm_close(peer->conn);
+	} else if (READ_ONCE(peer->want_conn) && !peer->conn && rcu_access_pointer(peer->ah)) {
+		conn_open(peer);
 	}
-	list_for_each_entry_safe(station, next, &peer->stations, node)
-		ipoib_station_remove(link, station);
-	forget_lid(peer);
-	ipoib_table_del(&link->peers, &peer->entry);
-	spin_unlock(&link->lock);
-
-	/* It is gone, so nobody adds to its queues or its work; RCU keeps it for us. */
-	ipoib_work_cancel(&peer->work);
-	ipoib_wait_purge(link, &peer->waiting, IPOIB_C_tx_drop_no_path);
-	ipoib_wait_purge(link, &peer->held, IPOIB_C_rx_drop_no_peer);
-	ipoib_path_exit();
 }
 
-static bool is_silent_sibling(const struct ipoib_peer *peer, const struct ipoib_peer *other)
+static void path_stop(struct ipoib_peer *peer)
 {
-	return are_siblings(peer, other) && time_before_eq(other->created, peer->created) &&
-	       !READ_ONCE(other->contending) &&
-	       time_before_eq(READ_ONCE(other->heard), peer->created);
-}
-
-static void succeed_silent_sibling(struct ipoib_peer *peer)
-{
-	struct ipoib_peer *other, *last = NULL;
-	struct ipoib_link *link = peer->link;
-	unsigned long i;
-
-	/* The heir is to the one that had its address, or else to the eldest. */
-	xa_for_each(&link->peers.all, i, other)
-		if (is_silent_sibling(peer, other) &&
-		    (!last || ipv6_addr_equal(&other->ip, &peer->ip) ||
-		     (!ipv6_addr_equal(&last->ip, &peer->ip) &&
-		      time_before(other->created, last->created))))
-			last = other;
-	if (!last)
-		return;
-
-	ipoib_cm_close_all(link, &last->addr);
-	peer_destroy(last, peer);
-}
-
-/*
- * A new QPN at a known GID is either a restarted driver, which should keep its
- * MAC, or a second interface, which needs its own. Only the old QPN can tell.
- */
-static void peer_contend(struct ipoib_peer *peer)
-{
-	unsigned int due = (jiffies - peer->created) / CONTEST_ROUND_TIME + 1;
-	struct ipoib_link *link = peer->link;
-	bool probe = peer->rounds < due, silent = false;
-	struct ipoib_peer *other;
-	unsigned long i;
-
-	ipoib_path_enter();
-	xa_for_each(&link->peers.all, i, other) {
-		if (!is_silent_sibling(peer, other))
-			continue;
-		silent = true;
-		if (probe && peer->rounds < CONTEST_ROUNDS)
-			link->port->up->probe_peer(other);
-	}
-	ipoib_path_exit();
-
-	peer->rounds += probe;
-	if (silent && peer->rounds <= CONTEST_ROUNDS)
-		return;
-
-	succeed_silent_sibling(peer);
-	WRITE_ONCE(peer->contending, false);
-}
-
-static void peer_release(struct ipoib_peer *peer)
-{
-	struct ipoib_link *link = peer->link;
-	struct sk_buff_head taken;
-	struct sk_buff *skb;
-
-	ipoib_path_enter();
-	if (!peer->contending) {
-		ipoib_wait_take(link, &peer->held, &taken);
-		while ((skb = __skb_dequeue(&taken)))
-			link->port->up->receive(link, skb);
-	}
-	ipoib_wait_take(link, &peer->waiting, &taken);
-	while ((skb = __skb_dequeue(&taken)))
-		link->port->up->send_to_peer(peer, skb);
-	ipoib_path_exit();
+	ipoib_query_end(&peer->query);
+	if (peer->conn)
+		ipoib_cm_close(peer->conn);
+	ipoib_ah_replace(&peer->ah, NULL);
+	ipoib_backoff_reset(&peer->path_backoff);
+	ipoib_backoff_reset(&peer->conn_backoff);
+	WRITE_ONCE(peer->want_conn, false);
 }
 
 static void peer_work(struct ipoib_work *work)
@@ -361,30 +276,116 @@ static void peer_work(struct ipoib_work *work)
 
 	if (!ipoib_link_is_up(peer->link))
 		return;
-
-	if (peer->contending)
-		peer_contend(peer);
-	ipoib_path_converge(peer);
+	path_converge(peer);
 
 	/* Armed first, so that packets that must wait again do not run us at once. */
-	if (peer->contending || !skb_queue_empty_lockless(&peer->waiting))
+	if (!skb_queue_empty_lockless(&peer->waiting))
 		ipoib_work_after(&peer->work, IPOIB_WAIT_POLL);
-	peer_release(peer);
+	ipoib_wait_replay(peer->link, &peer->waiting, ipoib_send_again_to_peer, peer);
+}
+
+static struct ipoib_peer *peer_create(struct ipoib_link *link, const struct ipoib_addr *addr)
+{
+	const struct ipoib_face *face = link->iface->face;
+	struct ipoib_peer *peer;
+
+	if (link->peers->table.count >= MAX_PEERS)
+		return NULL;
+	peer = kzalloc(sizeof(*peer) + face->peer_size, GFP_ATOMIC | __GFP_NOWARN);
+	if (!peer)
+		return NULL;
+
+	peer->addr = *addr;
+	peer->link = link;
+	peer->heard = jiffies;
+	peer->used = peer->heard;
+	skb_queue_head_init(&peer->waiting);
+	ipoib_work_init(&peer->work, link->port->wq, peer_work);
+
+	if (!face->peer_add(peer)) {
+		kfree(peer);
+		return NULL;
+	}
+	if (ipoib_table_add(&link->peers->table, &peer->entry)) {
+		/* The face has already made it visible. */
+		peer->entry.gone = true;
+		face->peer_del(peer);
+		kfree_rcu(peer, entry.rcu);
+		return NULL;
+	}
+	notify(peer, IPOIB_EVENT_NEW);
+	return peer;
+}
+
+/* Finds or creates it. Returns NULL at the limit. */
+struct ipoib_peer *ipoib_peer_get(struct ipoib_link *link, const struct ipoib_addr *addr)
+{
+	struct rhashtable *hash = &link->peers->table.hash;
+	struct ipoib_peer *peer = rhashtable_lookup(hash, addr, by_addr);
+
+	if (likely(peer))
+		return peer;
+
+	spin_lock(&link->lock);
+	peer = rhashtable_lookup(hash, addr, by_addr) ?: peer_create(link, addr);
+	spin_unlock(&link->lock);
+	if (!peer)
+		ipoib_count(link->port, peers_refused);
+	return peer;
+}
+
+struct ipoib_peer *ipoib_peer_next(struct ipoib_link *link, unsigned long *cursor)
+{
+	return ipoib_table_next(&link->peers->table, cursor);
+}
+
+unsigned int ipoib_peers_count(const struct ipoib_link *link)
+{
+	return READ_ONCE(link->peers->table.count);
+}
+
+void ipoib_peer_conn_accepted(struct ipoib_conn *conn)
+{
+	struct ipoib_peer *peer;
+
+	peer = rhashtable_lookup_fast(&conn->link->peers->table.hash, &conn->peer, by_addr);
+	if (peer)
+		WRITE_ONCE(peer->connects, true);
+}
+
+void ipoib_peer_destroy(struct ipoib_peer *peer)
+{
+	struct ipoib_link *link = peer->link;
+
+	path_stop(peer);
+
+	ipoib_datapath_enter();
+	spin_lock(&link->lock);
+	notify(peer, IPOIB_EVENT_DEL);
+	link->iface->face->peer_del(peer);
+	forget_lid(peer);
+	ipoib_table_del(&link->peers->table, &peer->entry);
+	spin_unlock(&link->lock);
+
+	/* It is gone, so nobody adds to its queue or its work; RCU keeps it for us. */
+	ipoib_work_cancel(&peer->work);
+	ipoib_wait_purge(link, &peer->waiting, IPOIB_C_tx_drop_no_path);
+	ipoib_datapath_exit();
 }
 
 void ipoib_peers_tick(struct ipoib_link *link)
 {
-	unsigned long ageing = ipoib_setting(link->port, ageing) * HZ;
+	unsigned long ageing = ipoib_setting(link->iface, ageing) * HZ;
 	struct ipoib_peer *peer;
 	unsigned long i;
 
-	xa_for_each(&link->peers.all, i, peer) {
+	xa_for_each(&link->peers->table.all, i, peer) {
 		/* Any node can pose as routers, but must not keep newcomers out for a day. */
-		bool keep = READ_ONCE(peer->routes) && link->peers.count < IPOIB_MAX_PEERS / 2;
+		bool keep = READ_ONCE(peer->routes) && link->peers->table.count < MAX_PEERS / 2;
 		unsigned long age = keep ? ROUTER_AGEING : ageing;
 
 		if (ipoib_older(&peer->heard, age) && ipoib_older(&peer->used, ageing))
-			peer_destroy(peer, NULL);
+			ipoib_peer_destroy(peer);
 	}
 }
 
@@ -394,23 +395,22 @@ void ipoib_peers_refresh(struct ipoib_link *link)
 	struct ipoib_peer *peer;
 	unsigned long i;
 
-	xa_for_each(&link->peers.all, i, peer) {
+	xa_for_each(&link->peers->table.all, i, peer) {
 		WRITE_ONCE(peer->stale, true);
 		ipoib_backoff_reset(&peer->path_backoff);
 		ipoib_peer_kick(peer);
 	}
 }
 
-/* The peers stay, since guests have their MACs in their ARP caches. */
+/* The peers stay, since the stack's neighbour tables still name them. */
 void ipoib_peers_stop(struct ipoib_link *link)
 {
 	struct ipoib_peer *peer;
 	unsigned long i;
 
-	xa_for_each(&link->peers.all, i, peer) {
-		ipoib_path_stop(peer);
+	xa_for_each(&link->peers->table.all, i, peer) {
+		path_stop(peer);
 		ipoib_wait_purge(link, &peer->waiting, IPOIB_C_tx_drop_link_down);
-		ipoib_wait_purge(link, &peer->held, IPOIB_C_rx_drop_link_down);
 		spin_lock_bh(&link->lock);
 		forget_lid(peer);
 		spin_unlock_bh(&link->lock);
@@ -423,26 +423,28 @@ void ipoib_peers_flush(struct ipoib_link *link)
 	struct ipoib_peer *peer;
 	unsigned long i;
 
-	xa_for_each(&link->peers.all, i, peer) {
-		peer_destroy(peer, NULL);
+	xa_for_each(&link->peers->table.all, i, peer) {
+		ipoib_peer_destroy(peer);
 		cond_resched();
 	}
 }
 
-int ipoib_peers_init(struct ipoib_link *link)
+struct ipoib_peers *ipoib_peers_create(void)
 {
-	int err = ipoib_table_init(&link->peers, &by_addr);
+	struct ipoib_peers *peers = ipoib_table_create(sizeof(*peers), &by_addr);
 
-	if (err)
-		return err;
-	err = rhashtable_init(&link->peers_by_lid, &by_lid);
-	if (err)
-		ipoib_table_fini(&link->peers);
-	return err;
+	if (peers && rhashtable_init(&peers->by_lid, &by_lid)) {
+		ipoib_table_destroy(&peers->table);
+		return NULL;
+	}
+	return peers;
 }
 
-void ipoib_peers_fini(struct ipoib_link *link)
+void ipoib_peers_destroy(struct ipoib_link *link)
 {
-	rhashtable_destroy(&link->peers_by_lid);
-	ipoib_table_fini(&link->peers);
+	if (!link->peers)
+		return;
+	ipoib_peers_flush(link);
+	rhashtable_destroy(&link->peers->by_lid);
+	ipoib_table_destroy(&link->peers->table);
 }

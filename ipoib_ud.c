@@ -1,79 +1,60 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The datagram transport. */
-#include "wire/cb.h"
-#include "core/link.h"
-#include "ipoib_ud.h"
+#include "core/recv.h"
 
 #define GRH_LEN		sizeof(struct ib_grh)
 #define MAX_DATAGRAM	4096
 
-/* On RoCE, the GRH's space may hold an IPv4 header instead. */
-static bool read_gids(const struct ipoib_port *port, const struct ib_wc *wc,
-		      const union rdma_network_hdr *hdr, union ib_gid *sgid, union ib_gid *dgid)
+static struct ipoib_link *link_of(struct ipoib_qp *qp)
 {
-	enum rdma_network_type type = RDMA_NETWORK_IB;
-
-	if (!(wc->wc_flags & IB_WC_GRH))
-		return false;
-
-	if (!port->fabric->has_lids) {
-		if (wc->wc_flags & IB_WC_WITH_NETWORK_HDR_TYPE)
-			type = wc->network_hdr_type;
-		else if (ib_get_rdma_header_version(hdr) == 4)
-			type = RDMA_NETWORK_IPV4;
-	}
-	return !ib_get_gids_from_rdma_hdr(hdr, type, sgid, dgid);
+	return container_of(qp, struct ipoib_link, ud.qp);
 }
 
-static void ud_describe(struct ipoib_qp *qp, struct sk_buff *skb, const struct ib_wc *wc,
-			const void *buf)
+static void ud_receive(struct ipoib_qp *qp, struct sk_buff *skb, const struct ib_wc *wc,
+		       const union rdma_network_hdr *grh)
 {
 	struct ipoib_rx_cb *rx = &ipoib_cb(skb)->rx;
-	struct ipoib_port *port = qp->port;
-	union ib_gid dgid;
+	struct ipoib_link *link = link_of(qp);
 
 	rx->from.qpn = wc->src_qp;
-	rx->has_gid = read_gids(port, wc, buf, &rx->from.gid, &dgid);
-	rx->multicast = rx->has_gid && ipoib_ip_is_group((struct in6_addr *)&dgid);
-	if (port->fabric->has_lids)
-		rx->lid = ipoib_link_base_lid(qp->link, wc->slid);
-
-	if (qp->link->ud.rx_csum && wc->wc_flags & IB_WC_IP_CSUM_OK &&
-	    port->dev->features & NETIF_F_RXCSUM)
+	link->iface->fabric.ops->describe(rx, &link->local, wc, grh);
+	if (link->ud.rx_csum && wc->wc_flags & IB_WC_IP_CSUM_OK &&
+	    qp->port->dev->features & NETIF_F_RXCSUM)
 		skb->ip_summed = CHECKSUM_UNNECESSARY;
-	ipoib_count(port, rx_ud_packets);
+	ipoib_count(qp->port, rx_ud_packets);
+	ipoib_recv(link, skb);
+}
+
+static void ud_failed(struct ipoib_qp *qp)
+{
+	ipoib_iface_kick(link_of(qp)->iface, IPOIB_IFACE_LOOK);
 }
 
 static bool ud_send_failed(struct ipoib_qp *qp, enum ib_wc_status status)
 {
 	if (!READ_ONCE(qp->flushing)) {
-		WRITE_ONCE(qp->link->ud.send_failed, true);
-		ipoib_port_kick(qp->port, IPOIB_PORT_LOOK);
+		WRITE_ONCE(link_of(qp)->ud.send_failed, true);
+		ud_failed(qp);
 	}
 	return true;
 }
 
-static void ud_failed(struct ipoib_qp *qp)
-{
-	ipoib_port_kick(qp->port, IPOIB_PORT_LOOK);
-}
-
 static const struct ipoib_qp_ops ud_ops = {
-	.describe = ud_describe,
+	.receive = ud_receive,
 	.send_failed = ud_send_failed,
 	.failed = ud_failed,
 };
 
 void ipoib_ud_init(struct ipoib_link *link)
 {
-	ipoib_qp_init(&link->ud.qp, link, &ud_ops);
+	ipoib_qp_init(&link->ud.qp, link->port, &ud_ops);
 }
 
 /* Makes the QP, unless the one that we have is right. */
 static int ud_create(struct ipoib_link *link)
 {
 	struct ipoib_port *port = link->port;
-	struct ipoib_queue *queue = &port->queues[link->vid % ipoib_setting(port, queues)];
+	struct ipoib_queue *queue = &port->queues[link->id % ipoib_setting(port, queues)];
 	const struct ib_device_attr *caps = &port->ibdev->attrs;
 	struct ib_qp_init_attr attr = {
 		.qp_type = IB_QPT_UD,
@@ -91,8 +72,8 @@ static int ud_create(struct ipoib_link *link)
 	ud->tx_ring = attr.cap.max_send_wr;
 	ud->rx_ring = attr.cap.max_recv_wr;
 
-	/* On RoCE, these would be about the outer headers. */
-	ud->rx_csum = port->fabric->has_lids && caps->device_cap_flags & IB_DEVICE_UD_IP_CSUM;
+	ud->rx_csum = link->iface->fabric.ops->has_offloads &&
+		      caps->device_cap_flags & IB_DEVICE_UD_IP_CSUM;
 
 	/* mlx5 silently ignores a request for a checksum unless the QP can also segment. */
 	ud->tx_offloads = ud->rx_csum && caps->kernel_cap_flags & IBK_UD_TSO;

@@ -1,161 +1,104 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef _IPOIB_PORT_H
-#define _IPOIB_PORT_H
+/* An IPoIB interface, and all that the core knows of the face that Linux sees. */
+#ifndef _IPOIB_IFACE_H
+#define _IPOIB_IFACE_H
 
-#include <linux/if_vlan.h>
-#include <linux/netdevice.h>
 #include <linux/xarray.h>
-#include <rdma/ib_verbs.h>
 
-#include "verbs/queue.h"
-#include "verbs/stats.h"
-#include "ipoib_work.h"
-#include "uapi/ipoib_eth.h"
+#include "fabric/fabric.h"
+#include "verbs/port.h"
+#include "wire/packet.h"
 
-#define IPOIB_NR_PKEYS		0x8000
-#define IPOIB_MIN_RING		128
-#define IPOIB_MAX_RING		4096
-#define IPOIB_MAX_RUNNING_LINKS	128
-
-struct ipoib_addr;
+struct ipoib_iface;
 struct ipoib_link;
 struct ipoib_peer;
 
-/* How the lower layers reach the upper. Called under RCU, bottom halves off. */
-struct ipoib_upcalls {
+struct ipoib_face {
+	size_t peer_size;		/* of its own data after each peer */
+	unsigned int least_mtu;		/* of the default */
+
+	/* Under RCU, with bottom halves off. A message starts at its encapsulation. */
 	void (*receive)(struct ipoib_link *link, struct sk_buff *skb);
-	/* A packet that waited for a path or a group is to be tried again. */
-	void (*send_to_peer)(struct ipoib_peer *peer, struct sk_buff *skb);
-	void (*send_to_group)(struct ipoib_link *link, const union ib_gid *mgid,
-			      struct sk_buff *skb);
-	void (*probe_peer)(struct ipoib_peer *peer);
-	void (*peer_connected)(struct ipoib_link *link, const struct ipoib_addr *addr);
-	/* @object is what the netlink command @cmd lists. */
-	void (*notify)(struct ipoib_link *link, enum ipoib_cmd cmd, enum ipoib_event event,
-		       const void *object);
+	/* The packet is about to be dropped, and its sender may want to know @mtu. */
+	void (*too_big)(struct ipoib_link *link, const struct sk_buff *skb,
+			const struct ipoib_packet *pkt, unsigned int mtu);
+	/* Data is going to @peer: said about once a second. With @silent, it does not answer. */
+	void (*peer_used)(struct ipoib_peer *peer, const struct ipoib_packet *pkt, bool silent);
+
+	/* The same, and under the link's lock. */
+	bool (*peer_add)(struct ipoib_peer *peer);
+	void (*peer_del)(struct ipoib_peer *peer);
+
+	/* The worker's. This one makes, converges and at last destroys the links. */
+	void (*converge)(struct ipoib_iface *iface, enum ipoib_reason barred, unsigned long events);
+	/* It has got its address, or has stopped. */
+	void (*link_changed)(struct ipoib_link *link);
+	void (*tick)(struct ipoib_link *link);
+	/* Whether to stay in a group that nobody has asked for lately. */
+	bool (*listens)(struct ipoib_link *link, const struct in6_addr *group);
 };
 
-/* Written under RTNL, and read anywhere with ipoib_setting(). */
-struct ipoib_settings {
-	bool connected;
-	bool extension;
-	bool learning;
-	bool restore;
-	bool promiscuous;		/* there may be guests; set with the RX mode */
-	u8 service_level;
-	u8 traffic_class;
-	u8 gid_family;
-	char gid_interface[IFNAMSIZ];	/* may be read half written; the worker then looks again */
-	u16 queues;
-	u16 ud_ring;
-	u16 rc_ring;
-	u16 tx_ring;
-	u32 max_bindings;
-	u32 ageing;
-	u32 idle_timeout;
-};
-
-#define ipoib_setting(port, name) READ_ONCE((port)->settings.name)
+/* Under RCU, with bottom halves off. @object is what the netlink command @cmd lists. */
+typedef void ipoib_notify_fn(struct ipoib_link *link, enum ipoib_cmd cmd, enum ipoib_event event,
+			     const void *object);
 
 /* What happened since the worker last looked. */
-enum ipoib_port_event {
-	IPOIB_PORT_LOOK,		/* the state of the port may differ */
-	IPOIB_PORT_RESTART,
-	IPOIB_PORT_NEW_SM,
-	IPOIB_PORT_NEW_MODE,		/* peers must hear what we now speak */
-	IPOIB_PORT_RX_MODE,
-	IPOIB_PORT_NEW_GUESTS,		/* others may now be listening behind us */
-	IPOIB_PORT_VLANS,
-	IPOIB_PORT_REMOVE,
+enum ipoib_iface_event {
+	IPOIB_IFACE_LOOK,		/* the state of the port may differ */
+	IPOIB_IFACE_RETRY,
+	IPOIB_IFACE_RESTART,
+	IPOIB_IFACE_NEW_SM,
+	IPOIB_IFACE_MODE_CHANGED,
+	IPOIB_IFACE_REMOVE,
+	IPOIB_IFACE_FACE_EVENTS,	/* a face numbers its own from here */
 };
 
-/*
- * One RDMA port and its Ethernet interface. Whatever sleeps runs on @wq, one
- * item at a time; "the worker" in comments is any item there.
- */
-struct ipoib_port {
-	struct net_device *dev;
-	struct ib_device *ibdev;
-	struct ib_pd *pd;
-	const struct ipoib_fabric *fabric;
-	const struct ipoib_upcalls *up;
-	struct ipoib_stats __percpu *stats;
-	struct ipoib_link *untagged;
-	struct ipoib_settings settings;
-	u32 num;
-	u8 agent_mac[ETH_ALEN] __aligned(2);
+/* It comes first in the private data of every face's network device. */
+struct ipoib_iface {
+	struct ipoib_port port;
+	struct ipoib_fabric fabric;
+	const struct ipoib_face *face;
+	ipoib_notify_fn *notify;
+	struct xarray links;		/* by the face's numbers */
+	struct ipoib_iface *sibling;	/* the next on its RDMA device */
+	struct {
+		bool connected;
+		bool extension;
+		u32 ageing;
+		u32 idle_timeout;
+	} settings;
 
-	atomic_t nr_links;
-	struct xarray links;		/* by VID; a link lives as long as its port */
-	DECLARE_BITMAP(vids, VLAN_N_VID);	/* registered by the stack */
-	DECLARE_BITMAP(vids_used, VLAN_N_VID);	/* seen on a frame */
-
-	struct workqueue_struct *wq;
 	struct ipoib_work work;
 	struct ipoib_work tick;
-	unsigned long events;
 	struct ib_event_handler ib_events;
-	struct list_head watch_node;	/* these three are RoCE's */
-	struct notifier_block inet6_events;
-	int eth_ifindex;
-	struct list_head node;		/* in its RDMA device's list */
-
-	/* The worker's. */
-	struct ib_port_attr attr;
-	DECLARE_BITMAP(pkeys_taken, IPOIB_NR_PKEYS);
-	unsigned int next_queue;
-	bool unsettled;			/* look again every second */
-	int speed;			/* Mb/s */
+	unsigned long events;
+	bool unsettled;			/* the worker's: retry every second */
 
 	/* Under RTNL. */
 	unsigned int fabric_mtu;	/* the default MTU */
 	unsigned int user_mtu;		/* 0: the user has set none */
 	unsigned int own_mtu;		/* the change in progress is ours */
-	struct list_head bond_node;
-	bool standby;			/* in a bond, and not its active port */
-	int bond_ifindex;		/* of the bond in which it was last active */
-
-	struct mutex qps_lock;		/* the list, and the moderation */
-	struct list_head qps;
-	u16 rx_usecs;
-	u16 rx_frames;
-
-	struct ipoib_queue queues[];	/* dev->num_tx_queues */
 };
 
-/* A power of two. A send ring and a receive ring share one CQ. */
-static inline unsigned int ipoib_max_ring(const struct ib_device *ibdev)
+static inline void ipoib_iface_kick(struct ipoib_iface *iface, unsigned int event)
 {
-	int limit = min3(IPOIB_MAX_RING, ibdev->attrs.max_qp_wr, ibdev->attrs.max_cqe / 2);
-
-	return rounddown_pow_of_two(max(limit, 1));
+	set_bit(event, &iface->events);
+	ipoib_work_after(&iface->work, 0);
 }
 
-static inline void ipoib_port_kick(struct ipoib_port *port, enum ipoib_port_event event)
-{
-	set_bit(event, &port->events);
-	ipoib_work_after(&port->work, 0);
-}
+/* The face sets @face and @notify first. These three wait for the worker, so RTNL is free. */
+int ipoib_iface_init(struct net_device *dev, struct ib_device *ibdev, u32 num,
+		     const struct ipoib_fabric_ops *fabric);
+void ipoib_iface_fini(struct ipoib_iface *iface);
+void ipoib_iface_settle(struct ipoib_iface *iface);
 
-/* The worker enters the packet paths, or takes the tables' locks, inside these. */
-static inline void ipoib_path_enter(void)
-	__acquires(RCU)
-{
-	local_bh_disable();
-	rcu_read_lock();
-}
+/* Under RTNL. */
+void ipoib_iface_set_connected(struct ipoib_iface *iface, bool connected);
 
-static inline void ipoib_path_exit(void)
-	__releases(RCU)
-{
-	rcu_read_unlock();
-	local_bh_enable();
-}
-
-void ipoib_port_restart(struct ipoib_port *port);
-int ipoib_port_init(struct ipoib_port *port);
-void ipoib_port_fini(struct ipoib_port *port);
-void ipoib_port_update_mtu(struct ipoib_port *port);
-void ipoib_port_set_connected(struct ipoib_port *port, bool connected);
+/* For a face's net_device_ops and sysfs files. */
+int ipoib_iface_restart(struct net_device *dev);
+int ipoib_iface_change_mtu(struct net_device *dev, int mtu);
+void ipoib_iface_tx_timeout(struct net_device *dev, unsigned int queue);
+extern struct device_attribute ipoib_mode_attribute;
 
 #endif

@@ -2,9 +2,10 @@
 /* One link's life: from the port's state and the user's wishes to carrying traffic. */
 #include <rdma/ib_cache.h>
 
-#include "eth/learn.h"
-#include "core/link.h"
-#include "ipoib_neigh.h"
+#include "core/mcast.h"
+#include "core/recv.h"
+#include "core/sender.h"
+#include "ipoib_cm.h"
 #include "ipoib_trace.h"
 
 #define WATCHDOG_TIME (3 * HZ)
@@ -35,7 +36,7 @@ static void link_set_state(struct ipoib_link *link, enum ipoib_link_state state)
 
 	/* Whoever sees it up also sees its address and attributes. */
 	smp_store_release(&link->state, state);
-	trace_ipoib_link_state(link->port->dev, link->vid, state_names[state]);
+	trace_ipoib_link_state(link->port->dev, link->id, state_names[state]);
 }
 
 static void link_set_reason(struct ipoib_link *link, enum ipoib_reason reason)
@@ -49,23 +50,16 @@ static void link_set_reason(struct ipoib_link *link, enum ipoib_reason reason)
 		return;
 	link->logged = reason;
 
-	if (words && !link->vid)
-		netdev_info(dev, "P_Key 0x%04x: %s\n", pkey, words);
-	else if (words && net_ratelimit())
-		netdev_info(dev, "VLAN %u, P_Key 0x%04x: %s\n", link->vid, pkey, words);
+	if (words && (!link->id || net_ratelimit()))
+		netdev_info(dev, "%sP_Key 0x%04x: %s\n", link->label, pkey, words);
 }
 
-/* With IPOIB_PKEY_FULL. An untagged link follows the first entry of the port's table. */
+/* With IPOIB_PKEY_FULL. */
 u16 ipoib_link_wanted_pkey(const struct ipoib_link *link)
 {
-	u16 pkey = READ_ONCE(link->mapped_pkey) ?: link->vid;
-	const struct ipoib_port *port = link->port;
+	const struct ipoib_fabric *fabric = &link->iface->fabric;
 
-	if (!pkey && !port->fabric->has_lids)
-		pkey = IPOIB_PKEY_DEFAULT;
-	else if (!pkey)
-		ib_get_cached_pkey(port->ibdev, port->num, 0, &pkey);
-	return pkey | IPOIB_PKEY_FULL;
+	return (READ_ONCE(link->pkey) ?: fabric->ops->default_pkey(fabric)) | IPOIB_PKEY_FULL;
 }
 
 static void link_stop(struct ipoib_link *link)
@@ -76,8 +70,7 @@ static void link_stop(struct ipoib_link *link)
 	/* From here on, only the worker adds to the tables or sends. */
 	synchronize_net();
 
-	ipoib_agent_stop(link);
-	ipoib_resolver_stop(link);
+	link->iface->face->link_changed(link);
 	ipoib_strangers_stop(link);
 	ipoib_reasm_expire(link, true);
 	ipoib_peers_stop(link);
@@ -89,30 +82,20 @@ static void link_stop(struct ipoib_link *link)
 	link->local.gid_attr = NULL;
 }
 
-static bool is_ipv4_gid(const struct ipoib_local *local)
-{
-	return ipoib_ip_is_v4((const struct in6_addr *)&local->addr.gid);
-}
-
 static int link_start(struct ipoib_link *link, const struct ipoib_local *local)
 {
-	struct ipoib_port *port = link->port;
 	int err;
 
 	/* On another network, nobody that we knew can be reached. */
 	if (local->pkey != link->local.pkey ||
 	    local->addr.gid.global.subnet_prefix != link->local.addr.gid.global.subnet_prefix)
 		ipoib_peers_flush(link);
-	if (!link->vid && is_ipv4_gid(local) && !is_ipv4_gid(&link->local) &&
-	    ipoib_setting(port, gid_family) == IPOIB_GID_AUTO)
-		netdev_info(port->dev, "IPv6 is off on the Ethernet port: using the IPv4 GID %pI6c\n",
-			    local->addr.gid.raw);
 
 	link->local = *local;
 	rdma_hold_gid_attr(local->gid_attr);
-	ipoib_link_peer_mac(link, link->alias, &local->addr.gid, 0);
 	link->started = jiffies;
 	link_set_state(link, IPOIB_LINK_JOINING);
+	link->iface->face->link_changed(link);
 
 	err = ipoib_ud_start(link);
 	if (!err) {
@@ -134,42 +117,16 @@ static bool same_place(const struct ipoib_local *a, const struct ipoib_local *b)
 	       a->traffic_class == b->traffic_class && a->mtu == b->mtu && a->by_name == b->by_name;
 }
 
-static enum ipoib_reason broadcast_trouble(const struct ipoib_link *link)
-{
-	const struct ipoib_group *group = link->groups.broadcast;
-
-	if (group->state == IPOIB_GROUP_JOINED)
-		return IPOIB_REASON_NONE;
-	if (group->state == IPOIB_GROUP_JOINING || group->error == -EAGAIN)
-		return IPOIB_REASON_JOINING;
-	if (group->error == -ETIMEDOUT)
-		return IPOIB_REASON_NO_SM;
-	return group->error == -EINVAL ? IPOIB_REASON_JOIN_REFUSED : IPOIB_REASON_NO_RESOURCES;
-}
-
 static bool must_stop(const struct ipoib_link *link, const struct ipoib_local *local,
 		      unsigned long events)
 {
-	if (link->restart || events & BIT(IPOIB_PORT_RESTART) || READ_ONCE(link->ud.qp.failed) ||
+	if (link->restart || events & BIT(IPOIB_IFACE_RESTART) || READ_ONCE(link->ud.qp.failed) ||
 	    !same_place(local, &link->local))
 		return true;
 
 	/* A silent subnet manager is no reason: the switches still forward. */
-	return link->state == IPOIB_LINK_UP && broadcast_trouble(link) == IPOIB_REASON_JOIN_REFUSED;
-}
-
-static void link_handle_events(struct ipoib_link *link, unsigned long events)
-{
-	if (events & BIT(IPOIB_PORT_NEW_SM))
-		ipoib_peers_refresh(link);
-	if (events & BIT(IPOIB_PORT_NEW_MODE))
-		ipoib_cm_renegotiate(link);
-	if (events & (BIT(IPOIB_PORT_NEW_MODE) | BIT(IPOIB_PORT_RX_MODE)))
-		ipoib_groups_sync(link);
-	if (events & BIT(IPOIB_PORT_NEW_MODE))
-		ipoib_bindings_announce(link);
-	if (events & BIT(IPOIB_PORT_NEW_GUESTS))
-		ipoib_agent_start(link);
+	return link->state == IPOIB_LINK_UP &&
+	       ipoib_broadcast_trouble(link) == IPOIB_REASON_JOIN_REFUSED;
 }
 
 static enum ipoib_reason link_advance(struct ipoib_link *link, const struct ipoib_local *local,
@@ -189,25 +146,32 @@ static enum ipoib_reason link_advance(struct ipoib_link *link, const struct ipoi
 	if (link->state == IPOIB_LINK_DOWN && link_start(link, local))
 		return IPOIB_REASON_NO_RESOURCES;
 
-	if (events & BIT(IPOIB_PORT_NEW_SM))
+	if (events & BIT(IPOIB_IFACE_NEW_SM))
 		ipoib_groups_retry(link);
 
 	if (link->state == IPOIB_LINK_JOINING) {
-		reason = broadcast_trouble(link);
+		reason = ipoib_broadcast_trouble(link);
 		if (reason)
 			return reason;
 		link_set_state(link, IPOIB_LINK_UP);
-		events = BIT(IPOIB_PORT_NEW_MODE) | BIT(IPOIB_PORT_NEW_GUESTS);
+		events = BIT(IPOIB_IFACE_MODE_CHANGED);
 	}
-	link_handle_events(link, events);
+
+	if (events & BIT(IPOIB_IFACE_NEW_SM))
+		ipoib_peers_refresh(link);
+	if (events & BIT(IPOIB_IFACE_MODE_CHANGED)) {
+		ipoib_cm_renegotiate(link);
+		ipoib_groups_sync(link);
+	}
 	return IPOIB_REASON_NONE;
 }
 
-/* Brings the link as far up as the fabric allows, or down if it is @barred. */
-void ipoib_link_converge(struct ipoib_link *link, enum ipoib_reason barred, unsigned long events)
+/* Brings the link as far up as the fabric allows, or down if @barred. True if it is up. */
+bool ipoib_link_converge(struct ipoib_link *link, enum ipoib_reason barred, unsigned long events)
 {
 	struct ipoib_local local = { .pkey = ipoib_link_wanted_pkey(link) };
-	enum ipoib_reason reason = barred ?: link->port->fabric->locate(link, &local);
+	struct ipoib_fabric *fabric = &link->iface->fabric;
+	enum ipoib_reason reason = barred ?: fabric->ops->locate(fabric, &link->local, &local);
 
 	if (!reason) {
 		reason = link_advance(link, &local, events);
@@ -216,19 +180,19 @@ void ipoib_link_converge(struct ipoib_link *link, enum ipoib_reason barred, unsi
 		link_stop(link);
 	}
 
-	/* A VLAN that is not served holds nothing in the adapter. */
-	if (link->vid && link->state == IPOIB_LINK_DOWN && reason != IPOIB_REASON_ADMIN_DOWN &&
+	/* A further link that is not served holds nothing in the adapter. */
+	if (link->id && link->state == IPOIB_LINK_DOWN && reason != IPOIB_REASON_ADMIN_DOWN &&
 	    reason != IPOIB_REASON_PORT_DOWN && reason != IPOIB_REASON_NO_SM)
 		ipoib_qp_destroy(&link->ud.qp);
 	link_set_reason(link, reason);
+	return !reason;
 }
 
 void ipoib_link_tick(struct ipoib_link *link)
 {
 	struct ipoib_port *port = link->port;
 
-	ipoib_bindings_age(link);
-	ipoib_stations_age(link);
+	link->iface->face->tick(link);
 	ipoib_peers_tick(link);
 	if (link->state == IPOIB_LINK_DOWN)
 		return;
@@ -245,76 +209,46 @@ void ipoib_link_tick(struct ipoib_link *link)
 			netdev_warn(port->dev, "sends do not complete; resetting\n");
 		ipoib_count(port, watchdog_resets);
 		link->restart = true;
-		ipoib_port_kick(port, IPOIB_PORT_LOOK);
+		ipoib_iface_kick(link->iface, IPOIB_IFACE_LOOK);
 	}
 }
 
-static struct ipoib_link *link_create(struct ipoib_port *port, u16 vid)
+/* The link is down. If it has ever run, this is the worker. */
+void ipoib_link_destroy(struct ipoib_link *link)
 {
-	struct ipoib_link *link = kvzalloc(sizeof(*link), GFP_KERNEL);
+	ipoib_peers_destroy(link);
+	ipoib_groups_destroy(link->groups);
+	ipoib_conns_destroy(link->conns);
+	kfree(link->strangers);
+	kfree(link->reasm);
+	ipoib_qp_destroy(&link->ud.qp);
+	kfree(link);
+}
+
+struct ipoib_link *ipoib_link_create(struct ipoib_iface *iface, u16 id, void *owner)
+{
+	struct ipoib_link *link = kzalloc(sizeof(*link), GFP_KERNEL);
 
 	if (!link)
 		return NULL;
 
-	link->port = port;
-	link->vid = vid;
+	link->iface = iface;
+	link->port = &iface->port;
+	link->id = id;
+	link->owner = owner;
 	link->reason = IPOIB_REASON_ADMIN_DOWN;
 	link->logged = link->reason;
 	spin_lock_init(&link->lock);
 	ipoib_ud_init(link);
-	ipoib_cm_init(link);
-	ipoib_strangers_init(link);
-	ipoib_agent_init(link);
-	ipoib_resolver_init(link);
 
-	if (ipoib_stations_init(link))
-		goto free;
-	if (ipoib_bindings_init(link))
-		goto stations;
-	if (ipoib_peers_init(link))
-		goto bindings;
-	if (!ipoib_groups_init(link))
+	link->peers = ipoib_peers_create();
+	link->groups = ipoib_groups_create();
+	link->conns = ipoib_conns_create(ipoib_peer_conn_accepted);
+	link->strangers = ipoib_strangers_create(link);
+	link->reasm = ipoib_reasm_create();
+	if (link->peers && link->groups && link->conns && link->strangers && link->reasm)
 		return link;
 
-	ipoib_peers_fini(link);
-bindings:
-	ipoib_bindings_fini(link);
-stations:
-	ipoib_stations_fini(link);
-free:
-	kvfree(link);
+	ipoib_link_destroy(link);
 	return NULL;
-}
-
-/* The link is down, and nothing else runs on its port's workqueue. */
-void ipoib_link_destroy(struct ipoib_link *link)
-{
-	ipoib_peers_flush(link);
-	ipoib_bindings_fini(link);
-	ipoib_stations_fini(link);
-	ipoib_peers_fini(link);
-	ipoib_table_fini(&link->groups.table);
-	xa_destroy(&link->cm.conns);
-	ipoib_qp_destroy(&link->ud.qp);
-	ipoib_work_cancel(&link->agent.work);
-	kvfree(link);
-}
-
-/* Finds or creates it. May sleep. */
-struct ipoib_link *ipoib_link_get(struct ipoib_port *port, u16 vid)
-{
-	struct ipoib_link *link = xa_load(&port->links, vid);
-
-	if (link)
-		return link;
-
-	link = link_create(port, vid);
-	if (!link)
-		return NULL;
-	if (xa_insert(&port->links, vid, link, GFP_KERNEL)) {
-		ipoib_link_destroy(link);
-		return xa_load(&port->links, vid);
-	}
-	atomic_inc(&port->nr_links);
-	return link;
 }

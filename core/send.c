@@ -1,21 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The second half of transmit: chooses the transport, and fits the frame to it. */
-#include <linux/tcp.h>
-#include <linux/udp.h>
+/* Send: chooses the transport to a peer or a group, and fits the packet to it. */
 #include <net/sock.h>
 #include <net/tcp_states.h>
 
-#include "verbs/ah.h"
-#include "ipoib_compat.h"
-#include "wire/layout.h"
-#include "wire/fragment.h"
-#include "eth/rx.h"
 #include "core/send.h"
 #include "core/wait.h"
+#include "ipoib_compat.h"
+#include "verbs/ah.h"
+#include "wire/layout.h"
 
-#define CHECK_INTERVAL		(3 * HZ / 4)
-#define UNANSWERED_ASK_PEER	2
-#define UNANSWERED_ASK_ALL	3
+#define CHECK_INTERVAL (3 * HZ / 4)
 
 /* One way out. */
 struct way {
@@ -28,6 +22,17 @@ struct way {
 };
 
 static void send_on(const struct way *way, struct sk_buff *skb, const struct ipoib_packet *pkt);
+
+static void note_packet(struct sk_buff *skb, const struct ipoib_packet *pkt)
+{
+	ipoib_cb(skb)->tx.offset = pkt->offset;
+	ipoib_cb(skb)->tx.proto = pkt->proto;
+}
+
+static int parse_again(struct ipoib_packet *pkt, const struct sk_buff *skb)
+{
+	return ipoib_packet_parse(pkt, skb, ipoib_cb(skb)->tx.offset, ipoib_cb(skb)->tx.proto);
+}
 
 static void post(const struct way *way, struct sk_buff *skb, enum ipoib_tx_method method,
 		 unsigned int parts)
@@ -55,14 +60,14 @@ static void send_derived(const struct way *way, struct sk_buff *skb)
 {
 	struct ipoib_packet pkt;
 
-	/* A guest's checksum may have landed in the headers. */
-	if (ipoib_packet_parse_frame(&pkt, skb) || ipoib_packet_is_control(&pkt))
+	/* The sender's checksum may have landed in the headers. */
+	if (parse_again(&pkt, skb) || ipoib_packet_is_control(&pkt))
 		ipoib_drop(way->link->port, skb, tx_drop_malformed);
 	else
 		send_on(way, skb, &pkt);
 }
 
-/* The most that follows the Ethernet header in one message. */
+/* The longest packet that fits one message. */
 static unsigned int room(const struct way *way, const struct sk_buff *skb)
 {
 	return way->max_message - ipoib_layout_overhead(skb);
@@ -85,7 +90,7 @@ static bool is_plain_tso(struct sk_buff *skb, const struct ipoib_packet *pkt)
 	return pkt->transport == IPPROTO_TCP && ipoib_checksum_is_plain(skb, pkt) &&
 	       skb_is_gso_tcp(skb) && !skb_is_gso_v6(skb) == (pkt->proto == htons(ETH_P_IP)) &&
 	       skb_shinfo(skb)->gso_size >= IPOIB_GSO_MIN_SIZE && pkt->len > pkt->hdr_len &&
-	       pskb_may_pull(skb, ETH_HLEN + pkt->hdr_len);
+	       pskb_may_pull(skb, pkt->offset + pkt->hdr_len);
 }
 
 static void send_by_software_gso(const struct way *way, struct sk_buff *skb)
@@ -139,18 +144,16 @@ static void send_gso(const struct way *way, struct sk_buff *skb, const struct ip
 static void send_too_big(const struct way *way, struct sk_buff *skb, const struct ipoib_packet *pkt)
 {
 	unsigned int mtu = max(room(way, skb), way->split_mtu);
+	const struct ipoib_tx_cb *tx = &ipoib_cb(skb)->tx;
 	struct ipoib_link *link = way->link;
 	struct sk_buff_head fragments;
-	struct sk_buff *error;
 
-	if (ipoib_cb(skb)->tx.control) {
+	if (tx->ud_only) {
 		ipoib_drop(link->port, skb, tx_drop_too_big);
-	} else if (!ipoib_oversize_may_fragment(skb, pkt)) {
-		error = ipoib_oversize_error(link, skb, pkt, mtu);
-		if (error)
-			ipoib_rx_deliver(link, error);
+	} else if (!ipoib_may_fragment(skb, pkt, tx->to_many)) {
+		link->iface->face->too_big(link, skb, pkt, mtu);
 		ipoib_drop(link->port, skb, tx_drop_too_big);
-	} else if (ipoib_oversize_fragment(skb, mtu, &fragments)) {
+	} else if (ipoib_fragment(skb, pkt, mtu, &fragments)) {
 		ipoib_drop(link->port, skb, tx_drop_too_big);
 	} else {
 		ipoib_count(link->port, tx_fragmented);
@@ -166,13 +169,12 @@ static void send_split(const struct way *way, struct sk_buff *skb)
 
 	ipoib_cb(skb)->tx.step = step;
 	ipoib_count(way->link->port, tx_split);
-	post(way, skb, IPOIB_TX_SPLIT,
-	     DIV_ROUND_UP(ipoib_layout_overhead(skb) + skb->len - ETH_HLEN, step));
+	post(way, skb, IPOIB_TX_SPLIT, DIV_ROUND_UP(ipoib_layout_len(skb), step));
 }
 
 static void send_on(const struct way *way, struct sk_buff *skb, const struct ipoib_packet *pkt)
 {
-	unsigned int len = skb->len - ETH_HLEN;
+	unsigned int len = skb->len - pkt->offset;
 	bool fits = len <= room(way, skb);
 
 	if (skb_is_gso(skb)) {
@@ -193,60 +195,41 @@ static void send_on(const struct way *way, struct sk_buff *skb, const struct ipo
 		send_too_big(way, skb, pkt);
 }
 
-/* Extended nodes reassemble, and on RoCE, where there are no others, all do. */
 static void way_by_ud(struct way *way, struct ipoib_link *link, const struct sk_buff *skb,
 		      struct ipoib_ah *ah, u32 qpn)
 {
+	unsigned int split_mtu = link->iface->fabric.ops->split_mtu;
 	const struct ipoib_tx_cb *tx = &ipoib_cb(skb)->tx;
-	bool roce = !link->port->fabric->has_lids;
 
-	*way = (struct way){ link, &link->ud.qp, ah, qpn, link->max_datagram };
+	/* Only our own nodes get these, or are on such a fabric, and they all reassemble. */
 	if (tx->extended ||
-	    (tx->control && (roce || skb_eth_hdr(skb)->h_proto == htons(IPOIB_EXT_ETHERTYPE))))
-		way->split_mtu = IPOIB_SPLIT_MTU;
-	else if (roce)
-		way->split_mtu = ETH_DATA_LEN;
+	    (tx->ud_only && (split_mtu || tx->proto == htons(IPOIB_EXT_ETHERTYPE))))
+		split_mtu = IPOIB_SPLIT_MTU;
+	*way = (struct way){ link, &link->ud.qp, ah, qpn, link->max_datagram, split_mtu };
 }
 
 static bool is_too_big(const struct way *way, const struct sk_buff *skb)
 {
-	return !skb_is_gso(skb) && skb->len - ETH_HLEN > max(room(way, skb), way->split_mtu);
+	return !skb_is_gso(skb) &&
+	       skb->len - ipoib_cb(skb)->tx.offset > max(room(way, skb), way->split_mtu);
 }
 
-/*
- * A restarted peer says nothing, and the stack may take most of a minute to
- * wonder. So when sending goes unanswered we ask the peer, and then everybody.
- */
-static void probe_if_silent(struct ipoib_peer *peer, const struct ipoib_packet *pkt)
-{
-	struct ipoib_station *owner = ipoib_binding_owner(peer->link, &pkt->dst);
-	u8 unanswered = min(READ_ONCE(peer->unanswered) + 1, UNANSWERED_ASK_ALL);
-	struct in6_addr target = pkt->dst;
-	const u8 *mac;
-
-	if (!owner || rcu_access_pointer(owner->peer) != peer) {
-		WRITE_ONCE(peer->routes, true);
-		target = ipoib_peer_ip(peer);
-	}
-
-	WRITE_ONCE(peer->unanswered, unanswered);
-	if (unanswered < UNANSWERED_ASK_PEER || rcu_access_pointer(peer->established))
-		return;
-	if (unanswered == UNANSWERED_ASK_ALL)
-		ipoib_peer_doubt_path(peer);
-	if (ipv6_addr_any(&target))
-		return;
-	mac = unanswered < UNANSWERED_ASK_ALL ? ipoib_peer_mac(peer) : NULL;
-	ipoib_agent_solicit(peer->link, mac, &pkt->src, &target);
-}
-
+/* A restarted peer says nothing, and the stack may take most of a minute to wonder. */
 static noinline void check_peer(struct ipoib_peer *peer, const struct ipoib_packet *pkt)
 {
+	u8 unanswered = min(READ_ONCE(peer->unanswered) + 1, IPOIB_PEER_LOST);
+	bool silent = unanswered >= IPOIB_PEER_SILENT && !rcu_access_pointer(peer->established);
+
 	WRITE_ONCE(peer->used, jiffies);
 	if (READ_ONCE(peer->stale))
 		ipoib_peer_kick(peer);
-	if (pkt->class == IPOIB_CLASS_DATA)
-		probe_if_silent(peer, pkt);
+	if (pkt->class != IPOIB_CLASS_DATA)
+		return;
+
+	WRITE_ONCE(peer->unanswered, unanswered);
+	if (silent && unanswered == IPOIB_PEER_LOST)
+		ipoib_peer_doubt_path(peer);
+	peer->link->iface->face->peer_used(peer, pkt, silent);
 }
 
 /*
@@ -262,9 +245,10 @@ static bool prefers_datagrams(const struct ipoib_peer *peer, const struct sk_buf
 	       READ_ONCE(link->port->dev->mtu) + IPOIB_ENCAP_LEN <= link->max_datagram;
 }
 
-static void want_connection(struct ipoib_peer *peer, const struct ipoib_packet *pkt)
+/* Has a connection opened for the sender of @pkt, if both ends allow it. */
+void ipoib_want_connection(struct ipoib_peer *peer, const struct ipoib_packet *pkt)
 {
-	if (!READ_ONCE(peer->cm) || !ipoib_setting(peer->link->port, connected) ||
+	if (!READ_ONCE(peer->cm) || !ipoib_setting(peer->link->iface, connected) ||
 	    READ_ONCE(peer->want_conn) || !ipoib_backoff_over(&peer->conn_backoff))
 		return;
 
@@ -275,9 +259,13 @@ static void want_connection(struct ipoib_peer *peer, const struct ipoib_packet *
 	ipoib_peer_kick(peer);
 }
 
-static void send_by_rc(struct ipoib_conn *conn, struct sk_buff *skb, const struct ipoib_packet *pkt)
+void ipoib_send_on_conn(struct ipoib_conn *conn, struct sk_buff *skb,
+			const struct ipoib_packet *pkt)
 {
-	struct way way = { conn->qp.link, &conn->qp, .max_message = conn->max_message };
+	struct way way = { conn->link, &conn->qp, .max_message = conn->max_message };
+
+	note_packet(skb, pkt);
+	ipoib_cb(skb)->tx.extended = conn->extended;
 
 	/* If this peer stalls, it must not hold the buffer of a socket that has others. */
 	if (skb->sk && READ_ONCE(skb->sk->sk_state) == TCP_CLOSE)
@@ -288,11 +276,20 @@ static void send_by_rc(struct ipoib_conn *conn, struct sk_buff *skb, const struc
 
 static void wait_for_peer(struct ipoib_peer *peer, struct sk_buff *skb)
 {
+	struct ipoib_link *link = peer->link;
+
+	if (ipoib_wait_expired(skb)) {
+		ipoib_drop(link->port, skb, tx_drop_no_path);
+		return;
+	}
+
 	ipoib_cb(skb)->tx.in_xmit = false;
-	if (ipoib_wait_expired(skb))
-		ipoib_drop(peer->link->port, skb, tx_drop_no_path);
-	else if (!ipoib_peer_wait(peer, &peer->waiting, skb))
-		ipoib_drop(peer->link->port, skb, tx_drop_queue_full);
+	spin_lock(&link->lock);
+	if (!peer->entry.gone && ipoib_wait_add(link, &peer->waiting, skb))
+		ipoib_work_after(&peer->work, 0);
+	else
+		ipoib_drop(link->port, skb, tx_drop_queue_full);
+	spin_unlock(&link->lock);
 }
 
 void ipoib_send_to_peer(struct ipoib_peer *peer, struct sk_buff *skb,
@@ -306,7 +303,7 @@ void ipoib_send_to_peer(struct ipoib_peer *peer, struct sk_buff *skb,
 	if (unlikely(ipoib_older(&peer->used, CHECK_INTERVAL)))
 		check_peer(peer, pkt);
 
-	if (!tx->control) {
+	if (!tx->ud_only) {
 		conn = rcu_dereference(peer->established);
 		tx->extended = conn ? conn->extended : ipoib_peer_is_extended(peer);
 		if (!tx->extended && !ipoib_packet_is_ip(pkt)) {
@@ -315,95 +312,67 @@ void ipoib_send_to_peer(struct ipoib_peer *peer, struct sk_buff *skb,
 		}
 		if (!prefers_datagrams(peer, skb)) {
 			if (conn) {
-				send_by_rc(conn, skb, pkt);
+				ipoib_send_on_conn(conn, skb, pkt);
 				return;
 			}
-			want_connection(peer, pkt);
+			ipoib_want_connection(peer, pkt);
 		}
 	}
+
+	note_packet(skb, pkt);
 
 	/* Once one packet waits for the connection, all do, to stay in order. */
 	way_by_ud(&way, link, skb, rcu_dereference(peer->ah), peer->addr.qpn);
 	if (!way.ah ||
-	    (!tx->control && READ_ONCE(peer->want_conn) && !ipoib_wait_expired(skb) &&
+	    (!tx->ud_only && READ_ONCE(peer->want_conn) && !ipoib_wait_expired(skb) &&
 	     (is_too_big(&way, skb) || !skb_queue_empty_lockless(&peer->waiting))))
 		wait_for_peer(peer, skb);
 	else
 		send_on(&way, skb, pkt);
 }
 
-/* A group that we have not joined is created only if @ip names it. */
-void ipoib_send_to_group(struct ipoib_link *link, const union ib_gid *mgid,
-			 const struct in6_addr *ip, struct sk_buff *skb,
-			 const struct ipoib_packet *pkt)
+static void wait_for_group(struct ipoib_group *group, struct sk_buff *skb)
 {
-	struct ipoib_group *group = ipoib_group_get(link, mgid, ip);
-	struct way way;
-
-	way_by_ud(&way, link, skb, group ? rcu_dereference(group->ah) : NULL, IB_MULTICAST_QPN);
-	if (way.ah) {
-		send_on(&way, skb, pkt);
-		return;
-	}
+	struct ipoib_link *link = group->link;
 
 	ipoib_cb(skb)->tx.in_xmit = false;
-	if (!group || ipoib_wait_expired(skb) || !ipoib_group_wait(group, skb))
+	spin_lock(&link->lock);
+	if (group->entry.gone || ipoib_wait_expired(skb) ||
+	    !ipoib_wait_add(link, &group->waiting, skb))
+		ipoib_drop(link->port, skb, tx_drop_no_group);
+	else if (rcu_access_pointer(group->ah))
+		ipoib_work_now(&group->work);	/* the handle came since the caller looked */
+	spin_unlock(&link->lock);
+}
+
+/* @group is NULL if it could not be had. */
+void ipoib_send_to_group(struct ipoib_link *link, struct ipoib_group *group, struct sk_buff *skb,
+			 const struct ipoib_packet *pkt)
+{
+	struct way way;
+
+	note_packet(skb, pkt);
+	way_by_ud(&way, link, skb, group ? rcu_dereference(group->ah) : NULL, IB_MULTICAST_QPN);
+	if (way.ah)
+		send_on(&way, skb, pkt);
+	else if (group)
+		wait_for_group(group, skb);
+	else
 		ipoib_drop(link->port, skb, tx_drop_no_group);
 }
 
-/*
- * Returns the longest packet that one message to @peer holds when it goes @how,
- * or an error. Sends a clone of @skb so, if there is one.
- */
-int ipoib_send_probe(struct ipoib_peer *peer, enum ipoib_way how, struct sk_buff *skb,
-		     const struct ipoib_packet *pkt)
-{
-	struct ipoib_conn *conn = rcu_dereference(peer->established);
-	struct ipoib_link *link = peer->link;
-	unsigned int mtu = link->max_datagram - IPOIB_ENCAP_LEN;
-
-	if (how == IPOIB_WAY_CONNECTION) {
-		if (!READ_ONCE(peer->cm) || !ipoib_setting(link->port, connected))
-			return -EOPNOTSUPP;
-		if (!conn) {
-			want_connection(peer, pkt);
-			return -EAGAIN;
-		}
-		mtu = ipoib_conn_mtu(conn);
-	}
-	if (!skb)
-		return mtu;
-	if (pkt->len > mtu)
-		return -EMSGSIZE;
-
-	skb = skb_clone(skb, GFP_ATOMIC);
-	if (!skb)
-		return -ENOMEM;
-	if (how == IPOIB_WAY_CONNECTION) {
-		ipoib_cb(skb)->tx.extended = conn->extended;
-		send_by_rc(conn, skb, pkt);
-	} else if (how == IPOIB_WAY_DATAGRAM) {
-		ipoib_cb(skb)->tx.control = true;
-		ipoib_send_to_peer(peer, skb, pkt);
-	} else {
-		ipoib_send_to_group(link, &link->groups.broadcast_mgid, NULL, skb, pkt);
-	}
-	return mtu;
-}
-
-void ipoib_send_again_to_peer(struct ipoib_peer *peer, struct sk_buff *skb)
+void ipoib_send_again_to_peer(void *peer, struct sk_buff *skb)
 {
 	struct ipoib_packet pkt;
 
-	ipoib_packet_parse_frame(&pkt, skb);
+	parse_again(&pkt, skb);
 	ipoib_send_to_peer(peer, skb, &pkt);
 }
 
-void ipoib_send_again_to_group(struct ipoib_link *link, const union ib_gid *mgid,
-			       struct sk_buff *skb)
+void ipoib_send_again_to_group(void *group, struct sk_buff *skb)
 {
 	struct ipoib_packet pkt;
 
-	ipoib_packet_parse_frame(&pkt, skb);
-	ipoib_send_to_group(link, mgid, NULL, skb, &pkt);
+	parse_again(&pkt, skb);
+	ipoib_send_to_group(((struct ipoib_group *)group)->link, group, skb, &pkt);
 }

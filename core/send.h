@@ -1,22 +1,29 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* Under RCU, with bottom halves off. The face fills in the flags of the control block. */
 #ifndef _IPOIB_SEND_H
 #define _IPOIB_SEND_H
 
+#include "core/mcast.h"
 #include "ipoib_neigh.h"
-#include "wire/packet.h"
 
 void ipoib_send_to_peer(struct ipoib_peer *peer, struct sk_buff *skb,
 			const struct ipoib_packet *pkt);
-void ipoib_send_to_group(struct ipoib_link *link, const union ib_gid *mgid,
-			 const struct in6_addr *ip, struct sk_buff *skb,
+void ipoib_send_to_group(struct ipoib_link *link, struct ipoib_group *group, struct sk_buff *skb,
 			 const struct ipoib_packet *pkt);
+void ipoib_send_on_conn(struct ipoib_conn *conn, struct sk_buff *skb,
+			const struct ipoib_packet *pkt);
+void ipoib_want_connection(struct ipoib_peer *peer, const struct ipoib_packet *pkt);
 
-int ipoib_send_probe(struct ipoib_peer *peer, enum ipoib_way how, struct sk_buff *skb,
-		     const struct ipoib_packet *pkt);
+/* For a packet that has waited. */
+void ipoib_send_again_to_peer(void *peer, struct sk_buff *skb);
+void ipoib_send_again_to_group(void *group, struct sk_buff *skb);
 
-/* For a frame that is known to parse. */
-void ipoib_send_again_to_peer(struct ipoib_peer *peer, struct sk_buff *skb);
-void ipoib_send_again_to_group(struct ipoib_link *link, const union ib_gid *mgid,
-			       struct sk_buff *skb);
+/* The transmit queue of the QP that a packet for @peer, or else for a group, will likely take. */
+static inline unsigned int ipoib_send_queue(struct ipoib_link *link, struct ipoib_peer *peer)
+{
+	struct ipoib_conn *conn = peer ? rcu_dereference(peer->established) : NULL;
+
+	return (conn ? &conn->qp : &link->ud.qp)->queue->index;
+}
 
 #endif

@@ -1,18 +1,34 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Asks the subnet administrator who sent a datagram that has no GRH. */
-#include "ipoib_neigh.h"
+/* Who sent a message. For a datagram without a GRH, the subnet administrator may have to say. */
+#include "core/recv.h"
 #include "core/sender.h"
 #include "core/wait.h"
 
-#define RETRY_TIME (5 * HZ)
+#define MAX_STRANGERS	16
+#define RETRY_TIME	(5 * HZ)
+
+/* A sender that we know only by its LID and QPN. */
+struct ipoib_stranger {
+	u16 lid;			/* 0: the slot is free */
+	u32 qpn;
+	unsigned long failed;		/* when, or 0 */
+	struct sk_buff_head held;
+	struct ipoib_path_query *query;	/* the worker's */
+};
+
+struct ipoib_strangers {
+	struct ipoib_link *link;
+	struct ipoib_work work;
+	struct ipoib_stranger slots[MAX_STRANGERS];
+};
 
 static struct ipoib_stranger *find_slot(struct ipoib_link *link, const struct ipoib_rx_cb *rx)
 {
 	struct ipoib_stranger *slot, *spare = NULL;
 	unsigned int i;
 
-	for (i = 0; i < IPOIB_MAX_STRANGERS; i++) {
-		slot = &link->strangers.slots[i];
+	for (i = 0; i < MAX_STRANGERS; i++) {
+		slot = &link->strangers->slots[i];
 		if (slot->failed && ipoib_older(&slot->failed, RETRY_TIME)) {
 			slot->failed = 0;
 			slot->lid = 0;
@@ -26,13 +42,13 @@ static struct ipoib_stranger *find_slot(struct ipoib_link *link, const struct ip
 	if (spare) {
 		spare->qpn = rx->from.qpn;
 		spare->lid = rx->lid;
-		ipoib_work_now(&link->strangers.work);
+		ipoib_work_now(&link->strangers->work);
 	}
 	return spare;
 }
 
 /* Returns false if @skb cannot wait for its sender's name. */
-bool ipoib_stranger_hold(struct ipoib_link *link, struct sk_buff *skb)
+static bool hold(struct ipoib_link *link, struct sk_buff *skb)
 {
 	struct ipoib_rx_cb *rx = &ipoib_cb(skb)->rx;
 	struct ipoib_stranger *slot;
@@ -48,22 +64,77 @@ bool ipoib_stranger_hold(struct ipoib_link *link, struct sk_buff *skb)
 	return held;
 }
 
-static void end_query(struct ipoib_link *link, struct ipoib_stranger *slot)
+/*
+ * The peer that sent @skb. If that is not known, @skb has been put aside or
+ * dropped, unless the caller gave @anonymous and that has been set.
+ */
+struct ipoib_peer *ipoib_sender(struct ipoib_link *link, struct sk_buff *skb, bool *anonymous)
 {
-	if (slot->query)
-		link->port->fabric->end_query(slot->query);
-	kfree(slot->query);
-	slot->query = NULL;
+	struct ipoib_rx_cb *rx = &ipoib_cb(skb)->rx;
+	struct napi_struct *napi = rx->napi;
+	struct ipoib_peer *peer;
+
+	if (rx->has_gid) {
+		peer = ipoib_peer_get(link, &rx->from);
+		if (peer && rx->lid)
+			ipoib_peer_set_lid(peer, rx->lid);
+	} else {
+		peer = ipoib_peer_find_lid(link, rx->lid, rx->from.qpn);
+	}
+	if (likely(peer)) {
+		ipoib_peer_heard(peer);
+		return peer;
+	}
+
+	if (!rx->has_gid) {
+		rx->napi = NULL;
+		if (hold(link, skb))
+			return NULL;
+		rx->napi = napi;
+		ipoib_count(link->port, rx_unknown_sender);
+		if (anonymous) {
+			*anonymous = true;
+			return NULL;
+		}
+	}
+	ipoib_drop(link->port, skb, rx_drop_no_peer);
+	return NULL;
+}
+
+/* The peer that ARP or ND names. That is nearly always its sender, introducing itself. */
+struct ipoib_peer *ipoib_sender_named(struct ipoib_link *link, struct sk_buff *skb,
+				      const struct ipoib_addr *addr)
+{
+	struct ipoib_peer *peer = ipoib_peer_get(link, addr);
+	const struct ipoib_rx_cb *rx = &ipoib_cb(skb)->rx;
+
+	if (!peer) {
+		ipoib_drop(link->port, skb, rx_drop_no_peer);
+		return NULL;
+	}
+	if (ipoib_rx_is_from(rx, addr)) {
+		ipoib_peer_set_lid(peer, rx->lid);
+		ipoib_peer_heard(peer);
+
+		/* It may ask everybody because our answers go astray, and no LID tells. */
+		if (rx->multicast && !rx->lid)
+			ipoib_peer_doubt_path(peer);
+	}
+	return peer;
+}
+
+static void receive_again(void *link, struct sk_buff *skb)
+{
+	ipoib_cb(skb)->rx.anonymous = true;
+	ipoib_recv(link, skb);
 }
 
 /* With no @gid, the sender stays anonymous for a while. */
 static void settle(struct ipoib_link *link, struct ipoib_stranger *slot, const union ib_gid *gid)
 {
 	struct ipoib_peer *peer = NULL;
-	struct sk_buff_head taken;
-	struct sk_buff *skb;
 
-	ipoib_path_enter();
+	ipoib_datapath_enter();
 	if (gid) {
 		struct ipoib_addr addr = { *gid, slot->qpn };
 
@@ -78,38 +149,18 @@ static void settle(struct ipoib_link *link, struct ipoib_stranger *slot, const u
 	else
 		slot->failed = jiffies | 1;
 	spin_unlock(&link->lock);
+	ipoib_datapath_exit();
 
-	ipoib_wait_take(link, &slot->held, &taken);
-	while ((skb = __skb_dequeue(&taken))) {
-		ipoib_cb(skb)->rx.anonymous = true;
-		link->port->up->receive(link, skb);
-	}
-	ipoib_path_exit();
-}
-
-static void ask(struct ipoib_link *link, struct ipoib_stranger *slot)
-{
-	struct ipoib_path_query *query = kzalloc(sizeof(*query), GFP_KERNEL);
-
-	if (query) {
-		query->req = ipoib_link_request(link, &link->strangers.work);
-		query->lid = slot->lid;
-		if (!link->port->fabric->query_path(query)) {
-			slot->query = query;
-			return;
-		}
-	}
-	kfree(query);
-	settle(link, slot, NULL);
+	ipoib_wait_replay(link, &slot->held, receive_again, link);
 }
 
 static void strangers_work(struct ipoib_work *work)
 {
-	struct ipoib_link *link = container_of(work, struct ipoib_link, strangers.work);
+	struct ipoib_link *link = container_of(work, struct ipoib_strangers, work)->link;
 	unsigned int i;
 
-	for (i = 0; i < IPOIB_MAX_STRANGERS; i++) {
-		struct ipoib_stranger *slot = &link->strangers.slots[i];
+	for (i = 0; i < MAX_STRANGERS; i++) {
+		struct ipoib_stranger *slot = &link->strangers->slots[i];
 		struct ipoib_path_query *query = slot->query;
 		bool open;
 
@@ -118,34 +169,43 @@ static void strangers_work(struct ipoib_work *work)
 		spin_unlock_bh(&link->lock);
 
 		if (open && !query) {
-			ask(link, slot);
+			query = ipoib_query_start(ipoib_link_request(link, work), NULL, slot->lid);
+			if (IS_ERR(query))
+				settle(link, slot, NULL);
+			else
+				slot->query = query;
 		} else if (query && ipoib_request_take(&query->req)) {
 			settle(link, slot, query->req.status ? NULL : &query->path.dgid);
-			end_query(link, slot);
+			ipoib_query_end(&slot->query);
 		}
 	}
 }
 
-void ipoib_strangers_init(struct ipoib_link *link)
+struct ipoib_strangers *ipoib_strangers_create(struct ipoib_link *link)
 {
+	struct ipoib_strangers *strangers = kzalloc(sizeof(*strangers), GFP_KERNEL);
 	unsigned int i;
 
-	ipoib_work_init(&link->strangers.work, link->port->wq, strangers_work);
-	for (i = 0; i < IPOIB_MAX_STRANGERS; i++)
-		__skb_queue_head_init(&link->strangers.slots[i].held);
+	if (!strangers)
+		return NULL;
+	strangers->link = link;
+	ipoib_work_init(&strangers->work, link->port->wq, strangers_work);
+	for (i = 0; i < MAX_STRANGERS; i++)
+		skb_queue_head_init(&strangers->slots[i].held);
+	return strangers;
 }
 
 void ipoib_strangers_stop(struct ipoib_link *link)
 {
 	unsigned int i;
 
-	for (i = 0; i < IPOIB_MAX_STRANGERS; i++) {
-		struct ipoib_stranger *slot = &link->strangers.slots[i];
+	for (i = 0; i < MAX_STRANGERS; i++) {
+		struct ipoib_stranger *slot = &link->strangers->slots[i];
 
-		end_query(link, slot);
+		ipoib_query_end(&slot->query);
 		ipoib_wait_purge(link, &slot->held, IPOIB_C_rx_drop_link_down);
 		slot->lid = 0;
 		slot->failed = 0;
 	}
-	ipoib_work_cancel(&link->strangers.work);
+	ipoib_work_cancel(&link->strangers->work);
 }

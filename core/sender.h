@@ -1,31 +1,26 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef _IPOIB_STRANGER_H
-#define _IPOIB_STRANGER_H
+#ifndef _IPOIB_SENDER_H
+#define _IPOIB_SENDER_H
 
-#include <linux/skbuff.h>
+#include "ipoib_neigh.h"
 
-#include "ipoib_work.h"
-
-#define IPOIB_MAX_STRANGERS 16
-
-struct ipoib_link;
-
-/* A sender that we know only by its LID and QPN. */
-struct ipoib_stranger {
-	u16 lid;			/* 0: the slot is free */
-	u32 qpn;
-	unsigned long failed;		/* when, or 0 */
-	struct sk_buff_head held;
-	struct ipoib_path_query *query;	/* the worker's */
-};
-
-struct ipoib_strangers {
-	struct ipoib_stranger slots[IPOIB_MAX_STRANGERS];
-	struct ipoib_work work;
-};
-
-void ipoib_strangers_init(struct ipoib_link *link);
+/* The worker's. */
+struct ipoib_strangers *ipoib_strangers_create(struct ipoib_link *link);
 void ipoib_strangers_stop(struct ipoib_link *link);
-bool ipoib_stranger_hold(struct ipoib_link *link, struct sk_buff *skb);
+
+/* Under RCU, with bottom halves off. */
+struct ipoib_peer *ipoib_sender(struct ipoib_link *link, struct sk_buff *skb, bool *anonymous);
+struct ipoib_peer *ipoib_sender_named(struct ipoib_link *link, struct sk_buff *skb,
+				      const struct ipoib_addr *addr);
+
+/* Unicast data has come from @peer. Only a datagram names its sender's LID. */
+static inline void ipoib_sender_note_transport(struct ipoib_peer *peer,
+					       const struct ipoib_rx_cb *rx)
+{
+	bool *habit = rx->lid ? &peer->sends_datagrams : &peer->connects;
+
+	if (unlikely(!READ_ONCE(*habit)))
+		WRITE_ONCE(*habit, true);
+}
 
 #endif

@@ -1,18 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The container behind the tables of peers, stations, bindings and groups. */
+/* The container behind the tables that are searched by key. */
+#include <linux/slab.h>
+
 #include "core/table.h"
 
-int ipoib_table_init(struct ipoib_table *table, const struct rhashtable_params *params)
+/* Allocates a structure of @size bytes that starts with a table. */
+void *ipoib_table_create(size_t size, const struct rhashtable_params *params)
 {
+	struct ipoib_table *table = kzalloc(size, GFP_KERNEL);
+
+	if (!table || rhashtable_init(&table->hash, params)) {
+		kfree(table);
+		return NULL;
+	}
 	xa_init_flags(&table->all, XA_FLAGS_ALLOC);
-	return rhashtable_init(&table->hash, params);
+	return table;
 }
 
-void ipoib_table_fini(struct ipoib_table *table)
+void ipoib_table_destroy(struct ipoib_table *table)
 {
 	WARN_ON(table->count);
 	rhashtable_destroy(&table->hash);
 	xa_destroy(&table->all);
+	kfree(table);
 }
 
 int ipoib_table_add(struct ipoib_table *table, struct ipoib_entry *entry)

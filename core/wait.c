@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Packets that wait for an answer: a path, a join, a connection, a name. */
-#include "wire/cb.h"
 #include "core/link.h"
 #include "core/wait.h"
 
@@ -8,34 +7,48 @@
 bool ipoib_wait_add(struct ipoib_link *link, struct sk_buff_head *queue, struct sk_buff *skb)
 {
 	struct ipoib_cb *cb = ipoib_cb(skb);
+	bool fits;
 
-	lockdep_assert_held(&link->lock);
-
-	if (skb_queue_len(queue) >= IPOIB_WAIT_PACKETS ||
-	    link->waiting_bytes + skb->truesize > IPOIB_WAIT_BYTES)
-		return false;
-
-	/* Its socket may have other packets, for peers that do answer. */
-	skb_orphan(skb);
-	if (!cb->deadline)
-		cb->deadline = (jiffies + IPOIB_WAIT_TIME) | 1;
-	link->waiting_bytes += skb->truesize;
-	__skb_queue_tail(queue, skb);
-	return true;
+	spin_lock(&queue->lock);
+	fits = skb_queue_len(queue) < IPOIB_WAIT_PACKETS &&
+	       atomic_read(&link->waiting_bytes) + skb->truesize <= IPOIB_WAIT_BYTES;
+	if (fits) {
+		/* Its socket may have other packets, for peers that do answer. */
+		skb_orphan(skb);
+		if (!cb->deadline)
+			cb->deadline = (jiffies + IPOIB_WAIT_TIME) | 1;
+		atomic_add(skb->truesize, &link->waiting_bytes);
+		__skb_queue_tail(queue, skb);
+	}
+	spin_unlock(&queue->lock);
+	return fits;
 }
 
-void ipoib_wait_take(struct ipoib_link *link, struct sk_buff_head *queue,
-		     struct sk_buff_head *taken)
+static void take(struct ipoib_link *link, struct sk_buff_head *queue, struct sk_buff_head *taken)
 {
 	struct sk_buff *skb;
 
 	__skb_queue_head_init(taken);
-
-	spin_lock_bh(&link->lock);
+	spin_lock_bh(&queue->lock);
 	skb_queue_splice_init(queue, taken);
+	spin_unlock_bh(&queue->lock);
+
 	skb_queue_walk(taken, skb)
-		link->waiting_bytes -= skb->truesize;
-	spin_unlock_bh(&link->lock);
+		atomic_sub(skb->truesize, &link->waiting_bytes);
+}
+
+/* For the worker. Hands each packet to a packet path, which may have it wait again. */
+void ipoib_wait_replay(struct ipoib_link *link, struct sk_buff_head *queue,
+		       void (*again)(void *context, struct sk_buff *skb), void *context)
+{
+	struct sk_buff_head taken;
+	struct sk_buff *skb;
+
+	ipoib_datapath_enter();
+	take(link, queue, &taken);
+	while ((skb = __skb_dequeue(&taken)))
+		again(context, skb);
+	ipoib_datapath_exit();
 }
 
 void ipoib_wait_purge(struct ipoib_link *link, struct sk_buff_head *queue, enum ipoib_counter why)
@@ -43,7 +56,7 @@ void ipoib_wait_purge(struct ipoib_link *link, struct sk_buff_head *queue, enum 
 	struct sk_buff_head taken;
 	struct sk_buff *skb;
 
-	ipoib_wait_take(link, queue, &taken);
+	take(link, queue, &taken);
 	while ((skb = __skb_dequeue(&taken)))
 		ipoib_stats_drop(link->port, skb, why);
 }

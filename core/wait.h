@@ -2,8 +2,6 @@
 #ifndef _IPOIB_WAIT_H
 #define _IPOIB_WAIT_H
 
-#include <linux/skbuff.h>
-
 #include "verbs/stats.h"
 
 #define IPOIB_WAIT_PACKETS	128		/* in one queue */
@@ -13,9 +11,10 @@
 
 struct ipoib_link;
 
+/* A queue is a struct sk_buff_head, under its own lock. */
 bool ipoib_wait_add(struct ipoib_link *link, struct sk_buff_head *queue, struct sk_buff *skb);
-void ipoib_wait_take(struct ipoib_link *link, struct sk_buff_head *queue,
-		     struct sk_buff_head *taken);
+void ipoib_wait_replay(struct ipoib_link *link, struct sk_buff_head *queue,
+		       void (*again)(void *context, struct sk_buff *skb), void *context);
 void ipoib_wait_purge(struct ipoib_link *link, struct sk_buff_head *queue, enum ipoib_counter why);
 bool ipoib_wait_expired(const struct sk_buff *skb);
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What ethtool reads and sets. */
-#include "ctl/ethtool.h"
-#include "core/iface.h"
+#include "ctl/ctl.h"
 #include "verbs/qp.h"
 
 static void get_drvinfo(struct net_device *dev, struct ethtool_drvinfo *info)
@@ -19,10 +18,10 @@ static void get_drvinfo(struct net_device *dev, struct ethtool_drvinfo *info)
 /* From what the worker last saw: asking a RoCE port takes RTNL, which we hold. */
 static int get_link_ksettings(struct net_device *dev, struct ethtool_link_ksettings *settings)
 {
-	struct ipoib_port *port = netdev_priv(dev);
+	struct ipoib_iface *iface = netdev_priv(dev);
 	bool up = netif_carrier_ok(dev);
 
-	settings->base.speed = up ? READ_ONCE(port->speed) : SPEED_UNKNOWN;
+	settings->base.speed = up ? READ_ONCE(iface->fabric.speed) : SPEED_UNKNOWN;
 	settings->base.duplex = up ? DUPLEX_FULL : DUPLEX_UNKNOWN;
 	settings->base.port = PORT_OTHER;
 	return 0;
@@ -75,8 +74,7 @@ static int set_ringparam(struct net_device *dev, struct ethtool_ringparam *ring,
 	WRITE_ONCE(port->settings.ud_ring, roundup_pow_of_two(ring->rx_pending));
 	WRITE_ONCE(port->settings.rc_ring, roundup_pow_of_two(ring->rx_jumbo_pending));
 	WRITE_ONCE(port->settings.tx_ring, roundup_pow_of_two(ring->tx_pending));
-	ipoib_port_restart(port);
-	return 0;
+	return ipoib_iface_restart(dev);
 }
 
 static void get_channels(struct net_device *dev, struct ethtool_channels *channels)
@@ -95,8 +93,7 @@ static int set_channels(struct net_device *dev, struct ethtool_channels *channel
 		return err;
 
 	WRITE_ONCE(port->settings.queues, channels->combined_count);
-	ipoib_port_restart(port);
-	return 0;
+	return ipoib_iface_restart(dev);
 }
 
 static int get_coalesce(struct net_device *dev, struct ethtool_coalesce *coalesce,

@@ -6,11 +6,10 @@
 #include <linux/ip.h>
 #include <linux/rtnetlink.h>
 
-#include "eth/netdev.h"
-#include "ctl/netlink.h"
-#include "ctl/report.h"
 #include "core/send.h"
-#include "eth/static.h"
+#include "ctl/ctl.h"
+#include "eth/frame.h"
+#include "eth/gateway.h"
 
 #define MAX_SECONDS 86400
 
@@ -105,14 +104,14 @@ static int check_range(struct genl_info *info, int type, u32 max, const char *wh
 	return 0;
 }
 
-static int check_settings(const struct ipoib_port *port, struct genl_info *info)
+static int check_settings(const struct ipoib_fabric *fabric, struct genl_info *info)
 {
 	const struct nlattr *name = info->attrs[IPOIB_A_GID_INTERFACE];
 	const struct nlattr *roce = info->attrs[IPOIB_A_SERVICE_LEVEL] ?:
 				    info->attrs[IPOIB_A_TRAFFIC_CLASS] ?:
 				    info->attrs[IPOIB_A_GID_FAMILY] ?: name;
 
-	if (roce && port->fabric->has_lids)
+	if (roce && !fabric->ops->has_settings)
 		return refuse(info, roce, -EOPNOTSUPP,
 			      "On InfiniBand, the subnet manager sets the service level and the GID, and the traffic class");
 	if (name && *(char *)nla_data(name) && !dev_valid_name(nla_data(name)))
@@ -147,67 +146,65 @@ static bool take_bool(const struct nlattr *attr, bool *setting)
 	return true;
 }
 
-static void flush_links(struct ipoib_port *port, bool statics)
+static void flush_segments(struct ipoib_eth *eth, bool statics)
 {
 	struct ipoib_link *link;
 	unsigned long vid;
 
-	xa_for_each(&port->links, vid, link)
-		ipoib_bindings_flush(link, statics);
+	xa_for_each(&eth->iface.links, vid, link)
+		ipoib_bindings_flush(ipoib_segment(link), statics);
 }
 
-/* So that the next command, or packet, finds the change made. */
-static int settle(struct ipoib_port *port)
+static int port_set(struct ipoib_eth *eth, struct genl_info *info)
 {
-	ipoib_port_kick(port, IPOIB_PORT_LOOK);
-	flush_delayed_work(&port->work.dwork);
-	return 0;
-}
-
-static int port_set(struct ipoib_port *port, struct genl_info *info)
-{
-	struct ipoib_settings *settings = &port->settings;
+	struct ipoib_iface *iface = &eth->iface;
+	struct ipoib_fabric *fabric = &iface->fabric;
 	struct nlattr **attrs = info->attrs;
-	int err = check_settings(port, info);
+	int err = check_settings(fabric, info);
 
 	if (err)
 		return err;
 
 	rtnl_lock();
-	if (attrs[IPOIB_A_MODE] && port->dev->reg_state == NETREG_REGISTERED)
-		ipoib_port_set_connected(port, nla_get_u8(attrs[IPOIB_A_MODE]));
-	if (take_bool(attrs[IPOIB_A_EXTENSION], &settings->extension))
-		ipoib_port_kick(port, IPOIB_PORT_NEW_MODE);
-	if (take_bool(attrs[IPOIB_A_LEARNING], &settings->learning) && !settings->learning)
-		flush_links(port, false);
-	take_bool(attrs[IPOIB_A_RESTORE], &settings->restore);
-	take_u32(attrs[IPOIB_A_MAX_BINDINGS], &settings->max_bindings);
-	take_u32(attrs[IPOIB_A_AGEING], &settings->ageing);
-	take_u32(attrs[IPOIB_A_IDLE_TIMEOUT], &settings->idle_timeout);
-	take_u8(attrs[IPOIB_A_SERVICE_LEVEL], &settings->service_level);
-	take_u8(attrs[IPOIB_A_GID_FAMILY], &settings->gid_family);
-	take_u8(attrs[IPOIB_A_TRAFFIC_CLASS], &settings->traffic_class);
+	if (attrs[IPOIB_A_MODE] && iface->port.dev->reg_state == NETREG_REGISTERED)
+		ipoib_iface_set_connected(iface, nla_get_u8(attrs[IPOIB_A_MODE]));
+	if (take_bool(attrs[IPOIB_A_EXTENSION], &iface->settings.extension))
+		ipoib_iface_kick(iface, IPOIB_IFACE_MODE_CHANGED);
+	if (take_bool(attrs[IPOIB_A_LEARNING], &eth->settings.learning) && !eth->settings.learning)
+		flush_segments(eth, false);
+	take_bool(attrs[IPOIB_A_RESTORE], &eth->settings.restore);
+	take_u32(attrs[IPOIB_A_MAX_BINDINGS], &eth->settings.max_bindings);
+	take_u32(attrs[IPOIB_A_AGEING], &iface->settings.ageing);
+	take_u32(attrs[IPOIB_A_IDLE_TIMEOUT], &iface->settings.idle_timeout);
+	take_u8(attrs[IPOIB_A_SERVICE_LEVEL], &fabric->settings.service_level);
+	take_u8(attrs[IPOIB_A_GID_FAMILY], &fabric->settings.gid_family);
+	take_u8(attrs[IPOIB_A_TRAFFIC_CLASS], &fabric->settings.traffic_class);
 	if (attrs[IPOIB_A_GID_INTERFACE])
-		nla_strscpy(settings->gid_interface, attrs[IPOIB_A_GID_INTERFACE], IFNAMSIZ);
+		nla_strscpy(fabric->settings.gid_interface, attrs[IPOIB_A_GID_INTERFACE], IFNAMSIZ);
 	rtnl_unlock();
-	return settle(port);
+
+	/* So that the next command, or packet, finds the change made. */
+	ipoib_iface_settle(iface);
+	return 0;
 }
 
-static int link_set(struct ipoib_port *port, struct genl_info *info)
+static int link_set(struct ipoib_eth *eth, struct genl_info *info)
 {
 	const struct nlattr *attr = info->attrs[IPOIB_A_PKEY];
-	struct ipoib_link *link;
+	struct ipoib_segment *seg;
 	u16 pkey;
 
 	if (!attr || nla_get_u16(attr) == IPOIB_PKEY_FULL)
 		return refuse(info, attr, -EINVAL, "A P_Key other than 0x8000 is needed");
 	pkey = nla_get_u16(attr);
 
-	link = ipoib_link_get(port, get_vid(info->attrs));
-	if (!link)
+	seg = ipoib_segment_get(eth, get_vid(info->attrs));
+	if (!seg)
 		return -ENOMEM;
-	WRITE_ONCE(link->mapped_pkey, pkey ? pkey | IPOIB_PKEY_FULL : 0);
-	return settle(port);
+	WRITE_ONCE(seg->mapped_pkey, pkey);
+	WRITE_ONCE(seg->link->pkey, pkey ?: seg->vid);
+	ipoib_iface_settle(&eth->iface);
+	return 0;
 }
 
 static int get_target(struct genl_info *info, const struct nlattr *entry, struct nlattr **attrs,
@@ -233,8 +230,8 @@ static int get_target(struct genl_info *info, const struct nlattr *entry, struct
 	return 0;
 }
 
-/* Once @line has a link, it must be committed or cancelled. */
-static int reserve_entry(struct ipoib_port *port, struct genl_info *info,
+/* Once @line has a segment, it must be committed or cancelled. */
+static int reserve_entry(struct ipoib_eth *eth, struct genl_info *info,
 			 const struct nlattr *entry, struct ipoib_static *line)
 {
 	struct nlattr *attrs[IPOIB_A_MAX + 1];
@@ -245,8 +242,8 @@ static int reserve_entry(struct ipoib_port *port, struct genl_info *info,
 	if (err)
 		return err;
 
-	line->link = ipoib_link_get(port, get_vid(attrs[IPOIB_A_VLAN] ? attrs : info->attrs));
-	if (!line->link)
+	line->seg = ipoib_segment_get(eth, get_vid(attrs[IPOIB_A_VLAN] ? attrs : info->attrs));
+	if (!line->seg)
 		return -ENOMEM;
 
 	err = get_target(info, entry, attrs, line);
@@ -261,7 +258,7 @@ static int reserve_entry(struct ipoib_port *port, struct genl_info *info,
 	return err;
 }
 
-static int binding_add(struct ipoib_port *port, struct genl_info *info)
+static int binding_add(struct ipoib_eth *eth, struct genl_info *info)
 {
 	unsigned int i, count = 0, used = 0;
 	struct ipoib_static *lines;
@@ -279,11 +276,11 @@ static int binding_add(struct ipoib_port *port, struct genl_info *info)
 
 	nlmsg_for_each_attr(attr, info->nlhdr, GENL_HDRLEN, left) {
 		if (!err && nla_type(attr) == IPOIB_A_ENTRY)
-			err = reserve_entry(port, info, attr, &lines[used++]);
+			err = reserve_entry(eth, info, attr, &lines[used++]);
 		cond_resched();
 	}
 
-	for (i = 0; i < used && lines[i].link; i++) {
+	for (i = 0; i < used && lines[i].seg; i++) {
 		if (err)
 			ipoib_static_cancel(&lines[i]);
 		else
@@ -291,31 +288,31 @@ static int binding_add(struct ipoib_port *port, struct genl_info *info)
 		cond_resched();
 	}
 	kvfree(lines);
-	settle(port);
+	ipoib_iface_settle(&eth->iface);
 	return err;
 }
 
-static int binding_del(struct ipoib_port *port, struct genl_info *info)
+static int binding_del(struct ipoib_eth *eth, struct genl_info *info)
 {
-	struct ipoib_link *link = xa_load(&port->links, get_vid(info->attrs));
+	struct ipoib_segment *seg = ipoib_segment_find(eth, get_vid(info->attrs));
 	struct ipoib_prefix key;
 	int err;
 
 	err = get_prefix(info, info->attrs, &key);
-	if (!err && (!link || ipoib_binding_delete(link, &key)))
+	if (!err && (!seg || ipoib_binding_delete(seg, &key)))
 		err = refuse(info, NULL, -ENOENT, "There is no such binding");
 	return err;
 }
 
-static int binding_flush(struct ipoib_port *port, struct genl_info *info)
+static int binding_flush(struct ipoib_eth *eth, struct genl_info *info)
 {
-	struct ipoib_link *link = xa_load(&port->links, get_vid(info->attrs));
+	struct ipoib_segment *seg = ipoib_segment_find(eth, get_vid(info->attrs));
 	bool statics = info->attrs[IPOIB_A_STATIC];
 
 	if (!info->attrs[IPOIB_A_VLAN])
-		flush_links(port, statics);
-	else if (link)
-		ipoib_bindings_flush(link, statics);
+		flush_segments(eth, statics);
+	else if (seg)
+		ipoib_bindings_flush(seg, statics);
 	return 0;
 }
 
@@ -329,15 +326,15 @@ struct question {
 };
 
 /* Under RCU. Returns -EAGAIN once it has asked the fabric. */
-static int find_peer(struct ipoib_link *link, struct genl_info *info, struct question *q)
+static int find_peer(struct ipoib_segment *seg, struct genl_info *info, struct question *q)
 {
 	struct ipoib_station *owner;
 	struct ipoib_peer *peer;
 
-	if (!link || !ipoib_link_is_up(link))
+	if (!seg || !ipoib_link_is_up(seg->link))
 		return refuse(info, NULL, -ENETDOWN, "The link is down; see its status");
 
-	owner = ipoib_binding_owner(link, &q->ip);
+	owner = ipoib_binding_owner(seg, &q->ip);
 	peer = owner ? rcu_dereference(owner->peer) : NULL;
 	if (owner && !peer)
 		return refuse(info, NULL, -EADDRINUSE, "This address is on this host");
@@ -351,12 +348,12 @@ static int find_peer(struct ipoib_link *link, struct genl_info *info, struct que
 
 	if (peer)
 		ipoib_peer_want_path(peer);
-	if ((!peer || !READ_ONCE(peer->introduced)) && ipoib_agent_may_ask(link, &q->ip, HZ / 2))
-		ipoib_agent_solicit(link, NULL, NULL, &q->ip);
+	if ((!peer || !READ_ONCE(peer->introduced)) && ipoib_agent_may_ask(seg, &q->ip, HZ / 2))
+		ipoib_agent_solicit(seg, NULL, NULL, &q->ip);
 	return -EAGAIN;
 }
 
-static int ask(struct ipoib_port *port, struct genl_info *info, struct question *q,
+static int ask(struct ipoib_eth *eth, struct genl_info *info, struct question *q,
 	       int (*answer)(struct sk_buff *reply, struct genl_info *info, struct question *q))
 {
 	struct sk_buff *reply;
@@ -374,10 +371,10 @@ static int ask(struct ipoib_port *port, struct genl_info *info, struct question 
 		return -ENOMEM;
 	hdr = genlmsg_put_reply(reply, info, &ipoib_genl_family, 0, info->genlhdr->cmd);
 
-	ipoib_path_enter();
-	err = find_peer(xa_load(&port->links, get_vid(info->attrs)), info, q) ?:
+	ipoib_datapath_enter();
+	err = find_peer(ipoib_segment_find(eth, get_vid(info->attrs)), info, q) ?:
 	      answer(reply, info, q);
-	ipoib_path_exit();
+	ipoib_datapath_exit();
 	if (err) {
 		nlmsg_free(reply);
 		return err;
@@ -391,38 +388,59 @@ static int answer_resolve(struct sk_buff *reply, struct genl_info *info, struct 
 	return ipoib_report_resolved(reply, q->peer, &q->ip, q->mac);
 }
 
-static int resolve(struct ipoib_port *port, struct genl_info *info)
+static int resolve(struct ipoib_eth *eth, struct genl_info *info)
 {
 	struct question q = {};
 
-	return ask(port, info, &q, answer_resolve);
+	return ask(eth, info, &q, answer_resolve);
+}
+
+static void send_probe(struct question *q, enum ipoib_way way, struct ipoib_conn *conn)
+{
+	struct ipoib_segment *seg = ipoib_peer_segment(q->peer);
+	struct ipoib_station *source = ipoib_binding_guest(seg, &q->pkt.src);
+	struct sk_buff *skb = q->frame;
+
+	q->frame = NULL;
+	ether_addr_copy(skb_eth_hdr(skb)->h_source,
+			source ? source->mac : seg->port->dev->dev_addr);
+	ether_addr_copy(skb_eth_hdr(skb)->h_dest, q->mac);
+	ipoib_cb(skb)->tx.by_ip = true;
+	ipoib_cb(skb)->tx.ud_only = way != IPOIB_WAY_CONNECTION;
+
+	if (way == IPOIB_WAY_CONNECTION)
+		ipoib_send_on_conn(conn, skb, &q->pkt);
+	else if (way == IPOIB_WAY_DATAGRAM)
+		ipoib_send_to_peer(q->peer, skb, &q->pkt);
+	else
+		ipoib_send_to_group(seg->link, ipoib_group_get(seg->link, NULL), skb, &q->pkt);
 }
 
 static int answer_probe(struct sk_buff *reply, struct genl_info *info, struct question *q)
 {
+	struct ipoib_conn *conn = rcu_dereference(q->peer->established);
 	const struct nlattr *way = info->attrs[IPOIB_A_WAY];
 	struct ipoib_link *link = q->peer->link;
-	struct ipoib_station *source;
-	int mtu;
+	unsigned int mtu = link->max_datagram - IPOIB_ENCAP_LEN;
 
-	if (q->frame) {
-		source = ipoib_binding_guest(link, &q->pkt.src);
-		ether_addr_copy(skb_eth_hdr(q->frame)->h_source,
-				source ? source->mac : link->port->dev->dev_addr);
-		ether_addr_copy(skb_eth_hdr(q->frame)->h_dest, q->mac);
-		ipoib_cb(q->frame)->tx.by_ip = true;
+	if (nla_get_u8(way) == IPOIB_WAY_CONNECTION) {
+		if (!READ_ONCE(q->peer->cm) || !ipoib_setting(link->iface, connected))
+			return refuse(info, way, -EOPNOTSUPP,
+				      "This end or the peer is in datagram mode");
+		if (!conn) {
+			ipoib_want_connection(q->peer, &q->pkt);
+			return -EAGAIN;
+		}
+		mtu = ipoib_conn_mtu(conn);
 	}
 
-	mtu = ipoib_send_probe(q->peer, nla_get_u8(way), q->frame, &q->pkt);
-	if (mtu == -EOPNOTSUPP)
-		return refuse(info, way, mtu, "This end or the peer is in datagram mode");
-	if (mtu == -EMSGSIZE)
-		return refuse(info, info->attrs[IPOIB_A_PACKET], mtu,
+	if (q->pkt.len > mtu)
+		return refuse(info, info->attrs[IPOIB_A_PACKET], -EMSGSIZE,
 			      "The packet does not fit one message");
-	if (mtu < 0)
-		return mtu;
+	if (q->frame)
+		send_probe(q, nla_get_u8(way), conn);
 	return nla_put_u32(reply, IPOIB_A_IFINDEX, link->port->dev->ifindex) ?:
-	       nla_put_u16(reply, IPOIB_A_VLAN, link->vid) ?: nla_put_u32(reply, IPOIB_A_MTU, mtu);
+	       nla_put_u16(reply, IPOIB_A_VLAN, link->id) ?: nla_put_u32(reply, IPOIB_A_MTU, mtu);
 }
 
 /* In single pages, so that the adapter gathers it as it does real traffic. */
@@ -443,13 +461,13 @@ static int make_probe(struct genl_info *info, const struct nlattr *packet, struc
 	q->frame->data_len = len;
 	skb_store_bits(q->frame, ETH_HLEN, data, len);
 
-	if (ipoib_packet_parse_frame(&q->pkt, q->frame) || q->pkt.len != len ||
+	if (ipoib_frame_parse(&q->pkt, q->frame) || q->pkt.len != len ||
 	    q->pkt.class != IPOIB_CLASS_DATA)
 		return refuse(info, packet, -EINVAL, "A probe must be one whole, plain IP packet");
 	return 0;
 }
 
-static int probe(struct ipoib_port *port, struct genl_info *info)
+static int run_probe(struct ipoib_eth *eth, struct genl_info *info)
 {
 	const struct nlattr *packet = info->attrs[IPOIB_A_PACKET];
 	struct question q = {};
@@ -458,19 +476,19 @@ static int probe(struct ipoib_port *port, struct genl_info *info)
 	if (!info->attrs[IPOIB_A_WAY])
 		return refuse(info, NULL, -EINVAL, "A probe needs a way");
 
-	err = (packet ? make_probe(info, packet, &q) : 0) ?: ask(port, info, &q, answer_probe);
+	err = (packet ? make_probe(info, packet, &q) : 0) ?: ask(eth, info, &q, answer_probe);
 	consume_skb(q.frame);
 	return err;
 }
 
-static int (*const handlers[])(struct ipoib_port *port, struct genl_info *info) = {
+static int (*const handlers[])(struct ipoib_eth *eth, struct genl_info *info) = {
 	[IPOIB_CMD_PORT_SET] = port_set,
 	[IPOIB_CMD_LINK_SET] = link_set,
 	[IPOIB_CMD_BINDING_ADD] = binding_add,
 	[IPOIB_CMD_BINDING_DEL] = binding_del,
 	[IPOIB_CMD_BINDING_FLUSH] = binding_flush,
 	[IPOIB_CMD_RESOLVE] = resolve,
-	[IPOIB_CMD_PROBE] = probe,
+	[IPOIB_CMD_PROBE] = run_probe,
 };
 
 /* The reference to the interface keeps its port from being destroyed. */
@@ -482,7 +500,7 @@ static int with_port(struct sk_buff *skb, struct genl_info *info)
 
 	if (ifindex)
 		dev = dev_get_by_index(genl_info_net(info), nla_get_u32(ifindex));
-	if (dev && ipoib_netdev_port(dev))
+	if (dev && ipoib_eth_of(dev))
 		err = handlers[info->genlhdr->cmd](netdev_priv(dev), info);
 	else
 		err = refuse(info, ifindex, -ENODEV, "Not an ipoib_eth interface");
@@ -521,13 +539,3 @@ struct genl_family ipoib_genl_family __ro_after_init = {
 	.mcgrps = groups,
 	.n_mcgrps = ARRAY_SIZE(groups),
 };
-
-int __init ipoib_netlink_init(void)
-{
-	return genl_register_family(&ipoib_genl_family);
-}
-
-void ipoib_netlink_exit(void)
-{
-	genl_unregister_family(&ipoib_genl_family);
-}

@@ -3,10 +3,17 @@
  * Describes ports, links and their objects over netlink. It reads them under
  * RCU alone, so a report of something that is changing may mix old and new.
  */
-#include "eth/diagnose.h"
-#include "eth/netdev.h"
-#include "ctl/netlink.h"
-#include "ctl/report.h"
+#include "core/mcast.h"
+#include "ctl/ctl.h"
+#include "eth/peer.h"
+#include "ipoib_mac_fixup.h"
+
+static const struct genl_family *genl __ro_after_init;
+
+void __init ipoib_report_init(const struct genl_family *family)
+{
+	genl = family;
+}
 
 /* These return nonzero if the message is full. */
 
@@ -61,41 +68,44 @@ static int put_model(struct sk_buff *skb, struct ib_device *ibdev)
 	       nla_put_string(skb, IPOIB_A_FIRMWARE, firmware);
 }
 
-static int put_port(struct sk_buff *skb, const struct ipoib_port *port)
+static int put_port(struct sk_buff *skb, const struct ipoib_eth *eth)
 {
-	if (put_adapter(skb, port) || put_model(skb, port->ibdev) ||
-	    nla_put_string(skb, IPOIB_A_FABRIC, port->fabric->name) ||
-	    nla_put_u32(skb, IPOIB_A_WARNINGS, ipoib_diagnose_port(port)) ||
-	    nla_put_u8(skb, IPOIB_A_MODE, ipoib_setting(port, connected)) ||
-	    nla_put_u8(skb, IPOIB_A_EXTENSION, ipoib_setting(port, extension)) ||
-	    nla_put_u8(skb, IPOIB_A_LEARNING, ipoib_setting(port, learning)) ||
-	    nla_put_u8(skb, IPOIB_A_RESTORE, ipoib_setting(port, restore)) ||
-	    nla_put_u32(skb, IPOIB_A_MAX_BINDINGS, ipoib_setting(port, max_bindings)) ||
-	    nla_put_u32(skb, IPOIB_A_AGEING, ipoib_setting(port, ageing)) ||
-	    nla_put_u32(skb, IPOIB_A_IDLE_TIMEOUT, ipoib_setting(port, idle_timeout)))
+	const struct ipoib_iface *iface = &eth->iface;
+	const struct ipoib_fabric *fabric = &iface->fabric;
+
+	if (put_adapter(skb, &iface->port) || put_model(skb, iface->port.ibdev) ||
+	    nla_put_string(skb, IPOIB_A_FABRIC, fabric->ops->name) ||
+	    nla_put_u32(skb, IPOIB_A_WARNINGS, ipoib_diagnose_eth(eth)) ||
+	    nla_put_u8(skb, IPOIB_A_MODE, ipoib_setting(iface, connected)) ||
+	    nla_put_u8(skb, IPOIB_A_EXTENSION, ipoib_setting(iface, extension)) ||
+	    nla_put_u8(skb, IPOIB_A_LEARNING, ipoib_setting(eth, learning)) ||
+	    nla_put_u8(skb, IPOIB_A_RESTORE, ipoib_setting(eth, restore)) ||
+	    nla_put_u32(skb, IPOIB_A_MAX_BINDINGS, ipoib_setting(eth, max_bindings)) ||
+	    nla_put_u32(skb, IPOIB_A_AGEING, ipoib_setting(iface, ageing)) ||
+	    nla_put_u32(skb, IPOIB_A_IDLE_TIMEOUT, ipoib_setting(iface, idle_timeout)))
 		return -EMSGSIZE;
 
-	return !port->fabric->has_lids &&
-	       (nla_put_u8(skb, IPOIB_A_SERVICE_LEVEL, ipoib_setting(port, service_level)) ||
-		nla_put_u8(skb, IPOIB_A_GID_FAMILY, ipoib_setting(port, gid_family)) ||
-		nla_put_u8(skb, IPOIB_A_TRAFFIC_CLASS, ipoib_setting(port, traffic_class)) ||
-		nla_put_string(skb, IPOIB_A_GID_INTERFACE, port->settings.gid_interface));
+	return fabric->ops->has_settings &&
+	       (nla_put_u8(skb, IPOIB_A_SERVICE_LEVEL, ipoib_setting(fabric, service_level)) ||
+		nla_put_u8(skb, IPOIB_A_GID_FAMILY, ipoib_setting(fabric, gid_family)) ||
+		nla_put_u8(skb, IPOIB_A_TRAFFIC_CLASS, ipoib_setting(fabric, traffic_class)) ||
+		nla_put_string(skb, IPOIB_A_GID_INTERFACE, fabric->settings.gid_interface));
 }
 
 static int put_link(struct sk_buff *skb, const struct ipoib_link *link)
 {
-	int conns = atomic_read(&link->cm.count[0]) + atomic_read(&link->cm.count[1]);
+	const struct ipoib_segment *seg = ipoib_segment(link);
 	struct in6_addr ip;
 
 	if (nla_put_u16(skb, IPOIB_A_PKEY, ipoib_link_wanted_pkey(link)) ||
-	    put_flag(skb, IPOIB_A_MAPPED, READ_ONCE(link->mapped_pkey)) ||
+	    put_flag(skb, IPOIB_A_MAPPED, READ_ONCE(seg->mapped_pkey)) ||
 	    nla_put_u8(skb, IPOIB_A_REASON, READ_ONCE(link->reason)) ||
 	    nla_put_u32(skb, IPOIB_A_WARNINGS, ipoib_diagnose_link(link, &ip)) ||
 	    put_ip_if_any(skb, &ip) ||
-	    nla_put_u32(skb, IPOIB_A_PEER_COUNT, READ_ONCE(link->peers.count)) ||
-	    nla_put_u32(skb, IPOIB_A_BINDING_COUNT, READ_ONCE(link->bindings.table.count)) ||
-	    nla_put_u32(skb, IPOIB_A_GROUP_COUNT, READ_ONCE(link->groups.table.count)) ||
-	    nla_put_u32(skb, IPOIB_A_CONN_COUNT, conns))
+	    nla_put_u32(skb, IPOIB_A_PEER_COUNT, ipoib_peers_count(link)) ||
+	    nla_put_u32(skb, IPOIB_A_BINDING_COUNT, ipoib_bindings_count(seg, false)) ||
+	    nla_put_u32(skb, IPOIB_A_GROUP_COUNT, ipoib_groups_count(link)) ||
+	    nla_put_u32(skb, IPOIB_A_CONN_COUNT, ipoib_conns_count(link)))
 		return -EMSGSIZE;
 
 	return ipoib_link_is_up(link) &&
@@ -175,7 +185,7 @@ static int put_conn(struct sk_buff *skb, const struct ipoib_conn *conn)
 static int put_place(struct sk_buff *skb, const struct ipoib_link *link, enum ipoib_cmd cmd)
 {
 	return nla_put_u32(skb, IPOIB_A_IFINDEX, link->port->dev->ifindex) ||
-	       (cmd != IPOIB_CMD_PORT_GET && nla_put_u16(skb, IPOIB_A_VLAN, link->vid));
+	       (cmd != IPOIB_CMD_PORT_GET && nla_put_u16(skb, IPOIB_A_VLAN, link->id));
 }
 
 static int put_object(struct sk_buff *skb, const struct ipoib_link *link, enum ipoib_cmd cmd,
@@ -188,11 +198,12 @@ static int put_object(struct sk_buff *skb, const struct ipoib_link *link, enum i
 
 	switch (cmd) {
 	case IPOIB_CMD_PORT_GET:
-		return put_port(skb, link->port);
+		return put_port(skb, ipoib_segment(link)->eth);
 	case IPOIB_CMD_LINK_GET:
 		return put_link(skb, link);
 	case IPOIB_CMD_PEER_GET:
-		return put_peer_as(skb, peer, &peer->ip, ipoib_peer_mac(peer));
+		return put_peer_as(skb, peer, &ipoib_eth_peer(peer)->ip,
+				   ipoib_peer_station(peer)->mac);
 	case IPOIB_CMD_GROUP_GET:
 		return put_group(skb, object);
 	case IPOIB_CMD_BINDING_GET:
@@ -223,19 +234,19 @@ void ipoib_report_event(struct ipoib_link *link, enum ipoib_cmd cmd, enum ipoib_
 
 	/* Once it is unregistered, its namespace may be gone. */
 	if (READ_ONCE(dev->reg_state) != NETREG_REGISTERED ||
-	    !genl_has_listeners(&ipoib_genl_family, dev_net(dev), 0))
+	    !genl_has_listeners(genl, dev_net(dev), 0))
 		return;
 
 	skb = genlmsg_new(512, GFP_ATOMIC | __GFP_NOWARN);
 	if (!skb)
 		return;
-	hdr = genlmsg_put(skb, 0, 0, &ipoib_genl_family, 0, cmd);
+	hdr = genlmsg_put(skb, 0, 0, genl, 0, cmd);
 	if (!hdr || nla_put_u8(skb, IPOIB_A_EVENT, event) || put_object(skb, link, cmd, object)) {
 		nlmsg_free(skb);
 		return;
 	}
 	genlmsg_end(skb, hdr);
-	genlmsg_multicast_netns(&ipoib_genl_family, dev_net(dev), skb, 0, 0, GFP_ATOMIC);
+	genlmsg_multicast_netns(genl, dev_net(dev), skb, 0, 0, GFP_ATOMIC);
 }
 
 /* Where a dump goes on. */
@@ -249,7 +260,7 @@ static int dump_one(struct sk_buff *skb, struct netlink_callback *cb, struct ipo
 		    enum ipoib_cmd cmd, const void *object)
 {
 	void *hdr = genlmsg_put(skb, NETLINK_CB(cb->skb).portid, cb->nlh->nlmsg_seq,
-				&ipoib_genl_family, NLM_F_MULTI, cmd);
+				genl, NLM_F_MULTI, cmd);
 
 	if (!hdr)
 		return -EMSGSIZE;
@@ -261,53 +272,57 @@ static int dump_one(struct sk_buff *skb, struct netlink_callback *cb, struct ipo
 	return 0;
 }
 
+static void *next_object(struct ipoib_link *link, enum ipoib_cmd cmd, unsigned long *cursor)
+{
+	switch (cmd) {
+	case IPOIB_CMD_PEER_GET:
+		return ipoib_peer_next(link, cursor);
+	case IPOIB_CMD_GROUP_GET:
+		return ipoib_group_next(link, cursor);
+	case IPOIB_CMD_BINDING_GET:
+		return ipoib_binding_next(ipoib_segment(link), cursor);
+	default:
+		return ipoib_conn_next(link, cursor);
+	}
+}
+
 static int dump_link(struct sk_buff *skb, struct netlink_callback *cb, struct ipoib_link *link,
 		     enum ipoib_cmd cmd, struct position *at)
 {
-	struct xarray *objects;
+	struct ipoib_segment *seg = ipoib_segment(link);
+	unsigned long next = at->id;
 	void *object;
 
-	switch (cmd) {
-	case IPOIB_CMD_PORT_GET:
-		return link->vid ? 0 : dump_one(skb, cb, link, cmd, NULL);
-	case IPOIB_CMD_LINK_GET:
+	if (cmd == IPOIB_CMD_PORT_GET)
+		return seg->vid ? 0 : dump_one(skb, cb, link, cmd, NULL);
+
+	if (cmd == IPOIB_CMD_LINK_GET) {
 		/* The link of a VLAN that has gone lingers, but is of no interest. */
 		if (READ_ONCE(link->reason) == IPOIB_REASON_UNUSED &&
-		    !test_bit(link->vid, link->port->vids) && !READ_ONCE(link->bindings.nr_static))
+		    !test_bit(seg->vid, seg->eth->vids) && !ipoib_bindings_count(seg, true))
 			return 0;
 		return dump_one(skb, cb, link, cmd, NULL);
-	case IPOIB_CMD_PEER_GET:
-		objects = &link->peers.all;
-		break;
-	case IPOIB_CMD_GROUP_GET:
-		objects = &link->groups.table.all;
-		break;
-	case IPOIB_CMD_BINDING_GET:
-		objects = &link->bindings.table.all;
-		break;
-	default:
-		objects = &link->cm.conns;
 	}
 
-	xa_for_each_start(objects, at->id, object, at->id)
+	for (; (object = next_object(link, cmd, &next)); at->id = next)
 		if (dump_one(skb, cb, link, cmd, object))
 			return -EMSGSIZE;
 	return 0;
 }
 
 /* Our interface with the lowest index from @first to @last. */
-static struct ipoib_port *next_port(struct net *net, unsigned long first, unsigned long last)
+static struct ipoib_iface *next_iface(struct net *net, unsigned long first, unsigned long last)
 {
-	struct ipoib_port *port = NULL;
+	struct ipoib_iface *iface = NULL;
 	struct net_device *dev;
 
 	for_each_netdev_rcu(net, dev) {
-		if (dev->ifindex >= first && dev->ifindex <= last && ipoib_netdev_port(dev)) {
-			port = netdev_priv(dev);
+		if (dev->ifindex >= first && dev->ifindex <= last && ipoib_eth_of(dev)) {
+			iface = netdev_priv(dev);
 			last = dev->ifindex;
 		}
 	}
-	return port;
+	return iface;
 }
 
 int ipoib_report_dump(struct sk_buff *skb, struct netlink_callback *cb)
@@ -317,20 +332,20 @@ int ipoib_report_dump(struct sk_buff *skb, struct netlink_callback *cb)
 	unsigned long first = only ? nla_get_u32(only) : 1, last = only ? first : INT_MAX;
 	struct position *at = (struct position *)cb->args;
 	struct net *net = sock_net(skb->sk);
-	struct ipoib_port *port;
+	struct ipoib_iface *iface;
 	struct ipoib_link *link;
 	int err = 0;
 
 	rcu_read_lock();
-	if (only && !at->ifindex && !next_port(net, first, last)) {
+	if (only && !at->ifindex && !next_iface(net, first, last)) {
 		NL_SET_ERR_MSG(cb->extack, "Not an ipoib_eth interface");
 		err = -ENODEV;
 	}
-	while ((port = next_port(net, max(first, at->ifindex), last))) {
-		if (at->ifindex != port->dev->ifindex)
-			*at = (struct position){ port->dev->ifindex };
+	while ((iface = next_iface(net, max(first, at->ifindex), last))) {
+		if (at->ifindex != iface->port.dev->ifindex)
+			*at = (struct position){ iface->port.dev->ifindex };
 
-		xa_for_each_start(&port->links, at->vid, link, at->vid) {
+		xa_for_each_start(&iface->links, at->vid, link, at->vid) {
 			if (dump_link(skb, cb, link, cmd, at))
 				goto full;
 			at->id = 0;

@@ -5,15 +5,12 @@
  */
 #include <linux/rtnetlink.h>
 
-#include "eth/bond.h"
-#include "eth/learn.h"
-#include "ipoib_neigh.h"
-#include "eth/netdev.h"
+#include "eth/gateway.h"
 
 /* Ports that have been active in a bond, the latest first. Under RTNL. */
 static LIST_HEAD(veterans);
 
-static void inherit_guest(struct ipoib_link *heir, struct ipoib_binding *binding)
+static void inherit_guest(struct ipoib_segment *heir, struct ipoib_binding *binding)
 {
 	struct ipoib_station *owner = rcu_dereference(binding->owner);
 	bool arrived;
@@ -33,7 +30,7 @@ static void inherit_peer(struct ipoib_link *heir, struct ipoib_peer *peer)
 	struct ipoib_peer *copy;
 	struct in6_addr ip;
 
-	if (!ipoib_link_is_up(heir) || heir->port->fabric != peer->link->port->fabric ||
+	if (!ipoib_link_is_up(heir) || heir->iface->fabric.ops != peer->link->iface->fabric.ops ||
 	    ipoib_addr_equal(&peer->addr, &heir->local.addr))
 		return;
 
@@ -45,7 +42,7 @@ static void inherit_peer(struct ipoib_link *heir, struct ipoib_peer *peer)
 	ipoib_peer_set_ip(copy, &ip);
 }
 
-static void inherit_link(struct ipoib_link *heir, struct ipoib_link *link)
+static void inherit_segment(struct ipoib_segment *heir, struct ipoib_segment *seg)
 {
 	unsigned long cursor = 0;
 	void *object;
@@ -54,108 +51,96 @@ static void inherit_link(struct ipoib_link *heir, struct ipoib_link *link)
 	 * Neither may hear the other announce a guest. The heir would lose it
 	 * again, and the old port would give up addresses not yet inherited.
 	 */
-	heir->bond_twin = link->local.addr;
-	link->bond_twin = heir->local.addr;
+	heir->link->twin = seg->link->local.addr;
+	seg->link->twin = heir->link->local.addr;
 
 	do {
-		ipoib_path_enter();
-		object = ipoib_table_next(&link->peers, &cursor);
+		ipoib_datapath_enter();
+		object = ipoib_peer_next(seg->link, &cursor);
 		if (object)
-			inherit_peer(heir, object);
-		ipoib_path_exit();
+			inherit_peer(heir->link, object);
+		ipoib_datapath_exit();
 	} while (object);
 
 	do {
-		ipoib_path_enter();
-		object = ipoib_table_next(&link->bindings.table, &cursor);
+		ipoib_datapath_enter();
+		object = ipoib_binding_next(seg, &cursor);
 		if (object)
 			inherit_guest(heir, object);
-		ipoib_path_exit();
+		ipoib_datapath_exit();
 		cond_resched();
 	} while (object);
 
-	ipoib_bindings_flush(link, false);
+	ipoib_bindings_flush(seg, false);
 }
 
-static void inherit(struct ipoib_port *port, struct ipoib_port *old)
+static void inherit(struct ipoib_eth *eth, struct ipoib_eth *old)
 {
-	struct ipoib_link *link, *heir;
+	struct ipoib_segment *seg, *heir;
+	struct ipoib_link *link;
 	unsigned long vid;
 
-	xa_for_each(&old->links, vid, link) {
-		heir = READ_ONCE(link->bindings.table.count) ? ipoib_link_get(port, vid) : NULL;
+	xa_for_each(&old->iface.links, vid, link) {
+		seg = ipoib_segment(link);
+		heir = ipoib_bindings_count(seg, false) ? ipoib_segment_get(eth, vid) : NULL;
 		if (heir)
-			inherit_link(heir, link);
+			inherit_segment(heir, seg);
 	}
 }
 
-static void become_active(struct ipoib_port *port, struct net_device *bond)
+static void become_active(struct ipoib_eth *eth, struct net_device *bond)
 {
-	struct ipoib_port *old;
+	struct ipoib_eth *old;
 
 	list_for_each_entry(old, &veterans, bond_node) {
-		if (old->bond_ifindex != bond->ifindex || !net_eq(dev_net(old->dev), dev_net(bond)))
+		if (old->bond_ifindex != bond->ifindex ||
+		    !net_eq(dev_net(old->iface.port.dev), dev_net(bond)))
 			continue;
-		if (old != port)
-			inherit(port, old);
+		if (old != eth)
+			inherit(eth, old);
 		break;
 	}
 
-	port->bond_ifindex = bond->ifindex;
-	list_move(&port->bond_node, &veterans);
-	ipoib_port_kick(port, IPOIB_PORT_NEW_MODE);
-	ipoib_port_kick(port, IPOIB_PORT_NEW_GUESTS);
+	eth->bond_ifindex = bond->ifindex;
+	list_move(&eth->bond_node, &veterans);
+	ipoib_iface_kick(&eth->iface, IPOIB_ETH_ANNOUNCE);
+	ipoib_iface_kick(&eth->iface, IPOIB_ETH_NEW_GUESTS);
 }
 
-static void become_single(struct ipoib_port *port)
+static void become_single(struct ipoib_eth *eth)
 {
 	struct ipoib_link *link;
 	unsigned long vid;
 
-	WRITE_ONCE(port->standby, false);
-	xa_for_each(&port->links, vid, link)
-		WRITE_ONCE(link->bond_twin.qpn, 0);
+	WRITE_ONCE(eth->standby, false);
+	xa_for_each(&eth->iface.links, vid, link)
+		WRITE_ONCE(link->twin.qpn, 0);
 }
 
 static int bond_event(struct notifier_block *nb, unsigned long event, void *data)
 {
 	struct net_device *dev = netdev_notifier_info_to_dev(data);
 	struct netdev_notifier_changelowerstate_info *change = data;
-	struct ipoib_port *port = ipoib_netdev_port(dev);
+	struct ipoib_eth *eth = ipoib_eth_of(dev);
 	const struct netdev_lag_lower_state_info *state;
 	struct net_device *bond;
 
-	if (!port || (event != NETDEV_CHANGELOWERSTATE && event != NETDEV_CHANGEUPPER))
+	if (eth && event == NETDEV_UNREGISTER)
+		list_del_init(&eth->bond_node);
+	if (!eth || (event != NETDEV_CHANGELOWERSTATE && event != NETDEV_CHANGEUPPER))
 		return NOTIFY_DONE;
 
 	bond = netdev_master_upper_dev_get(dev);
 	if (!bond || !netif_is_lag_master(bond)) {
-		become_single(port);
+		become_single(eth);
 	} else if (event == NETDEV_CHANGELOWERSTATE) {
 		state = change->lower_state_info;
-		WRITE_ONCE(port->standby, !state->tx_enabled);
+		WRITE_ONCE(eth->standby, !state->tx_enabled);
 		if (state->tx_enabled && state->link_up)
-			become_active(port, bond);
+			become_active(eth, bond);
 	}
 	return NOTIFY_DONE;
 }
 
-static struct notifier_block bond_notifier = { .notifier_call = bond_event };
-
-/* Only after it is unregistered, since that is when its successor takes over. */
-void ipoib_bond_forget(struct ipoib_port *port)
-{
-	rtnl_lock();
-	list_del_init(&port->bond_node);
-	rtnl_unlock();
-}
-
-int ipoib_bond_init(void)
-{
-	return register_netdevice_notifier(&bond_notifier);
-}
-
-void ipoib_bond_exit(void)
-{
-	unregister_netdevice_notifier(&bond_notifier);
-}
+/* After the bond's own: a port that goes must be listed until its successor has taken over. */
+struct notifier_block ipoib_bond_notifier = { .notifier_call = bond_event, .priority = -1 };

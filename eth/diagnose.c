@@ -3,8 +3,7 @@
 #include <linux/if_arp.h>
 #include <linux/inetdevice.h>
 
-#include "eth/diagnose.h"
-#include "eth/netdev.h"
+#include "eth/eth.h"
 
 static struct net_device *switch_of(struct net_device *dev)
 {
@@ -14,13 +13,14 @@ static struct net_device *switch_of(struct net_device *dev)
 }
 
 /* The standard wire carries no spanning tree, so nothing would break the loop. */
-static bool is_in_loop(const struct ipoib_port *port, struct net_device *other)
+static bool is_in_loop(const struct ipoib_eth *eth, struct net_device *other)
 {
-	const struct ipoib_port *twin = ipoib_netdev_port(other);
-	struct net_device *bridge = switch_of(port->dev);
+	const struct ipoib_eth *twin = ipoib_eth_of(other);
+	struct net_device *bridge = switch_of(eth->iface.port.dev);
 
 	return twin && bridge && switch_of(other) == bridge &&
-	       ipoib_link_wanted_pkey(twin->untagged) == ipoib_link_wanted_pkey(port->untagged);
+	       ipoib_link_wanted_pkey(twin->untagged->link) ==
+	       ipoib_link_wanted_pkey(eth->untagged->link);
 }
 
 static bool answers_any_arp(const struct net_device *dev)
@@ -31,32 +31,31 @@ static bool answers_any_arp(const struct net_device *dev)
 }
 
 /* By default, each interface answers for the addresses of all. */
-static bool shares_arp(const struct ipoib_port *port, struct net_device *other)
+static bool shares_arp(const struct ipoib_eth *eth, struct net_device *other)
 {
 	const struct ipoib_hwaddr *hw = (const void *)other->dev_addr;
-	const struct ipoib_link *link = port->untagged;
+	const struct ipoib_link *link = eth->untagged->link;
+	struct net_device *dev = link->port->dev;
 
 	return other->type == ARPHRD_INFINIBAND && other->addr_len == sizeof(*hw) &&
 	       netif_running(other) && ipoib_link_is_up(link) &&
 	       !memcmp(hw->gid, &link->local.addr.gid, sizeof(hw->gid)) &&
-	       (answers_any_arp(other) || answers_any_arp(switch_of(port->dev) ?: port->dev));
+	       (answers_any_arp(other) || answers_any_arp(switch_of(dev) ?: dev));
 }
 
-u32 ipoib_diagnose_port(const struct ipoib_port *port)
+u32 ipoib_diagnose_eth(const struct ipoib_eth *eth)
 {
-	const struct ipoib_link *link = port->untagged;
 	struct net_device *other;
 	u32 warnings = 0;
 
-	for_each_netdev_rcu(dev_net(port->dev), other) {
-		if (other != port->dev && is_in_loop(port, other))
+	for_each_netdev_rcu(dev_net(eth->iface.port.dev), other) {
+		if (other != eth->iface.port.dev && is_in_loop(eth, other))
 			warnings |= BIT(IPOIB_WARN_BRIDGE_LOOP);
-		if (shares_arp(port, other))
+		if (shares_arp(eth, other))
 			warnings |= BIT(IPOIB_WARN_ARP_FLUX);
 	}
 
-	if (ipoib_link_is_up(link) && ipoib_setting(port, gid_family) == IPOIB_GID_AUTO &&
-	    ipoib_ip_is_v4((const struct in6_addr *)&link->local.addr.gid))
+	if (ipoib_link_is_up(eth->untagged->link) && READ_ONCE(eth->iface.fabric.ipv4_fallback))
 		warnings |= BIT(IPOIB_WARN_IPV4_GID);
 	return warnings;
 }

@@ -1,15 +1,41 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Learns from the fabric's ARP, ND and DHCP, and gives them their Ethernet form. */
+/* Gives standard packets their Ethernet form: a destination MAC, and ARP, ND and DHCP whole. */
 #include <linux/if_arp.h>
 #include <net/ndisc.h>
 
+#include "eth/gateway.h"
 #include "wire/compose.h"
-#include "eth/from_wire.h"
-#include "eth/learn.h"
-#include "eth/rx.h"
+#include "wire/dhcp.h"
+
+#define SEARCH_GAP (2 * HZ)
+
+/* The destination MAC of a packet for @ip, or of one that is not IP. */
+void ipoib_restore_dest(struct ipoib_segment *seg, const struct in6_addr *ip, bool multicast,
+			u8 *dest)
+{
+	struct ipoib_port *port = seg->port;
+	struct ipoib_station *guest = NULL;
+
+	if (ip && ipoib_ip_is_group(ip)) {
+		ipoib_ip_group_mac(dest, ip);
+		return;
+	}
+	if (multicast) {
+		eth_broadcast_addr(dest);
+		return;
+	}
+
+	if (ip && ipoib_setting(seg->eth, restore)) {
+		guest = ipoib_binding_guest(seg, ip);
+		if (unlikely(!guest) && ipoib_setting(seg->eth, promiscuous) &&
+		    ipoib_setting(seg->eth, learning) && ipoib_agent_may_ask(seg, ip, SEARCH_GAP))
+			ipoib_agent_ask(seg, NULL, ip);
+	}
+	ether_addr_copy(dest, guest ? guest->mac : port->dev->dev_addr);
+}
 
 /* Returns 0 or -EINVAL. */
-int ipoib_control_parse(struct ipoib_control *ctl, const struct ipoib_link *link,
+int ipoib_control_parse(struct ipoib_control *ctl, const struct ipoib_segment *seg,
 			const struct sk_buff *skb, const struct ipoib_packet *pkt)
 {
 	unsigned int len = pkt->len, avail = skb->len - IPOIB_ENCAP_LEN;
@@ -39,11 +65,11 @@ int ipoib_control_parse(struct ipoib_control *ctl, const struct ipoib_link *link
 	}
 
 	if (ctl->hw && (!ipoib_addr_from_wire(&ctl->addr, ctl->hw) ||
-			ipoib_addr_equal(&ctl->addr, &link->local.addr)))
+			ipoib_addr_equal(&ctl->addr, &seg->link->local.addr)))
 		return -EINVAL;
 	if (!ipoib_ip_is_host(&ctl->ip))
 		ctl->ip = in6addr_any;
-	if (ipoib_setting(link->port, extension))
+	if (ipoib_setting(seg->link->iface, extension))
 		ctl->trailer = ipoib_ext_trailer_parse(ctl->data + len, avail - len);
 	return 0;
 }
@@ -51,26 +77,26 @@ int ipoib_control_parse(struct ipoib_control *ctl, const struct ipoib_link *link
 /* The MAC that the sender named, or where it named none, the one that we gave it. */
 static struct ipoib_station *station_for(struct ipoib_peer *peer, const u8 *mac)
 {
-	return (mac ? ipoib_station_remote(peer->link, mac, peer, true) : NULL) ?:
-	       rcu_dereference(peer->station);
+	return (mac ? ipoib_station_remote(ipoib_peer_segment(peer), mac, peer, true) : NULL) ?:
+	       ipoib_peer_station(peer);
 }
 
 /* Naming a MAC, unlike sending from it, does not take it from where it is. */
 static struct ipoib_station *station_named(struct ipoib_peer *peer, const u8 *mac)
 {
-	struct ipoib_station *station = ipoib_station_find(peer->link, mac);
+	struct ipoib_station *station = ipoib_station_find(ipoib_peer_segment(peer), mac);
 
 	if (station && rcu_access_pointer(station->peer) != peer)
 		return NULL;
-	station = ipoib_station_remote(peer->link, mac, peer, false);
+	station = ipoib_station_remote(ipoib_peer_segment(peer), mac, peer, false);
 	return IS_ERR(station) ? NULL : station;
 }
 
 /* A question for an address that we do not know is flooded, so a quiet guest is found. */
-static void choose_dest(const struct ipoib_control *ctl, struct ipoib_link *link,
+static void choose_dest(const struct ipoib_control *ctl, struct ipoib_segment *seg,
 			const struct in6_addr *ip, bool multicast, u8 *dest)
 {
-	struct ipoib_port *port = link->port;
+	struct ipoib_port *port = seg->port;
 	struct ipoib_station *owner;
 
 	if (ctl->trailer && !multicast) {
@@ -79,14 +105,14 @@ static void choose_dest(const struct ipoib_control *ctl, struct ipoib_link *link
 			return;
 	}
 	if (multicast || ctl->pkt->class == IPOIB_CLASS_DHCP || ipoib_ip_is_group(ip)) {
-		ipoib_rx_restore_dest(link, ip, multicast, dest);
+		ipoib_restore_dest(seg, ip, multicast, dest);
 		return;
 	}
 
-	owner = ipoib_binding_owner(link, ip);
-	if (ipoib_setting(port, restore) && owner && ipoib_station_is_local(owner))
+	owner = ipoib_binding_owner(seg, ip);
+	if (ipoib_setting(seg->eth, restore) && owner && ipoib_station_is_local(owner))
 		ether_addr_copy(dest, owner->mac);
-	else if (ipoib_setting(port, restore) && ipoib_setting(port, promiscuous))
+	else if (ipoib_setting(seg->eth, restore) && ipoib_setting(seg->eth, promiscuous))
 		eth_broadcast_addr(dest);
 	else
 		ether_addr_copy(dest, port->dev->dev_addr);
@@ -107,24 +133,24 @@ static int write_arp(const struct ipoib_control *ctl, struct ethhdr *eth, const 
 }
 
 /* For a Redirect. Without the option, the host asks for the target itself. */
-static const u8 *known_mac(struct ipoib_link *link, const struct in6_addr *ip)
+static const u8 *known_mac(struct ipoib_segment *seg, const struct in6_addr *ip)
 {
-	struct ipoib_station *owner = ipoib_binding_owner(link, ip);
+	struct ipoib_station *owner = ipoib_binding_owner(seg, ip);
 
 	return owner ? owner->mac : NULL;
 }
 
-static int write_nd(const struct ipoib_control *ctl, struct ipoib_link *link, struct ethhdr *eth,
+static int write_nd(const struct ipoib_control *ctl, struct ipoib_segment *seg, struct ethhdr *eth,
 		    unsigned int room, const u8 *claimed)
 {
 	const struct ipoib_nd *nd = &ctl->nd;
-	const u8 *target = nd->type == NDISC_REDIRECT ? known_mac(link, &nd->target) : claimed;
+	const u8 *target = nd->type == NDISC_REDIRECT ? known_mac(seg, &nd->target) : claimed;
 
 	return ipoib_nd_rewrite(eth + 1, room, nd, claimed, target);
 }
 
-static int write_dhcp(const struct ipoib_control *ctl, struct ipoib_link *link, struct ethhdr *eth,
-		      unsigned int room)
+static int write_dhcp(const struct ipoib_control *ctl, struct ipoib_segment *seg,
+		      struct ethhdr *eth, unsigned int room)
 {
 	struct ipoib_dhcp_msg msg = {
 		.pkt = ctl->data,
@@ -135,9 +161,9 @@ static int write_dhcp(const struct ipoib_control *ctl, struct ipoib_link *link, 
 	};
 	int len;
 
-	spin_lock(&link->lock);
-	len = ipoib_dhcp_from_wire(&link->dhcp, &msg, eth + 1, room);
-	spin_unlock(&link->lock);
+	spin_lock(&seg->lock);
+	len = ipoib_dhcp_from_wire(seg->dhcp, &msg, eth + 1, room);
+	spin_unlock(&seg->lock);
 
 	/* Only the wire needed it broadcast; the other guests have no use for it. */
 	if (len >= 0 && memchr_inv(msg.client_mac, 0, ETH_ALEN))
@@ -145,7 +171,7 @@ static int write_dhcp(const struct ipoib_control *ctl, struct ipoib_link *link, 
 	return len;
 }
 
-static void learn(const struct ipoib_control *ctl, struct ipoib_link *link,
+static void learn(const struct ipoib_control *ctl, struct ipoib_segment *seg,
 		  struct ipoib_station *owner)
 {
 	enum ipoib_role role = IPOIB_ROLE_UNKNOWN;
@@ -157,16 +183,17 @@ static void learn(const struct ipoib_control *ctl, struct ipoib_link *link,
 		role = IPOIB_ROLE_ROUTER;
 	else if (ctl->pkt->class == IPOIB_CLASS_ND && ctl->nd.type == NDISC_NEIGHBOUR_ADVERTISEMENT)
 		role = IPOIB_ROLE_HOST;
-	ipoib_binding_learn(link, &ctl->ip, owner, IPOIB_SAW_CLAIM, role);
-	ipoib_resolver_wake(link);
+	ipoib_binding_learn(seg, &ctl->ip, owner, IPOIB_SAW_CLAIM, role);
+	if (!skb_queue_empty_lockless(&seg->unresolved))
+		ipoib_work_now(&seg->resolve);
 }
 
-static bool is_for_agent(const struct ipoib_port *port, const struct in6_addr *ip, const u8 *dest)
+static bool is_for_agent(const struct ipoib_segment *seg, const struct in6_addr *ip, const u8 *dest)
 {
 	struct in6_addr own;
 
-	ipoib_compose_link_local(&own, port->agent_mac);
-	return ether_addr_equal(dest, port->agent_mac) || ipv6_addr_equal(ip, &own);
+	ipoib_compose_link_local(&own, seg->eth->agent_mac);
+	return ether_addr_equal(dest, seg->eth->agent_mac) || ipv6_addr_equal(ip, &own);
 }
 
 /* Takes the message, and returns the frame to hand up, if there is one. */
@@ -176,7 +203,7 @@ struct sk_buff *ipoib_control_from_wire(const struct ipoib_control *ctl, struct 
 	const struct ipoib_ext_trailer *trailer = ctl->trailer;
 	unsigned int room = ctl->pkt->len + IPOIB_DHCP_GROWTH;
 	struct ipoib_station *source, *claimed;
-	struct ipoib_link *link = peer->link;
+	struct ipoib_segment *seg = ipoib_peer_segment(peer);
 	struct in6_addr target;
 	struct sk_buff *out;
 	struct ethhdr *eth;
@@ -184,16 +211,16 @@ struct sk_buff *ipoib_control_from_wire(const struct ipoib_control *ctl, struct 
 
 	source = station_for(peer, trailer ? trailer->source : NULL);
 	if (IS_ERR(source)) {
-		ipoib_drop(link->port, skb, rx_drop_local_source);
+		ipoib_drop(seg->port, skb, rx_drop_local_source);
 		return NULL;
 	}
 	claimed = trailer ? station_named(peer, trailer->claimed) ?: source : source;
-	learn(ctl, link, claimed);
+	learn(ctl, seg, claimed);
 
-	out = __netdev_alloc_skb_ip_align(link->port->dev, ETH_HLEN + room,
+	out = __netdev_alloc_skb_ip_align(seg->port->dev, ETH_HLEN + room,
 					  GFP_ATOMIC | __GFP_NOWARN);
 	if (!out) {
-		ipoib_drop(link->port, skb, rx_drop_no_memory);
+		ipoib_drop(seg->port, skb, rx_drop_no_memory);
 		return NULL;
 	}
 	*ipoib_cb(out) = *ipoib_cb(skb);
@@ -205,21 +232,21 @@ struct sk_buff *ipoib_control_from_wire(const struct ipoib_control *ctl, struct 
 	eth = skb_put(out, ETH_HLEN);
 	eth->h_proto = ctl->pkt->proto;
 	ether_addr_copy(eth->h_source, source->mac);
-	choose_dest(ctl, link, &target, ipoib_cb(skb)->rx.multicast, eth->h_dest);
+	choose_dest(ctl, seg, &target, ipoib_cb(skb)->rx.multicast, eth->h_dest);
 
 	if (ctl->pkt->class == IPOIB_CLASS_ARP)
 		len = write_arp(ctl, eth, claimed->mac);
 	else if (ctl->pkt->class == IPOIB_CLASS_ND)
-		len = write_nd(ctl, link, eth, room, claimed->mac);
+		len = write_nd(ctl, seg, eth, room, claimed->mac);
 	else
-		len = write_dhcp(ctl, link, eth, room);
+		len = write_dhcp(ctl, seg, eth, room);
 
 	if (len < 0)
-		ipoib_drop(link->port, skb, rx_drop_malformed);
+		ipoib_drop(seg->port, skb, rx_drop_malformed);
 	else
 		consume_skb(skb);
 
-	if (len < 0 || is_for_agent(link->port, &target, eth->h_dest)) {
+	if (len < 0 || is_for_agent(seg, &target, eth->h_dest)) {
 		consume_skb(out);
 		return NULL;
 	}

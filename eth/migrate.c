@@ -4,24 +4,23 @@
  * The new host claims its MAC, the old host hands over its addresses, and the
  * new host asks the guest about each before it announces it.
  */
-#include "eth/learn.h"
-#include "eth/migrate.h"
 #include "core/send.h"
-#include "eth/tx.h"
+#include "eth/frame.h"
+#include "eth/gateway.h"
 
 #define MAX_ROUTERS 16
 
-static struct sk_buff *move_alloc(struct ipoib_link *link, enum ipoib_ext_kind kind, const u8 *mac,
-				  unsigned int nr_ips)
+static struct sk_buff *move_alloc(struct ipoib_segment *seg, enum ipoib_ext_kind kind,
+				  const u8 *mac, unsigned int nr_ips)
 {
 	struct ipoib_ext_move *move;
 	struct sk_buff *skb;
 	struct ethhdr *eth;
 
-	skb = ipoib_tx_alloc(link, ETH_HLEN + struct_size(move, ips, nr_ips));
+	skb = ipoib_frame_alloc(seg, ETH_HLEN + struct_size(move, ips, nr_ips));
 	if (!skb)
 		return NULL;
-	ipoib_cb(skb)->tx.control = true;
+	ipoib_cb(skb)->tx.ud_only = true;
 
 	eth = skb_put_zero(skb, ETH_HLEN);
 	eth->h_proto = htons(IPOIB_EXT_ETHERTYPE);
@@ -31,59 +30,68 @@ static struct sk_buff *move_alloc(struct ipoib_link *link, enum ipoib_ext_kind k
 	return skb;
 }
 
-/* A MAC has turned up on this host, from another one or from nowhere. */
-void ipoib_migrate_arrived(struct ipoib_link *link, struct ipoib_station *station)
+/* To @peer, or else to all our own nodes. */
+static void move_send(struct ipoib_segment *seg, struct ipoib_peer *peer, struct sk_buff *skb)
 {
-	struct sk_buff *skb;
+	struct ipoib_packet pkt;
 
-	ipoib_bindings_confirm(link, station);
-	if (ether_addr_equal(station->mac, link->port->dev->dev_addr) ||
-	    !ipoib_agent_may_speak(link))
+	if (!skb)
+		return;
+	ipoib_frame_parse(&pkt, skb);
+	if (peer)
+		ipoib_send_to_peer(peer, skb, &pkt);
+	else
+		ipoib_send_to_group(seg->link, ipoib_group_of_extension(seg->link), skb, &pkt);
+}
+
+/* A MAC has turned up on this host, from another one or from nowhere. */
+void ipoib_migrate_arrived(struct ipoib_segment *seg, struct ipoib_station *station)
+{
+	ipoib_bindings_confirm(seg, station);
+	if (ether_addr_equal(station->mac, seg->port->dev->dev_addr) ||
+	    !ipoib_agent_may_speak(seg))
 		return;
 
 	/* The guest knows its groups better than the old host, which only knew everybody's. */
-	ipoib_agent_query(link, station->mac, NULL);
+	ipoib_agent_query(seg, station->mac, NULL);
 
-	if (!ipoib_setting(link->port, extension))
-		return;
-	skb = move_alloc(link, IPOIB_EXT_CLAIM, station->mac, 0);
-	if (skb)
-		ipoib_send_again_to_group(link, &link->groups.extension_mgid, skb);
+	if (ipoib_setting(seg->link->iface, extension))
+		move_send(seg, NULL, move_alloc(seg, IPOIB_EXT_CLAIM, station->mac, 0));
 }
 
-static struct sk_buff *list_addresses(struct ipoib_link *link, struct ipoib_station *station)
+static struct sk_buff *list_addresses(struct ipoib_segment *seg, struct ipoib_station *station)
 {
 	unsigned int n = min_t(unsigned int, READ_ONCE(station->nr_learnt), IPOIB_HANDOVER_MAX);
 	struct ipoib_binding *binding;
 	struct sk_buff *skb;
 
-	skb = n ? move_alloc(link, IPOIB_EXT_HANDOVER, station->mac, n) : NULL;
+	skb = n ? move_alloc(seg, IPOIB_EXT_HANDOVER, station->mac, n) : NULL;
 	if (!skb)
 		return NULL;
 
-	spin_lock(&link->lock);
+	spin_lock(&seg->lock);
 	list_for_each_entry(binding, &station->bindings, node) {
 		if (!n--)
 			break;
 		skb_put_data(skb, &binding->key.ip, sizeof(binding->key.ip));
 	}
-	spin_unlock(&link->lock);
+	spin_unlock(&seg->lock);
 	return skb;
 }
 
 /* The guest's packets name its gateway by a MAC alone, which the new host may not know. */
-static struct sk_buff *list_routers(struct ipoib_link *link, const u8 *mac)
+static struct sk_buff *list_routers(struct ipoib_segment *seg, const u8 *mac)
 {
 	struct sk_buff *skb = NULL;
 	struct ipoib_peer *peer;
 	unsigned int n = 0;
 	struct in6_addr ip;
-	unsigned long i;
+	unsigned long i = 0;
 
-	xa_for_each(&link->peers.all, i, peer) {
+	while ((peer = ipoib_peer_next(seg->link, &i))) {
 		if (!READ_ONCE(peer->routes))
 			continue;
-		skb = skb ?: move_alloc(link, IPOIB_EXT_ROUTERS, mac, MAX_ROUTERS);
+		skb = skb ?: move_alloc(seg, IPOIB_EXT_ROUTERS, mac, MAX_ROUTERS);
 		if (!skb || n++ == MAX_ROUTERS)
 			break;
 		ip = ipoib_peer_ip(peer);
@@ -94,27 +102,22 @@ static struct sk_buff *list_routers(struct ipoib_link *link, const u8 *mac)
 
 void ipoib_migrate_claimed(struct ipoib_peer *peer, const u8 *mac)
 {
-	struct ipoib_link *link = peer->link;
-	struct ipoib_station *station = ipoib_station_find(link, mac);
+	struct ipoib_segment *seg = ipoib_peer_segment(peer);
+	struct ipoib_station *station = ipoib_station_find(seg, mac);
 	bool was_ours = station && ipoib_station_is_local(station);
-	struct sk_buff *skb;
 
-	station = ipoib_station_remote(link, mac, peer, true);
+	station = ipoib_station_remote(seg, mac, peer, true);
 	if (IS_ERR_OR_NULL(station) || !was_ours)
 		return;
 
-	skb = list_addresses(link, station);
-	if (skb)
-		ipoib_send_again_to_peer(peer, skb);
-	skb = list_routers(link, mac);
-	if (skb)
-		ipoib_send_again_to_peer(peer, skb);
+	move_send(seg, peer, list_addresses(seg, station));
+	move_send(seg, peer, list_routers(seg, mac));
 }
 
-void ipoib_migrate_handed_over(struct ipoib_link *link, const struct ipoib_ext_move *move,
+void ipoib_migrate_handed_over(struct ipoib_segment *seg, const struct ipoib_ext_move *move,
 			       unsigned int nr_ips)
 {
-	struct ipoib_station *station = ipoib_station_find(link, move->mac);
+	struct ipoib_station *station = ipoib_station_find(seg, move->mac);
 	struct in6_addr ip;
 
 	if (!station || !ipoib_station_is_local(station))
@@ -123,10 +126,10 @@ void ipoib_migrate_handed_over(struct ipoib_link *link, const struct ipoib_ext_m
 	while (nr_ips--) {
 		memcpy(&ip, move->ips[nr_ips], sizeof(ip));
 		if (move->hdr.kind == IPOIB_EXT_ROUTERS) {
-			if (!ipoib_binding_find(link, &ip) && ipoib_agent_may_ask(link, &ip, HZ))
-				ipoib_agent_solicit(link, NULL, NULL, &ip);
-		} else if (ipoib_ip_is_host(&ip) && ipoib_agent_may_speak(link)) {
-			ipoib_agent_ask(link, station->mac, &ip);
+			if (!ipoib_binding_find(seg, &ip) && ipoib_agent_may_ask(seg, &ip, HZ))
+				ipoib_agent_solicit(seg, NULL, NULL, &ip);
+		} else if (ipoib_ip_is_host(&ip) && ipoib_agent_may_speak(seg)) {
+			ipoib_agent_ask(seg, station->mac, &ip);
 		}
 	}
 }

@@ -1,12 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Where each MAC is, as a switch would know it. */
-#include "core/link.h"
-#include "ipoib_neigh.h"
-#include "eth/station.h"
+#include "eth/peer.h"
 
 /* Plain frames from the fabric take a MAC over only once its guest has been this quiet. */
 #define LOCAL_HOLD	(3 * HZ)
 #define AGE_BATCH	4096
+#define MAX_STATIONS	65536	/* local, and as many remote */
+
+struct ipoib_stations {
+	struct ipoib_table table;
+	unsigned int nr_remote;
+	unsigned long cursor;
+};
 
 static __always_inline int mac_differs(struct rhashtable_compare_arg *arg, const void *object)
 {
@@ -18,47 +23,47 @@ static __always_inline int mac_differs(struct rhashtable_compare_arg *arg, const
 static const struct rhashtable_params by_mac =
 	IPOIB_TABLE_PARAMS(struct ipoib_station, mac, 8, .obj_cmpfn = mac_differs);
 
-int ipoib_stations_init(struct ipoib_link *link)
+struct ipoib_stations *ipoib_stations_create(void)
 {
-	return ipoib_table_init(&link->stations.table, &by_mac);
+	return ipoib_table_create(sizeof(struct ipoib_stations), &by_mac);
 }
 
-struct ipoib_station *ipoib_station_find(struct ipoib_link *link, const u8 *mac)
+struct ipoib_station *ipoib_station_find(struct ipoib_segment *seg, const u8 *mac)
 {
 	u32 key[2] = {};
 
 	memcpy(key, mac, ETH_ALEN);
-	return rhashtable_lookup(&link->stations.table.hash, key, by_mac);
+	return rhashtable_lookup(&seg->stations->table.hash, key, by_mac);
 }
 
 /* Its bindings go along. */
-void ipoib_station_move(struct ipoib_link *link, struct ipoib_station *station,
+void ipoib_station_move(struct ipoib_segment *seg, struct ipoib_station *station,
 			struct ipoib_peer *peer)
 {
-	lockdep_assert_held(&link->lock);
+	lockdep_assert_held(&seg->lock);
 
-	link->stations.nr_remote += !!peer - !ipoib_station_is_local(station);
+	seg->stations->nr_remote += !!peer - !ipoib_station_is_local(station);
 	list_del_init(&station->node);
 	if (peer)
-		list_add(&station->node, &peer->stations);
+		list_add(&station->node, &ipoib_eth_peer(peer)->stations);
 	else
 		station->derived = false;
 	rcu_assign_pointer(station->peer, peer);
 }
 
 /* With @always, the limit does not apply: the caller has one of its own. */
-struct ipoib_station *ipoib_station_create(struct ipoib_link *link, const u8 *mac,
+struct ipoib_station *ipoib_station_create(struct ipoib_segment *seg, const u8 *mac,
 					   struct ipoib_peer *peer, bool always)
 {
-	struct ipoib_stations *stations = &link->stations;
+	struct ipoib_stations *stations = seg->stations;
 	unsigned int used = stations->nr_remote;
 	struct ipoib_station *station = NULL;
 
-	lockdep_assert_held(&link->lock);
+	lockdep_assert_held(&seg->lock);
 
 	if (!peer)
 		used = stations->table.count - used;
-	if (always || used < IPOIB_MAX_STATIONS)
+	if (always || used < MAX_STATIONS)
 		station = kzalloc(sizeof(*station), GFP_ATOMIC | __GFP_NOWARN);
 	if (!station)
 		return NULL;
@@ -67,51 +72,50 @@ struct ipoib_station *ipoib_station_create(struct ipoib_link *link, const u8 *ma
 	INIT_LIST_HEAD(&station->node);
 	INIT_LIST_HEAD(&station->bindings);
 	station->seen = jiffies - LOCAL_HOLD - 1;
-	ipoib_station_move(link, station, peer);
+	ipoib_station_move(seg, station, peer);
 	if (!ipoib_table_add(&stations->table, &station->entry))
 		return station;
 
-	ipoib_station_move(link, station, NULL);
+	ipoib_station_move(seg, station, NULL);
 	kfree(station);
 	return NULL;
 }
 
-/* With what was learnt about it. One that static bindings name stays, as a local one. */
-void ipoib_station_remove(struct ipoib_link *link, struct ipoib_station *station)
+/* It has no learnt bindings. One that static bindings name stays, as a local one. */
+void ipoib_station_remove(struct ipoib_segment *seg, struct ipoib_station *station)
 {
-	ipoib_bindings_forget(link, station);
 	if (station->pins) {
-		ipoib_station_move(link, station, NULL);
+		ipoib_station_move(seg, station, NULL);
 		return;
 	}
 
 	/* A reader must not take it for a local one, so it keeps pointing at its peer. */
-	link->stations.nr_remote -= !ipoib_station_is_local(station);
+	seg->stations->nr_remote -= !ipoib_station_is_local(station);
 	list_del(&station->node);
-	ipoib_table_del(&link->stations.table, &station->entry);
+	ipoib_table_del(&seg->stations->table, &station->entry);
 }
 
 /*
  * A frame from @mac came down from this host. Sets @arrived if that is news.
  * Returns -ELOOP for a MAC that only we can have sent up, or NULL at the limit.
  */
-struct ipoib_station *ipoib_station_local(struct ipoib_link *link, const u8 *mac, bool *arrived)
+struct ipoib_station *ipoib_station_local(struct ipoib_segment *seg, const u8 *mac, bool *arrived)
 {
-	struct ipoib_station *station = ipoib_station_find(link, mac);
+	struct ipoib_station *station = ipoib_station_find(seg, mac);
 
 	if (unlikely(!station || !ipoib_station_is_local(station))) {
 		if (station && READ_ONCE(station->derived))
 			return ERR_PTR(-ELOOP);
 
-		spin_lock(&link->lock);
-		station = ipoib_station_find(link, mac);
+		spin_lock(&seg->lock);
+		station = ipoib_station_find(seg, mac);
 		if (!station)
-			station = ipoib_station_create(link, mac, NULL, false);
+			station = ipoib_station_create(seg, mac, NULL, false);
 		else if (!station->derived)
-			ipoib_station_move(link, station, NULL);
+			ipoib_station_move(seg, station, NULL);
 		else
 			station = NULL;
-		spin_unlock(&link->lock);
+		spin_unlock(&seg->lock);
 
 		if (!station)
 			return NULL;
@@ -132,30 +136,29 @@ static bool may_take(const struct ipoib_station *station, bool claim)
  * @peer sent a frame from @mac, or with @claim, says that it has it. Returns
  * -EADDRINUSE if it cannot have it, or NULL at the limit.
  */
-struct ipoib_station *ipoib_station_remote(struct ipoib_link *link, const u8 *mac,
+struct ipoib_station *ipoib_station_remote(struct ipoib_segment *seg, const u8 *mac,
 					   struct ipoib_peer *peer, bool claim)
 {
-	struct ipoib_station *station = ipoib_station_find(link, mac);
-	struct ipoib_port *port = link->port;
+	struct ipoib_station *station = ipoib_station_find(seg, mac);
 
-	if (unlikely(ether_addr_equal_unaligned(mac, port->dev->dev_addr)))
+	if (unlikely(ether_addr_equal_unaligned(mac, seg->port->dev->dev_addr)))
 		return ERR_PTR(-EADDRINUSE);
 
 	if (unlikely(!station || rcu_access_pointer(station->peer) != peer)) {
-		if (ether_addr_equal_unaligned(mac, port->agent_mac))
+		if (ether_addr_equal_unaligned(mac, seg->eth->agent_mac))
 			return ERR_PTR(-EADDRINUSE);
 
-		spin_lock(&link->lock);
-		station = ipoib_station_find(link, mac);
-		if (peer->entry.gone)
+		spin_lock(&seg->lock);
+		station = ipoib_station_find(seg, mac);
+		if (ipoib_eth_peer(peer)->gone)
 			station = NULL;
 		else if (!station)
-			station = ipoib_station_create(link, mac, peer, false);
+			station = ipoib_station_create(seg, mac, peer, false);
 		else if (may_take(station, claim))
-			ipoib_station_move(link, station, peer);
+			ipoib_station_move(seg, station, peer);
 		else
 			station = ERR_PTR(-EADDRINUSE);
-		spin_unlock(&link->lock);
+		spin_unlock(&seg->lock);
 
 		if (IS_ERR_OR_NULL(station))
 			return station;
@@ -164,34 +167,37 @@ struct ipoib_station *ipoib_station_remote(struct ipoib_link *link, const u8 *ma
 	return station;
 }
 
-void ipoib_stations_age(struct ipoib_link *link)
+void ipoib_stations_age(struct ipoib_segment *seg)
 {
-	unsigned long ageing = ipoib_setting(link->port, ageing) * HZ;
-	struct ipoib_stations *stations = &link->stations;
+	unsigned long ageing = ipoib_setting(seg->link->iface, ageing) * HZ;
+	struct ipoib_stations *stations = seg->stations;
 	struct ipoib_station *station;
 	unsigned int n = AGE_BATCH;
 
 	do {
-		spin_lock_bh(&link->lock);
+		spin_lock_bh(&seg->lock);
 		station = ipoib_table_next(&stations->table, &stations->cursor);
 		if (station && !station->derived && !station->pins && !station->nr_learnt &&
 		    ipoib_older(&station->seen, ageing))
-			ipoib_station_remove(link, station);
-		spin_unlock_bh(&link->lock);
+			ipoib_station_remove(seg, station);
+		spin_unlock_bh(&seg->lock);
 	} while (station && --n);
 }
 
 /* The peers and the bindings have gone. */
-void ipoib_stations_fini(struct ipoib_link *link)
+void ipoib_stations_destroy(struct ipoib_segment *seg)
 {
 	struct ipoib_station *station;
 	unsigned long i;
 
-	xa_for_each(&link->stations.table.all, i, station) {
-		spin_lock_bh(&link->lock);
-		ipoib_station_remove(link, station);
-		spin_unlock_bh(&link->lock);
+	if (!seg->stations)
+		return;
+	xa_for_each(&seg->stations->table.all, i, station) {
+		spin_lock_bh(&seg->lock);
+		ipoib_station_remove(seg, station);
+		spin_unlock_bh(&seg->lock);
 		cond_resched();
 	}
-	ipoib_table_fini(&link->stations.table);
+	WARN_ON(seg->stations->nr_remote);
+	ipoib_table_destroy(&seg->stations->table);
 }

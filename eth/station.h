@@ -2,14 +2,8 @@
 #ifndef _IPOIB_STATION_H
 #define _IPOIB_STATION_H
 
-#include <linux/etherdevice.h>
-
 #include "core/table.h"
-
-#define IPOIB_MAX_STATIONS 65536	/* local, and as many remote */
-
-struct ipoib_link;
-struct ipoib_peer;
+#include "eth/eth.h"
 
 /* A MAC, and where it is: on this host, or behind a peer. */
 struct ipoib_station {
@@ -24,31 +18,27 @@ struct ipoib_station {
 	unsigned int pins;		/* static bindings; it outlives them */
 };
 
-struct ipoib_stations {
-	struct ipoib_table table;
-	unsigned int nr_remote;
-	unsigned long cursor;
-};
-
 static inline bool ipoib_station_is_local(const struct ipoib_station *station)
 {
 	return !rcu_access_pointer(station->peer);
 }
 
-int ipoib_stations_init(struct ipoib_link *link);
-struct ipoib_station *ipoib_station_find(struct ipoib_link *link, const u8 *mac);
-struct ipoib_station *ipoib_station_local(struct ipoib_link *link, const u8 *mac, bool *arrived);
-struct ipoib_station *ipoib_station_remote(struct ipoib_link *link, const u8 *mac,
+/* Under RCU, with bottom halves off. */
+struct ipoib_station *ipoib_station_find(struct ipoib_segment *seg, const u8 *mac);
+struct ipoib_station *ipoib_station_local(struct ipoib_segment *seg, const u8 *mac, bool *arrived);
+struct ipoib_station *ipoib_station_remote(struct ipoib_segment *seg, const u8 *mac,
 					   struct ipoib_peer *peer, bool claim);
 
-/* Under the link's lock. */
-struct ipoib_station *ipoib_station_create(struct ipoib_link *link, const u8 *mac,
+/* Under the segment's lock. */
+struct ipoib_station *ipoib_station_create(struct ipoib_segment *seg, const u8 *mac,
 					   struct ipoib_peer *peer, bool always);
-void ipoib_station_move(struct ipoib_link *link, struct ipoib_station *station,
+void ipoib_station_move(struct ipoib_segment *seg, struct ipoib_station *station,
 			struct ipoib_peer *peer);
-void ipoib_station_remove(struct ipoib_link *link, struct ipoib_station *station);
+void ipoib_station_remove(struct ipoib_segment *seg, struct ipoib_station *station);
 
-void ipoib_stations_age(struct ipoib_link *link);
-void ipoib_stations_fini(struct ipoib_link *link);
+/* These may sleep. */
+struct ipoib_stations *ipoib_stations_create(void);
+void ipoib_stations_age(struct ipoib_segment *seg);
+void ipoib_stations_destroy(struct ipoib_segment *seg);
 
 #endif

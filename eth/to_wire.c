@@ -7,26 +7,27 @@
 #include <linux/if_arp.h>
 #include <net/ndisc.h>
 
-#include "wire/ndisc.h"
-#include "eth/to_wire.h"
-#include "eth/tx.h"
+#include "core/send.h"
+#include "eth/frame.h"
+#include "eth/gateway.h"
+#include "wire/dhcp.h"
 
-static struct sk_buff *begin(struct ipoib_link *link, struct sk_buff *skb, unsigned int room)
+static struct sk_buff *begin(struct ipoib_segment *seg, struct sk_buff *skb, unsigned int room)
 {
 	struct sk_buff *out;
 
-	out = ipoib_tx_alloc(link, ETH_HLEN + room + IPOIB_TRAILER_LEN);
+	out = ipoib_frame_alloc(seg, ETH_HLEN + room + IPOIB_TRAILER_LEN);
 	if (!out) {
 		consume_skb(skb);
 		return NULL;
 	}
 	skb_put_data(out, skb->data, ETH_HLEN);
-	ipoib_cb(out)->tx.control = true;
+	ipoib_cb(out)->tx.ud_only = true;
 	return out;
 }
 
 /* The rewriter has put @len bytes after the Ethernet header of @out, or has failed. */
-static struct sk_buff *finish(struct ipoib_link *link, struct sk_buff *skb, struct sk_buff *out,
+static struct sk_buff *finish(struct ipoib_segment *seg, struct sk_buff *skb, struct sk_buff *out,
 			      int len, const u8 *claimed)
 {
 	const struct ethhdr *eth = skb_eth_hdr(skb);
@@ -35,13 +36,13 @@ static struct sk_buff *finish(struct ipoib_link *link, struct sk_buff *skb, stru
 
 	if (len < 0) {
 		consume_skb(out);
-		ipoib_drop(link->port, skb, tx_drop_malformed);
+		ipoib_drop(seg->port, skb, tx_drop_malformed);
 		return NULL;
 	}
 	skb_put(out, len);
 
-	if (ipoib_setting(link->port, extension)) {
-		dest = ipoib_station_find(link, eth->h_dest);
+	if (ipoib_setting(seg->link->iface, extension)) {
+		dest = ipoib_station_find(seg, eth->h_dest);
 		if (!claimed || claimed[0] & 1 || ether_addr_equal_unaligned(claimed, unknown))
 			claimed = eth->h_source;
 		ipoib_ext_trailer_write(skb_put(out, IPOIB_TRAILER_LEN), eth->h_source,
@@ -52,47 +53,50 @@ static struct sk_buff *finish(struct ipoib_link *link, struct sk_buff *skb, stru
 	return out;
 }
 
-static void own_hwaddr(const struct ipoib_link *link, struct ipoib_hwaddr *hw)
+static void own_hwaddr(const struct ipoib_segment *seg, struct ipoib_hwaddr *hw)
 {
-	ipoib_addr_to_wire(hw, &link->local.addr, ipoib_setting(link->port, connected));
+	ipoib_addr_to_wire(hw, &seg->link->local.addr, ipoib_setting(seg->link->iface, connected));
 }
 
-/* With no @peer, it is to be broadcast. */
-struct sk_buff *ipoib_arp_to_wire(struct ipoib_link *link, struct sk_buff *skb,
-				  struct ipoib_arp *arp, const struct ipoib_peer *peer)
+static struct sk_buff *arp_to_wire(struct ipoib_segment *seg, struct sk_buff *skb, unsigned int len,
+				   const struct ipoib_peer *peer)
 {
-	struct sk_buff *out = begin(link, skb, IPOIB_ARP_WIRE_LEN);
+	struct sk_buff *out = begin(seg, skb, IPOIB_ARP_WIRE_LEN);
+	struct ipoib_arp arp;
 
 	if (!out)
 		return NULL;
+	if (ipoib_arp_parse_eth(&arp, skb->data + ETH_HLEN, len))
+		return finish(seg, skb, out, -EINVAL, NULL);
 
-	own_hwaddr(link, &arp->sender_hw);
-	memset(&arp->target_hw, 0, sizeof(arp->target_hw));
-	if (arp->op == ARPOP_REPLY && arp->sender_ip == arp->target_ip)
-		arp->target_hw = arp->sender_hw;
-	else if (arp->op == ARPOP_REPLY && peer)
-		ipoib_addr_to_wire(&arp->target_hw, &peer->addr, READ_ONCE(peer->cm));
+	own_hwaddr(seg, &arp.sender_hw);
+	memset(&arp.target_hw, 0, sizeof(arp.target_hw));
+	if (arp.op == ARPOP_REPLY && arp.sender_ip == arp.target_ip)
+		arp.target_hw = arp.sender_hw;
+	else if (arp.op == ARPOP_REPLY && peer)
+		ipoib_addr_to_wire(&arp.target_hw, &peer->addr, READ_ONCE(peer->cm));
 
-	ipoib_arp_write_wire(skb_tail_pointer(out), arp);
-	return finish(link, skb, out, IPOIB_ARP_WIRE_LEN, arp->sender_mac);
+	ipoib_arp_write_wire(skb_tail_pointer(out), &arp);
+	return finish(seg, skb, out, IPOIB_ARP_WIRE_LEN, arp.sender_mac);
 }
 
 /* A Redirect names a third party. If we do not know it, the option is left out. */
-static const void *redirect_target(struct ipoib_link *link, const u8 *mac, struct ipoib_hwaddr *hw)
+static const void *redirect_target(struct ipoib_segment *seg, const u8 *mac,
+				   struct ipoib_hwaddr *hw)
 {
-	struct ipoib_station *station = ipoib_station_find(link, mac);
+	struct ipoib_station *station = ipoib_station_find(seg, mac);
 	struct ipoib_peer *peer = station ? rcu_dereference(station->peer) : NULL;
 
 	if (peer)
 		ipoib_addr_to_wire(hw, &peer->addr, READ_ONCE(peer->cm));
 	else
-		own_hwaddr(link, hw);
+		own_hwaddr(seg, hw);
 	return station ? hw : NULL;
 }
 
-static struct sk_buff *nd_to_wire(struct ipoib_link *link, struct sk_buff *skb, unsigned int len)
+static struct sk_buff *nd_to_wire(struct ipoib_segment *seg, struct sk_buff *skb, unsigned int len)
 {
-	struct sk_buff *out = begin(link, skb, len + IPOIB_ND_GROWTH);
+	struct sk_buff *out = begin(seg, skb, len + IPOIB_ND_GROWTH);
 	struct ipoib_hwaddr own, third;
 	const void *target = &own;
 	struct ipoib_nd nd;
@@ -101,20 +105,21 @@ static struct sk_buff *nd_to_wire(struct ipoib_link *link, struct sk_buff *skb, 
 	if (!out)
 		return NULL;
 	if (ipoib_nd_parse(&nd, skb->data + ETH_HLEN, len, ETH_ALEN))
-		return finish(link, skb, out, -EINVAL, NULL);
+		return finish(seg, skb, out, -EINVAL, NULL);
 
-	own_hwaddr(link, &own);
+	own_hwaddr(seg, &own);
 	if (nd.type == NDISC_REDIRECT && nd.target_addr)
-		target = redirect_target(link, nd.target_addr, &third);
+		target = redirect_target(seg, nd.target_addr, &third);
 
 	result = ipoib_nd_rewrite(skb_tail_pointer(out), len + IPOIB_ND_GROWTH, &nd, &own, target);
-	return finish(link, skb, out, result,
+	return finish(seg, skb, out, result,
 		      nd.type == NDISC_NEIGHBOUR_ADVERTISEMENT ? nd.target_addr : nd.source_addr);
 }
 
-static struct sk_buff *dhcp_to_wire(struct ipoib_link *link, struct sk_buff *skb, unsigned int len)
+static struct sk_buff *dhcp_to_wire(struct ipoib_segment *seg, struct sk_buff *skb,
+				    unsigned int len)
 {
-	struct sk_buff *out = begin(link, skb, len + IPOIB_DHCP_GROWTH);
+	struct sk_buff *out = begin(seg, skb, len + IPOIB_DHCP_GROWTH);
 	struct ipoib_dhcp_msg msg = { .len = len, .now = ktime_get_seconds() };
 	int result;
 
@@ -123,21 +128,35 @@ static struct sk_buff *dhcp_to_wire(struct ipoib_link *link, struct sk_buff *skb
 
 	msg.pkt = skb->data + ETH_HLEN;
 	msg.sender_mac = skb_eth_hdr(skb)->h_source;
-	spin_lock(&link->lock);
-	result = ipoib_dhcp_to_wire(&link->dhcp, &msg, skb_tail_pointer(out),
+	spin_lock(&seg->lock);
+	result = ipoib_dhcp_to_wire(seg->dhcp, &msg, skb_tail_pointer(out),
 				    len + IPOIB_DHCP_GROWTH);
-	spin_unlock(&link->lock);
+	spin_unlock(&seg->lock);
 
 	if (msg.broadcast)
 		eth_broadcast_addr(skb_eth_hdr(out)->h_dest);
-	return finish(link, skb, out, result, NULL);
+	return finish(seg, skb, out, result, NULL);
 }
 
-/* For ND and DHCP, in a linear frame. */
-struct sk_buff *ipoib_ip_to_wire(struct ipoib_link *link, struct sk_buff *skb,
-				 const struct ipoib_packet *pkt)
+struct sk_buff *ipoib_control_to_wire(struct ipoib_segment *seg, struct sk_buff *skb,
+				      const struct ipoib_packet *pkt, const struct ipoib_peer *peer)
 {
+	if (pkt->class == IPOIB_CLASS_ARP)
+		return arp_to_wire(seg, skb, pkt->len, peer);
 	if (pkt->class == IPOIB_CLASS_ND)
-		return nd_to_wire(link, skb, pkt->len);
-	return dhcp_to_wire(link, skb, pkt->len);
+		return nd_to_wire(seg, skb, pkt->len);
+	return dhcp_to_wire(seg, skb, pkt->len);
+}
+
+/* Rewrites it, and sends it to @peer, or else to the packet's group or to all. */
+void ipoib_control_send(struct ipoib_segment *seg, struct sk_buff *skb,
+			const struct ipoib_packet *pkt, struct ipoib_peer *peer)
+{
+	const struct in6_addr *ip = ipoib_packet_is_ip(pkt) ? &pkt->dst : NULL;
+
+	skb = ipoib_control_to_wire(seg, skb, pkt, peer);
+	if (skb && peer)
+		ipoib_send_to_peer(peer, skb, pkt);
+	else if (skb)
+		ipoib_send_to_group(seg->link, ipoib_group_get(seg->link, ip), skb, pkt);
 }

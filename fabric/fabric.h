@@ -7,15 +7,14 @@
 #include <rdma/ib_addr.h>
 #include <rdma/ib_sa.h>
 
-#include "wire/addr.h"
 #include "ipoib_work.h"
 #include "uapi/ipoib_eth.h"
+#include "wire/cb.h"
 
 #define IPOIB_PKEY_FULL		0x8000
 #define IPOIB_PKEY_DEFAULT	0xffff
 
-struct ipoib_link;
-struct ipoib_port;
+struct ipoib_fabric;
 
 /* Where a link is on the fabric. It restarts when any of this changes. */
 struct ipoib_local {
@@ -33,7 +32,7 @@ struct ipoib_local {
 	bool by_name;			/* gid-interface chose the GID */
 };
 
-/* What tells a port from all others, before it has an address. Default MACs come from it. */
+/* What tells a port from all others, before it has an address. All zeros: nothing. */
 struct ipoib_identity {
 	u8 bytes[8];
 	u8 len;
@@ -42,7 +41,9 @@ struct ipoib_identity {
 
 /* A question to the fabric. The answer sets @done and runs @work. */
 struct ipoib_request {
-	struct ipoib_link *link;
+	struct ipoib_fabric *fabric;
+	const struct ipoib_local *local;
+	const struct ipoib_group_attr *broadcast;
 	struct ipoib_work *work;
 	int status;
 	int done;
@@ -87,37 +88,92 @@ struct ipoib_join {
 	struct ib_sa_multicast *ib;
 };
 
-/* All but map_group() may sleep, and only the worker calls those. */
-struct ipoib_fabric {
+struct ipoib_fabric_ops {
 	const char *name;
-	bool has_lids;			/* and so a subnet manager, P_Keys and stock peers */
+	bool has_settings;		/* or else the subnet manager decides those */
+	bool has_partitions;		/* the port lists its P_Keys, which are enforced */
+	bool has_offloads;		/* an adapter's UD offloads are about our packets */
+	u16 split_mtu;			/* all nodes reassemble standard packets up to this */
 	u8 id_offset;			/* the part of a GID that names a port */
 
-	/* Gets the adapter's GUID and the port's number, and may know better. */
-	void (*identify)(const struct ipoib_port *port, struct ipoib_identity *id);
+	/* Any context. */
+	u16 (*default_pkey)(const struct ipoib_fabric *fabric);
+	void (*describe)(struct ipoib_rx_cb *rx, const struct ipoib_local *local,
+			 const struct ib_wc *wc, const union rdma_network_hdr *grh);
+	/* Optional: replaces a standard MGID with one that this fabric can carry. */
+	void (*map_group)(const struct ipoib_local *local, union ib_gid *mgid);
 
-	int (*watch)(struct ipoib_port *port);
-	void (*unwatch)(struct ipoib_port *port);
+	/* The rest may sleep. */
+	int (*open)(struct ipoib_fabric *fabric);
+	void (*close)(struct ipoib_fabric *fabric);
 
-	/* Fills in all but the QPN, for the partition in local->pkey. */
-	enum ipoib_reason (*locate)(struct ipoib_link *link, struct ipoib_local *local);
+	/* Fills in all but the QPN, for local->pkey. It stays at @old's GID if it can. */
+	enum ipoib_reason (*locate)(struct ipoib_fabric *fabric, const struct ipoib_local *old,
+				    struct ipoib_local *local);
 
 	/* Each success is followed by the other call, which cancels if need be. */
 	int (*query_path)(struct ipoib_path_query *query);
 	void (*end_query)(struct ipoib_path_query *query);
 	int (*join)(struct ipoib_join *join);
 	void (*leave)(struct ipoib_join *join);
-
-	/* Optional: replaces a standard MGID with one that this fabric can carry. */
-	void (*map_group)(const struct ipoib_link *link, union ib_gid *mgid);
 };
 
-extern const struct ipoib_fabric ipoib_fabric_ib, ipoib_fabric_roce;
+/* One port's view of its fabric. */
+struct ipoib_fabric {
+	const struct ipoib_fabric_ops *ops;
+	struct ib_device *ibdev;
+	u32 num;
+	struct ipoib_work *look;	/* is run when locate() may give another answer */
+	struct ib_port_attr attr;	/* the worker's */
+	int speed;			/* Mb/s */
+	struct {
+		u8 service_level;
+		u8 traffic_class;
+		u8 gid_family;
+		char gid_interface[IFNAMSIZ];	/* a torn read is followed by another look */
+	} settings;
 
-void ipoib_fabric_ib_init(void);
-void ipoib_fabric_ib_exit(void);
-int ipoib_fabric_roce_init(void);
-void ipoib_fabric_roce_exit(void);
+	/* Set by open(). */
+	struct ipoib_identity id;
+	struct device *parent;		/* for an interface, or NULL */
+	enum ib_mtu first_mtu;		/* until the broadcast group gives one */
+
+	struct ib_sa_client sa;		/* InfiniBand's */
+
+	/* RoCE's. */
+	struct list_head node;
+	struct notifier_block inet6_events;
+	int eth_ifindex;
+	bool ipv4_fallback;		/* nobody asked for the IPv4 GID that is in use */
+	struct net_device *dev;		/* ours, for the log */
+};
+
+extern const struct ipoib_fabric_ops ipoib_fabric_ib, ipoib_fabric_roce;
+extern struct notifier_block ipoib_fabric_notifier;	/* for network devices */
+
+const struct ipoib_fabric_ops *ipoib_fabric_of(struct ib_device *ibdev, u32 num);
+int ipoib_fabric_open(struct ipoib_fabric *fabric);
+struct ipoib_path_query *ipoib_query_start(struct ipoib_request req, const union ib_gid *gid,
+					   u16 lid);
+void ipoib_query_end(struct ipoib_path_query **query);
+int ipoib_fabric_refresh(struct ipoib_fabric *fabric);
+void ipoib_fabric_group_route(const struct ipoib_join *join, struct rdma_ah_attr *route);
+
+/* Notes who sent a datagram, and whether to a group, by its header of @type. */
+static inline void ipoib_read_grh(struct ipoib_rx_cb *rx, const union rdma_network_hdr *grh,
+				  enum rdma_network_type type)
+{
+	union ib_gid dgid;
+
+	rx->has_gid = !ib_get_gids_from_rdma_hdr(grh, type, &rx->from.gid, &dgid);
+	rx->multicast = rx->has_gid && ipoib_ip_is_group((struct in6_addr *)&dgid);
+}
+
+/* A port answers to 2^LMC addresses, and may send from any of them. */
+static inline u16 ipoib_base_lid(const struct ipoib_local *local, u32 lid)
+{
+	return lid & ~(BIT(local->lmc) - 1);
+}
 
 static inline void ipoib_request_answer(struct ipoib_request *req, int status)
 {

@@ -2,46 +2,70 @@
 /* InfiniBand: paths and groups come from the subnet administrator. */
 #include <rdma/ib_cache.h>
 
-#include "ipoib_compat.h"
 #include "fabric/fabric.h"
-#include "core/link.h"
+#include "ipoib_compat.h"
 
 #define PATH_TIMEOUT_MS 1000
 
-static struct ib_sa_client sa_client;
-
-static void subnet_identify(const struct ipoib_port *port, struct ipoib_identity *id)
+static int subnet_open(struct ipoib_fabric *fabric)
 {
 	union ib_gid gid;
 
-	if (rdma_query_gid(port->ibdev, port->num, 0, &gid) || !gid.global.interface_id)
-		return;
-	memcpy(id->bytes, &gid.global.interface_id, sizeof(id->bytes));
-	id->index = 0;
+	if (!rdma_query_gid(fabric->ibdev, fabric->num, 0, &gid) && gid.global.interface_id) {
+		memcpy(fabric->id.bytes, &gid.global.interface_id, fabric->id.len);
+		fabric->id.index = 0;
+	}
+	fabric->parent = fabric->ibdev->dev.parent;
+
+	/* Linux does not say when the user sets the MTU that we have, so start with a rare one. */
+	fabric->first_mtu = IB_MTU_4096;
+	ib_sa_register_client(&fabric->sa);
+	return 0;
 }
 
-static enum ipoib_reason subnet_locate(struct ipoib_link *link, struct ipoib_local *local)
+static void subnet_close(struct ipoib_fabric *fabric)
 {
-	struct ipoib_port *port = link->port;
+	ib_sa_unregister_client(&fabric->sa);
+}
+
+static u16 subnet_default_pkey(const struct ipoib_fabric *fabric)
+{
+	u16 pkey = 0;
+
+	ib_get_cached_pkey(fabric->ibdev, fabric->num, 0, &pkey);
+	return pkey;
+}
+
+static void subnet_describe(struct ipoib_rx_cb *rx, const struct ipoib_local *local,
+			    const struct ib_wc *wc, const union rdma_network_hdr *grh)
+{
+	rx->lid = ipoib_base_lid(local, wc->slid);
+	if (wc->wc_flags & IB_WC_GRH)
+		ipoib_read_grh(rx, grh, RDMA_NETWORK_IB);
+}
+
+static enum ipoib_reason subnet_locate(struct ipoib_fabric *fabric, const struct ipoib_local *old,
+				       struct ipoib_local *local)
+{
 	const struct ib_gid_attr *gid;
 
-	if (port->attr.state == IB_PORT_INIT || port->attr.state == IB_PORT_ARMED)
+	if (fabric->attr.state == IB_PORT_INIT || fabric->attr.state == IB_PORT_ARMED)
 		return IPOIB_REASON_NO_SM;
-	if (port->attr.state != IB_PORT_ACTIVE && port->attr.state != IB_PORT_ACTIVE_DEFER)
+	if (fabric->attr.state != IB_PORT_ACTIVE && fabric->attr.state != IB_PORT_ACTIVE_DEFER)
 		return IPOIB_REASON_PORT_DOWN;
 
 	/* This finds a limited membership too, if there is no full one. */
 	if (local->pkey == IPOIB_PKEY_FULL ||
-	    ib_find_cached_pkey(port->ibdev, port->num, local->pkey, &local->pkey_index))
+	    ib_find_cached_pkey(fabric->ibdev, fabric->num, local->pkey, &local->pkey_index))
 		return IPOIB_REASON_NO_PKEY;
 
-	gid = rdma_get_gid_attr(port->ibdev, port->num, 0);
+	gid = rdma_get_gid_attr(fabric->ibdev, fabric->num, 0);
 	if (IS_ERR(gid))
 		return IPOIB_REASON_NO_GID;
 	local->gid_attr = gid;
 	local->addr.gid = gid->gid;
-	local->lid = port->attr.lid;
-	local->lmc = port->attr.lmc;
+	local->lid = fabric->attr.lid;
+	local->lmc = fabric->attr.lmc;
 	return IPOIB_REASON_NONE;
 }
 
@@ -59,13 +83,14 @@ static void path_answered(int status, struct sa_path_rec *rec, ipoib_path_count_
 
 static int subnet_query_path(struct ipoib_path_query *query)
 {
-	struct ipoib_link *link = query->req.link;
+	const struct ipoib_request *req = &query->req;
+	struct ipoib_fabric *fabric = req->fabric;
 	struct sa_path_rec rec = {
 		.rec_type = SA_PATH_REC_TYPE_IB,
-		.sgid = link->local.addr.gid,
+		.sgid = req->local->addr.gid,
 		.dgid = query->gid,
-		.pkey = cpu_to_be16(link->local.pkey),
-		.traffic_class = link->attr.traffic_class,
+		.pkey = cpu_to_be16(req->local->pkey),
+		.traffic_class = req->broadcast->traffic_class,
 		.numb_path = 1,
 	};
 	ib_sa_comp_mask mask = IB_SA_PATH_REC_SGID | IB_SA_PATH_REC_PKEY |
@@ -75,8 +100,8 @@ static int subnet_query_path(struct ipoib_path_query *query)
 	mask |= query->lid ? IB_SA_PATH_REC_DLID : IB_SA_PATH_REC_DGID;
 
 	init_completion(&query->ib.over);
-	query->ib.id = ib_sa_path_rec_get(&sa_client, link->port->ibdev, link->port->num, &rec,
-					  mask, PATH_TIMEOUT_MS, GFP_KERNEL, path_answered, query,
+	query->ib.id = ib_sa_path_rec_get(&fabric->sa, fabric->ibdev, fabric->num, &rec, mask,
+					  PATH_TIMEOUT_MS, GFP_KERNEL, path_answered, query,
 					  &query->ib.query);
 	return min(query->ib.id, 0);
 }
@@ -135,17 +160,18 @@ static ib_sa_comp_mask like_broadcast(struct ib_sa_mcmember_rec *rec,
 
 static int subnet_join(struct ipoib_join *join)
 {
-	struct ipoib_link *link = join->req.link;
+	const struct ipoib_request *req = &join->req;
+	struct ipoib_fabric *fabric = req->fabric;
 	struct ib_sa_mcmember_rec rec = {
 		.mgid = join->mgid,
-		.port_gid = link->local.addr.gid,
-		.pkey = cpu_to_be16(link->local.pkey),
+		.port_gid = req->local->addr.gid,
+		.pkey = cpu_to_be16(req->local->pkey),
 	};
 	ib_sa_comp_mask mask = IB_SA_MCMEMBER_REC_MGID | IB_SA_MCMEMBER_REC_PORT_GID |
 			       IB_SA_MCMEMBER_REC_PKEY | IB_SA_MCMEMBER_REC_JOIN_STATE;
 
 	if (!join->broadcast)
-		mask |= like_broadcast(&rec, &link->attr);
+		mask |= like_broadcast(&rec, req->broadcast);
 
 	/* A send-only full member keeps the group alive, but not every SM knows that state. */
 	if (join->member)
@@ -155,7 +181,7 @@ static int subnet_join(struct ipoib_join *join)
 	else
 		rec.join_state = BIT(SENDONLY_FULLMEMBER_JOIN);
 
-	join->ib = ib_sa_join_multicast(&sa_client, link->port->ibdev, link->port->num, &rec, mask,
+	join->ib = ib_sa_join_multicast(&fabric->sa, fabric->ibdev, fabric->num, &rec, mask,
 					GFP_KERNEL, join_answered, join);
 	return PTR_ERR_OR_ZERO(join->ib);
 }
@@ -165,24 +191,18 @@ static void subnet_leave(struct ipoib_join *join)
 	ib_sa_free_multicast(join->ib);
 }
 
-const struct ipoib_fabric ipoib_fabric_ib = {
+const struct ipoib_fabric_ops ipoib_fabric_ib = {
 	.name = "infiniband",
-	.has_lids = true,
+	.has_partitions = true,
+	.has_offloads = true,
 	.id_offset = offsetof(union ib_gid, global.interface_id),
-	.identify = subnet_identify,
+	.default_pkey = subnet_default_pkey,
+	.describe = subnet_describe,
+	.open = subnet_open,
+	.close = subnet_close,
 	.locate = subnet_locate,
 	.query_path = subnet_query_path,
 	.end_query = subnet_end_query,
 	.join = subnet_join,
 	.leave = subnet_leave,
 };
-
-void ipoib_fabric_ib_init(void)
-{
-	ib_sa_register_client(&sa_client);
-}
-
-void ipoib_fabric_ib_exit(void)
-{
-	ib_sa_unregister_client(&sa_client);
-}

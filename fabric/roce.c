@@ -9,7 +9,7 @@
 #include <rdma/ib_cache.h>
 
 #include "fabric/fabric.h"
-#include "core/link.h"
+#include "verbs/port.h"
 
 #define QKEY			0x0b1b
 #define HOP_LIMIT		64
@@ -22,14 +22,34 @@ static const struct in6_addr *gid_ip(const union ib_gid *gid)
 	return (const struct in6_addr *)gid->raw;
 }
 
-/* A virtual function often has no GUID, but its Ethernet side always has a MAC. */
-static void roce_identify(const struct ipoib_port *port, struct ipoib_identity *id)
+static u16 roce_default_pkey(const struct ipoib_fabric *fabric)
 {
+	return IPOIB_PKEY_DEFAULT;
+}
+
+/* The GRH's space may hold an IPv4 header instead. */
+static void roce_describe(struct ipoib_rx_cb *rx, const struct ipoib_local *local,
+			  const struct ib_wc *wc, const union rdma_network_hdr *grh)
+{
+	if (!(wc->wc_flags & IB_WC_GRH))
+		return;
+	if (wc->wc_flags & IB_WC_WITH_NETWORK_HDR_TYPE)
+		ipoib_read_grh(rx, grh, wc->network_hdr_type);
+	else if (ib_get_rdma_header_version(grh) == 4)
+		ipoib_read_grh(rx, grh, RDMA_NETWORK_IPV4);
+	else
+		ipoib_read_grh(rx, grh, RDMA_NETWORK_IB);
+}
+
+/* A virtual function often has no GUID, but its Ethernet side always has a MAC. */
+static void find_identity(struct ipoib_fabric *fabric)
+{
+	struct ipoib_identity *id = &fabric->id;
 	const struct ib_gid_attr *gid;
 	int i;
 
-	for (i = 0; i < port->attr.gid_tbl_len && !memchr_inv(id->bytes, 0, id->len); i++) {
-		gid = rdma_get_gid_attr(port->ibdev, port->num, i);
+	for (i = 0; i < fabric->attr.gid_tbl_len && !memchr_inv(id->bytes, 0, id->len); i++) {
+		gid = rdma_get_gid_attr(fabric->ibdev, fabric->num, i);
 		if (IS_ERR(gid))
 			continue;
 		if (!rdma_read_gid_l2_fields(gid, NULL, id->bytes))
@@ -48,11 +68,11 @@ static bool ipv6_is_off(const struct net_device *eth)
 }
 
 /* If so, notes which Ethernet device answers for it. */
-static bool gid_is_usable(const struct ipoib_port *port, const struct ib_gid_attr *gid,
+static bool gid_is_usable(const struct ipoib_fabric *fabric, const struct ib_gid_attr *gid,
 			  struct ipoib_local *local)
 {
-	const char *chosen = port->settings.gid_interface;
-	u8 family = ipoib_setting(port, gid_family);
+	const char *chosen = fabric->settings.gid_interface;
+	u8 family = ipoib_setting(fabric, gid_family);
 	const struct in6_addr *ip = gid_ip(&gid->gid);
 	struct net_device *eth;
 	bool usable = false;
@@ -78,45 +98,52 @@ unlock:
 	return usable;
 }
 
-static bool try_gid(struct ipoib_port *port, struct ipoib_local *local, int index)
+static bool try_gid(struct ipoib_fabric *fabric, struct ipoib_local *local, int index)
 {
-	const struct ib_gid_attr *gid = rdma_get_gid_attr(port->ibdev, port->num, index);
+	const struct ib_gid_attr *gid = rdma_get_gid_attr(fabric->ibdev, fabric->num, index);
+	bool fallback;
 
 	if (IS_ERR(gid))
 		return false;
 
-	if (!gid_is_usable(port, gid, local)) {
+	if (!gid_is_usable(fabric, gid, local)) {
 		rdma_put_gid_attr(gid);
 		return false;
 	}
 	local->gid_attr = gid;
 	local->addr.gid = gid->gid;
-	WRITE_ONCE(port->eth_ifindex, local->ifindex);
+	WRITE_ONCE(fabric->eth_ifindex, local->ifindex);
+
+	fallback = ipoib_ip_is_v4(gid_ip(&gid->gid)) &&
+		   ipoib_setting(fabric, gid_family) == IPOIB_GID_AUTO;
+	if (fallback && !fabric->ipv4_fallback)
+		netdev_info(fabric->dev, "IPv6 is off on the Ethernet port: using the IPv4 GID %pI6c\n",
+			    gid->gid.raw);
+	WRITE_ONCE(fabric->ipv4_fallback, fallback);
 	return true;
 }
 
-static enum ipoib_reason roce_locate(struct ipoib_link *link, struct ipoib_local *local)
+static enum ipoib_reason roce_locate(struct ipoib_fabric *fabric, const struct ipoib_local *old,
+				     struct ipoib_local *local)
 {
-	const struct ib_gid_attr *in_use = link->local.gid_attr;
-	struct ipoib_port *port = link->port;
 	int i;
 
-	if (port->attr.state != IB_PORT_ACTIVE)
+	if (fabric->attr.state != IB_PORT_ACTIVE)
 		return IPOIB_REASON_PORT_DOWN;
 
 	/* The only real P_Key is at index 0. The link's own names its groups and its Q_Key. */
 	local->pkey_index = 0;
-	local->sl = ipoib_setting(port, service_level);
-	local->traffic_class = ipoib_setting(port, traffic_class);
-	local->mtu = port->attr.active_mtu;
-	local->by_name = *port->settings.gid_interface;
+	local->sl = ipoib_setting(fabric, service_level);
+	local->traffic_class = ipoib_setting(fabric, traffic_class);
+	local->mtu = fabric->attr.active_mtu;
+	local->by_name = *fabric->settings.gid_interface;
 
 	/* A new address is no reason to move, but the end of the user's choice is. */
-	if (in_use && local->by_name == link->local.by_name &&
-	    try_gid(port, local, in_use->index))
+	if (old->gid_attr && local->by_name == old->by_name &&
+	    try_gid(fabric, local, old->gid_attr->index))
 		return IPOIB_REASON_NONE;
-	for (i = 0; i < port->attr.gid_tbl_len; i++)
-		if (try_gid(port, local, i))
+	for (i = 0; i < fabric->attr.gid_tbl_len; i++)
+		if (try_gid(fabric, local, i))
 			return IPOIB_REASON_NONE;
 	return IPOIB_REASON_NO_GID;
 }
@@ -153,7 +180,7 @@ static void use_neighbour(const struct ipoib_local *local, const struct in6_addr
 /* Hardware needs the peer's Ethernet address, and the verbs will not look it up for us. */
 static int roce_query_path(struct ipoib_path_query *query)
 {
-	const struct ipoib_local *local = &query->req.link->local;
+	const struct ipoib_local *local = query->req.local;
 	union {
 		struct sockaddr any;
 		struct sockaddr_in6 v6;
@@ -218,7 +245,7 @@ static int set_membership(const struct ipoib_join *join, bool member)
 	int err = -ENODEV;
 
 	rtnl_lock();
-	eth = ethernet_device(&join->req.link->local);
+	eth = ethernet_device(join->req.local);
 	in_dev = eth ? __in_dev_get_rtnl(eth) : NULL;
 
 	if (eth && !ipoib_ip_is_v4(group)) {
@@ -236,7 +263,7 @@ static int set_membership(const struct ipoib_join *join, bool member)
 
 static int roce_join(struct ipoib_join *join)
 {
-	const struct ipoib_local *local = &join->req.link->local;
+	const struct ipoib_local *local = join->req.local;
 	int err = join->member ? set_membership(join, true) : 0;
 
 	if (err)
@@ -261,12 +288,12 @@ static void roce_leave(struct ipoib_join *join)
 }
 
 /* A standard MGID is an IPv6 group as it is. The hash is part of the wire format. */
-static void roce_map_group(const struct ipoib_link *link, union ib_gid *mgid)
+static void roce_map_group(const struct ipoib_local *local, union ib_gid *mgid)
 {
 	static const siphash_key_t key;
 	u32 low;
 
-	if (!ipoib_ip_is_v4(gid_ip(&link->local.addr.gid)))
+	if (!ipoib_ip_is_v4(gid_ip(&local->addr.gid)))
 		return;
 
 	low = siphash(mgid->raw, sizeof(mgid->raw), &key) & 0xffffff;
@@ -280,55 +307,61 @@ static LIST_HEAD(watched_ports);
 static int netdev_event(struct notifier_block *nb, unsigned long event, void *data)
 {
 	struct net_device *dev = netdev_notifier_info_to_dev(data);
-	struct ipoib_port *port;
+	struct ipoib_fabric *fabric;
 
-	list_for_each_entry(port, &watched_ports, watch_node)
-		if (dev != port->dev && dev->ifindex == READ_ONCE(port->eth_ifindex))
-			ipoib_port_kick(port, IPOIB_PORT_LOOK);
+	list_for_each_entry(fabric, &watched_ports, node)
+		if (dev != fabric->dev && dev->ifindex == READ_ONCE(fabric->eth_ifindex))
+			ipoib_work_after(fabric->look, 0);
 	return NOTIFY_DONE;
 }
 
 /* One for all: registering takes a lock that must not nest inside the RDMA core's. */
-static struct notifier_block netdev_notifier = { .notifier_call = netdev_event };
+struct notifier_block ipoib_fabric_notifier = { .notifier_call = netdev_event };
 
 static int inet6_event(struct notifier_block *nb, unsigned long event, void *data)
 {
-	struct ipoib_port *port = container_of(nb, struct ipoib_port, inet6_events);
+	struct ipoib_fabric *fabric = container_of(nb, struct ipoib_fabric, inet6_events);
 	const struct inet6_ifaddr *addr = data;
 
-	if (addr->idev->dev->ifindex == READ_ONCE(port->eth_ifindex))
-		ipoib_port_kick(port, IPOIB_PORT_LOOK);
+	if (addr->idev->dev->ifindex == READ_ONCE(fabric->eth_ifindex))
+		ipoib_work_after(fabric->look, 0);
 	return NOTIFY_DONE;
 }
 
-static int roce_watch(struct ipoib_port *port)
+/* The interface gets no parent: mlx4 and mlx5 would take it for the card's own Ethernet port. */
+static int roce_open(struct ipoib_fabric *fabric)
 {
 	int err;
 
-	port->inet6_events.notifier_call = inet6_event;
-	err = register_inet6addr_notifier(&port->inet6_events);
+	find_identity(fabric);
+	fabric->first_mtu = fabric->attr.active_mtu;
+	fabric->inet6_events.notifier_call = inet6_event;
+	err = register_inet6addr_notifier(&fabric->inet6_events);
 	if (err)
 		return err;
 
 	rtnl_lock();
-	list_add(&port->watch_node, &watched_ports);
+	list_add(&fabric->node, &watched_ports);
 	rtnl_unlock();
 	return 0;
 }
 
-static void roce_unwatch(struct ipoib_port *port)
+static void roce_close(struct ipoib_fabric *fabric)
 {
 	rtnl_lock();
-	list_del(&port->watch_node);
+	list_del(&fabric->node);
 	rtnl_unlock();
-	unregister_inet6addr_notifier(&port->inet6_events);
+	unregister_inet6addr_notifier(&fabric->inet6_events);
 }
 
-const struct ipoib_fabric ipoib_fabric_roce = {
+const struct ipoib_fabric_ops ipoib_fabric_roce = {
 	.name = "roce",
-	.identify = roce_identify,
-	.watch = roce_watch,
-	.unwatch = roce_unwatch,
+	.has_settings = true,
+	.split_mtu = ETH_DATA_LEN,
+	.default_pkey = roce_default_pkey,
+	.describe = roce_describe,
+	.open = roce_open,
+	.close = roce_close,
 	.locate = roce_locate,
 	.query_path = roce_query_path,
 	.end_query = roce_end_query,
@@ -336,13 +369,3 @@ const struct ipoib_fabric ipoib_fabric_roce = {
 	.leave = roce_leave,
 	.map_group = roce_map_group,
 };
-
-int ipoib_fabric_roce_init(void)
-{
-	return register_netdevice_notifier(&netdev_notifier);
-}
-
-void ipoib_fabric_roce_exit(void)
-{
-	unregister_netdevice_notifier(&netdev_notifier);
-}

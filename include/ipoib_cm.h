@@ -4,18 +4,13 @@
 
 #include <rdma/ib_cm.h>
 
-#include "wire/addr.h"
+#include "core/link.h"
 #include "wire/ext.h"
-#include "verbs/qp.h"
-#include "ipoib_work.h"
-#include "uapi/ipoib_eth.h"
-
-#define IPOIB_MAX_CONNS		512	/* each way */
-#define IPOIB_MAX_CONNS_NO_SRQ	64
 
 /* An RC connection. Only the worker changes its state or frees it; readers use RCU. */
 struct ipoib_conn {
 	struct ipoib_qp qp;
+	struct ipoib_link *link;
 	struct ipoib_addr peer;
 	struct in6_addr ip;		/* what the REQ carried, or :: */
 	bool outbound;
@@ -43,12 +38,6 @@ struct ipoib_conn {
 	struct rcu_head rcu;
 };
 
-struct ipoib_cm {
-	struct ib_cm_id *listener;
-	struct xarray conns;
-	atomic_t count[2];		/* by direction; 1 is outbound */
-};
-
 /* The longest packet that fits one message. */
 static inline unsigned int ipoib_conn_mtu(const struct ipoib_conn *conn)
 {
@@ -57,7 +46,13 @@ static inline unsigned int ipoib_conn_mtu(const struct ipoib_conn *conn)
 	return min_t(unsigned int, READ_ONCE(conn->max_message) - overhead, IPOIB_MAX_MTU);
 }
 
-void ipoib_cm_init(struct ipoib_link *link);
+/* Under RCU. */
+struct ipoib_conn *ipoib_conn_next(struct ipoib_link *link, unsigned long *cursor);
+unsigned int ipoib_conns_count(const struct ipoib_link *link);
+
+/* The worker's. @accepted is told of each inbound connection that is established. */
+struct ipoib_conns *ipoib_conns_create(void (*accepted)(struct ipoib_conn *conn));
+void ipoib_conns_destroy(struct ipoib_conns *conns);
 int ipoib_cm_start(struct ipoib_link *link);
 void ipoib_cm_stop(struct ipoib_link *link);
 void ipoib_cm_tick(struct ipoib_link *link);

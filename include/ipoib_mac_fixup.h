@@ -2,9 +2,7 @@
 #ifndef _IPOIB_MAC_FIXUP_H
 #define _IPOIB_MAC_FIXUP_H
 
-#include "wire/addr.h"
 #include "eth/station.h"
-#include "uapi/ipoib_eth.h"
 
 #define IPOIB_DEFAULT_BINDINGS	65536
 #define IPOIB_MAX_BINDINGS	1048576
@@ -41,44 +39,34 @@ struct ipoib_via {
 	struct rcu_head rcu;
 };
 
-struct ipoib_bindings {
-	struct ipoib_table table;
-	unsigned int nr_static;
-	unsigned int nr_prefixes[IPOIB_HOST_PREFIX];
-	DECLARE_BITMAP(lengths, IPOIB_HOST_PREFIX);	/* that are in use */
-	struct ipoib_station *greediest;
-	unsigned long migrated;		/* when a guest last arrived, or 0 */
-	unsigned long age_cursor;
-	unsigned long evict_cursor;
+/* One line of the administrator's. */
+struct ipoib_static {
+	struct ipoib_prefix key;
+	struct ipoib_segment *seg;
+	u8 mac[ETH_ALEN] __aligned(2);
+	struct ipoib_via *via;		/* instead; the commit takes it */
+	struct ipoib_station *station;
+	struct ipoib_binding *binding;
 };
 
-int ipoib_bindings_init(struct ipoib_link *link);
-void ipoib_bindings_fini(struct ipoib_link *link);
-
 /* Under RCU, with bottom halves off. */
-struct ipoib_binding *ipoib_binding_find_prefix(struct ipoib_link *link,
-						const struct ipoib_prefix *key);
-struct ipoib_binding *ipoib_binding_find(struct ipoib_link *link, const struct in6_addr *ip);
-struct ipoib_station *ipoib_binding_owner(struct ipoib_link *link, const struct in6_addr *ip);
-struct ipoib_station *ipoib_binding_guest(struct ipoib_link *link, const struct in6_addr *ip);
-bool ipoib_binding_allows(struct ipoib_link *link, const struct in6_addr *ip, const u8 *mac);
+struct ipoib_binding *ipoib_binding_find(struct ipoib_segment *seg, const struct in6_addr *ip);
+struct ipoib_station *ipoib_binding_owner(struct ipoib_segment *seg, const struct in6_addr *ip);
+struct ipoib_station *ipoib_binding_guest(struct ipoib_segment *seg, const struct in6_addr *ip);
+bool ipoib_binding_allows(struct ipoib_segment *seg, const struct in6_addr *ip, const u8 *mac);
+struct ipoib_binding *ipoib_binding_next(struct ipoib_segment *seg, unsigned long *cursor);
+unsigned int ipoib_bindings_count(const struct ipoib_segment *seg, bool only_static);
 
-/* Under the link's lock. */
-struct ipoib_station *ipoib_owner_of(struct ipoib_link *link, const struct ipoib_binding *binding);
-struct ipoib_binding *ipoib_binding_create(struct ipoib_link *link, const struct ipoib_prefix *key);
-void ipoib_binding_remove(struct ipoib_link *link, struct ipoib_binding *binding);
-void ipoib_binding_adopt(struct ipoib_link *link, struct ipoib_binding *binding,
-			 struct ipoib_station *owner);
-void ipoib_binding_disown(struct ipoib_link *link, struct ipoib_binding *binding);
-void ipoib_binding_set_via(struct ipoib_link *link, struct ipoib_binding *binding,
-			   struct ipoib_via *via);
-void ipoib_binding_notify(struct ipoib_link *link, struct ipoib_binding *binding,
-			  enum ipoib_event event);
-void ipoib_bindings_note_greed(struct ipoib_bindings *bindings, struct ipoib_station *owner);
-void ipoib_bindings_forget(struct ipoib_link *link, struct ipoib_station *owner);
+/* Under the segment's lock. */
+void ipoib_bindings_drop_station(struct ipoib_segment *seg, struct ipoib_station *station);
 
 /* These may sleep. */
-void ipoib_bindings_flush(struct ipoib_link *link, bool statics);
-int ipoib_binding_delete(struct ipoib_link *link, const struct ipoib_prefix *key);
+struct ipoib_bindings *ipoib_bindings_create(void);
+void ipoib_bindings_destroy(struct ipoib_segment *seg);
+int ipoib_static_reserve(struct ipoib_static *line);
+void ipoib_static_commit(struct ipoib_static *line);
+void ipoib_static_cancel(struct ipoib_static *line);
+void ipoib_bindings_flush(struct ipoib_segment *seg, bool statics);
+int ipoib_binding_delete(struct ipoib_segment *seg, const struct ipoib_prefix *key);
 
 #endif

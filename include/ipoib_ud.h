@@ -4,6 +4,8 @@
 
 #include "verbs/qp.h"
 
+struct ipoib_link;
+
 /* A link's UD QP. It is kept while the link is down, so that the QPN stays. */
 struct ipoib_ud {
 	struct ipoib_qp qp;

@@ -47,4 +47,19 @@ static inline void ipoib_work_cancel(struct ipoib_work *work)
 	cancel_delayed_work(&work->dwork);
 }
 
+/* The worker enters the packet paths, or takes the tables' locks, inside these. */
+static inline void ipoib_datapath_enter(void)
+	__acquires(RCU)
+{
+	local_bh_disable();
+	rcu_read_lock();
+}
+
+static inline void ipoib_datapath_exit(void)
+	__releases(RCU)
+{
+	rcu_read_unlock();
+	local_bh_enable();
+}
+
 #endif

@@ -14,7 +14,7 @@ SYSLIBDIR ?= $(PREFIX)/lib
 VERSION = $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' dkms.conf)
 DKMS_MODULE = ipoib-eth/$(VERSION)
 DKMS_SOURCE = $(DESTDIR)/usr/src/ipoib-eth-$(VERSION)
-MODULE_FOLDERS = include include/uapi $(shell grep -o '[a-z]*/[a-z_]*\.o' Kbuild | cut -d/ -f1 | sort -u)
+MODULE_FOLDERS = include include/uapi $(shell sed -n 's/^layers := //p' Kbuild)
 MODULE_SOURCES = Kbuild $(filter-out %.mod.c,$(wildcard ipoib_*.c $(MODULE_FOLDERS:=/*.[ch])))
 
 # Debian's kernel.release is not what uname says, so ask the header that is.

@@ -25,7 +25,7 @@ with_interpreter()
 	files | xargs awk -v pattern="^#!.*$1" '$0 ~ pattern { print FILENAME } { nextfile }'
 }
 
-# W=1 and sparse. Their warnings do not fail a build, so any output does.
+# W=1, sparse and the order of layers. Warnings do not fail a build, so any output does.
 check_modules()
 {
 	local said
@@ -34,6 +34,7 @@ check_modules()
 	said=$(OUT=$TOP/build/lint MODULES=${1:-. tests/swib tests/rxe_card tests/unit} \
 		scripts/build.sh 6.12 W=1 KCFLAGS=-Werror C=2 2>&1) || said+=$'\nThe build failed.'
 	[[ ! $said ]] || { echo "${said//"$TOP/build/lint/"/}"; return 1; }
+	scripts/layers.py build/lint
 }
 
 check_checkpatch()

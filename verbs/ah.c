@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Address handles, which must outlive the sends that name them. */
 #include "verbs/ah.h"
-#include "core/iface.h"
+#include "verbs/port.h"
 
 static void ah_release(struct work_struct *work)
 {

@@ -2,30 +2,12 @@
 /* The life of a QP and its CQ. */
 #include <linux/delay.h>
 
-#include "core/link.h"
 #include "verbs/qp.h"
 
 #define DRAIN_TIME	(2 * HZ)
 
 /* Some providers never send the event. Without it, the SRQ may lose a buffer. */
 #define LAST_WQE_TIME	(HZ / 4)
-
-void ipoib_qp_fail(struct ipoib_qp *qp)
-{
-	if (READ_ONCE(qp->failed) || READ_ONCE(qp->flushing))
-		return;
-	WRITE_ONCE(qp->failed, true);
-	qp->ops->failed(qp);
-}
-
-/* A flush only follows from a failure or a close, and says nothing of its own. */
-void ipoib_qp_log_failure(const struct ipoib_qp *qp, const char *what, const struct ib_wc *wc)
-{
-	if (wc->status != IB_WC_WR_FLUSH_ERR && net_ratelimit())
-		netdev_warn(qp->port->dev, "%s %s failed: %s (status %d, vendor code 0x%02x)\n",
-			    qp->ib->qp_type == IB_QPT_UD ? "datagram" : "connection", what,
-			    ib_wc_status_msg(wc->status), wc->status, wc->vendor_err);
-}
 
 static void qp_event(struct ib_event *event, void *context)
 {
@@ -54,10 +36,9 @@ static void qp_completion(struct ib_cq *cq, void *context)
 	ipoib_queue_schedule(context);
 }
 
-void ipoib_qp_init(struct ipoib_qp *qp, struct ipoib_link *link, const struct ipoib_qp_ops *ops)
+void ipoib_qp_init(struct ipoib_qp *qp, struct ipoib_port *port, const struct ipoib_qp_ops *ops)
 {
-	qp->port = link->port;
-	qp->link = link;
+	qp->port = port;
 	qp->ops = ops;
 	INIT_LIST_HEAD(&qp->ready);
 	ipoib_sq_init(&qp->sq);

@@ -1,19 +1,73 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* A QP, and the rings that are its two halves. */
 #ifndef _IPOIB_QP_H
 #define _IPOIB_QP_H
 
-#include <rdma/ib_verbs.h>
+#include "verbs/port.h"
 
-#include "verbs/rq.h"
-#include "verbs/sq.h"
+/* Our headers, the linear area, and the page fragments. */
+#define IPOIB_SQ_MAX_SGE	(MAX_SKB_FRAGS + 2)
+#define IPOIB_SQ_BACKLOG	256
 
-struct ipoib_link;
-struct ipoib_qp;
+/* The sending half of a QP. It refuses packets unless it has been opened. */
+struct ipoib_sq {
+	spinlock_t lock;		/* all below */
+	bool open;
+	bool signal_next;
+	struct ipoib_tx_ring *ring;
+	unsigned int head;
+	unsigned int tail;
+	unsigned int unsignalled;	/* slots since the last signalled one */
+	unsigned int awaited;		/* completions */
+	unsigned long progress;
+	struct sk_buff_head backlog;	/* what the ring had no room for */
+
+	/* Only UD pushes back, since one slow peer must not stop a shared queue. */
+	struct netdev_queue *txq;
+	bool stopped;
+	unsigned int bql_done;
+
+	u64 packets;
+	u64 bytes;
+	u64 drops;
+};
+
+void ipoib_sq_init(struct ipoib_sq *sq);
+int ipoib_sq_alloc(struct ipoib_sq *sq, unsigned int size);
+void ipoib_sq_free(struct ipoib_sq *sq);
+void ipoib_sq_open(struct ipoib_sq *sq);
+void ipoib_sq_close(struct ipoib_sq *sq);
+void ipoib_sq_settle(struct ipoib_sq *sq);
+void ipoib_sq_send(struct ipoib_sq *sq, struct sk_buff *skb);
+bool ipoib_sq_stalled(struct ipoib_sq *sq, unsigned long timeout);
+
+/*
+ * A ring of receive buffers, for one QP or shared by the connections of one
+ * queue. Once it is posted, only that queue's poll touches it.
+ */
+struct ipoib_rq {
+	struct ipoib_port *port;
+	struct ib_qp *qp;		/* or */
+	struct ib_srq *srq;
+	struct page_pool *pool;
+	struct ib_recv_wr *idle;	/* buffers to post again */
+	unsigned int posted;
+	unsigned int size;
+	unsigned int skip;		/* the GRH's space before each message */
+	unsigned int nr_pages;		/* in each buffer */
+	bool mapped;			/* the pool maps its pages */
+	struct ipoib_rx_buf *bufs[];
+};
+
+struct ipoib_rq *ipoib_rq_create(struct ipoib_port *port, unsigned int size, unsigned int skip,
+				 unsigned int max_message);
+void ipoib_rq_destroy(struct ipoib_rq *rq);
+int ipoib_rq_post(struct ipoib_rq *rq);
 
 struct ipoib_qp_ops {
-	/* Notes in @skb who sent it. @buf is the start of the receive buffer. */
-	void (*describe)(struct ipoib_qp *qp, struct sk_buff *skb, const struct ib_wc *wc,
-			 const void *buf);
+	/* Takes a message, in the poll. @grh is what came before a datagram. */
+	void (*receive)(struct ipoib_qp *qp, struct sk_buff *skb, const struct ib_wc *wc,
+			const union rdma_network_hdr *grh);
 	/* A send has completed with @status. Returns whether the QP may send again. */
 	bool (*send_failed)(struct ipoib_qp *qp, enum ib_wc_status status);
 	/* The QP has broken. Any context. */
@@ -28,7 +82,6 @@ struct ipoib_qp {
 	struct ib_qp *ib;
 	struct ib_cq *cq;
 	struct ipoib_port *port;
-	struct ipoib_link *link;
 	struct ipoib_queue *queue;
 	const struct ipoib_qp_ops *ops;
 	struct ipoib_rq *rq;
@@ -45,15 +98,28 @@ struct ipoib_qp {
 	struct list_head node;		/* in its port's list */
 };
 
-void ipoib_qp_init(struct ipoib_qp *qp, struct ipoib_link *link, const struct ipoib_qp_ops *ops);
+static inline void ipoib_qp_fail(struct ipoib_qp *qp)
+{
+	if (READ_ONCE(qp->failed) || READ_ONCE(qp->flushing))
+		return;
+	WRITE_ONCE(qp->failed, true);
+	qp->ops->failed(qp);
+}
+
+void ipoib_qp_init(struct ipoib_qp *qp, struct ipoib_port *port, const struct ipoib_qp_ops *ops);
 int ipoib_qp_create(struct ipoib_qp *qp, struct ib_qp_init_attr *attr, unsigned int receives);
 void ipoib_qp_destroy(struct ipoib_qp *qp);
-void ipoib_qp_fail(struct ipoib_qp *qp);
-void ipoib_qp_log_failure(const struct ipoib_qp *qp, const char *what, const struct ib_wc *wc);
 void ipoib_qp_flush(struct ipoib_qp *qp);
 bool ipoib_qp_draining(const struct ipoib_qp *qp);
 bool ipoib_qp_drain(struct ipoib_qp *qp);
 void ipoib_qp_tick(struct ipoib_qp *qp);
 int ipoib_qp_moderate_all(struct ipoib_port *port, u16 frames, u16 usecs);
+
+/* rc.c: the QP and rings of a connection. */
+unsigned int ipoib_rc_max_message(const struct ipoib_port *port);
+bool ipoib_rc_has_srq(const struct ipoib_port *port);
+int ipoib_rc_create(struct ipoib_qp *qp, bool outbound);
+int ipoib_rc_start(struct ipoib_qp *qp);
+void ipoib_rc_destroy(struct ipoib_qp *qp);
 
 #endif

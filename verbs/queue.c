@@ -3,9 +3,7 @@
 #include <net/busy_poll.h>
 
 #include "ipoib_compat.h"
-#include "core/iface.h"
 #include "verbs/qp.h"
-#include "verbs/queue.h"
 
 static void queue_add_ready(struct ipoib_queue *queue, struct ipoib_qp *qp)
 {
@@ -76,8 +74,6 @@ static int queue_poll_qp(struct ipoib_queue *queue, struct ipoib_qp *qp, int max
 	for (i = 0; i < n; i++)
 		queue->wc[i].wr_cqe->done(qp->cq, &queue->wc[i]);
 	ipoib_rq_post(qp->rq);
-	if (unlikely(READ_ONCE(qp->sq.bql_done)))
-		ipoib_sq_settle(&qp->sq);
 	return max(n, 0);
 }
 
@@ -130,11 +126,11 @@ void ipoib_queue_detach(struct ipoib_qp *qp)
 	list_del_init(&qp->ready);
 	spin_unlock_irq(&queue->lock);
 
-	ipoib_path_enter();
+	ipoib_datapath_enter();
 	while (queue_poll_qp(queue, qp, IPOIB_POLL_BATCH))
 		;
 	ipoib_sq_settle(&qp->sq);
-	ipoib_path_exit();
+	ipoib_datapath_exit();
 
 	napi_enable(&queue->napi);
 

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The QP and rings of a connection. */
+#include "verbs/qp.h"
 #include "wire/ext.h"
-#include "core/iface.h"
-#include "verbs/rc.h"
 
 /* Without an SRQ each connection has its own buffers. Few peers send on one that we opened. */
 #define OWN_RING_IN	32

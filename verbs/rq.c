@@ -1,12 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Receive rings: pages in, socket buffers out. */
-#include "wire/cb.h"
 #include "ipoib_compat.h"
+#include "verbs/qp.h"
+#include "wire/cb.h"
 #include "wire/ext.h"
 #include "wire/packet.h"
-#include "core/iface.h"
-#include "verbs/qp.h"
-#include "verbs/rq.h"
 
 #define MAX_PAGES	DIV_ROUND_UP(IPOIB_EXT_MAX_MESSAGE, PAGE_SIZE)
 #define RECYCLE_PAGES	2048U
@@ -14,7 +12,7 @@
 /* A socket is charged for whole pages, so a message that would waste most of one is copied. */
 #define COPY_MAX	(PAGE_SIZE / 8)
 
-/* Leaves room for an Ethernet header, and aligns the IP header of either form. */
+/* Leaves room for a face's header, and aligns the IP header of either form. */
 #define HEADROOM	(16 - NET_IP_ALIGN)
 
 struct ipoib_rx_buf {
@@ -76,6 +74,7 @@ static void buf_receive(struct ipoib_qp *qp, struct ipoib_rx_buf *buf, const str
 	bool copy = len <= COPY_MAX;
 	const u8 *data = page_address(buf->pages[0]);
 	struct ib_device *ibdev = rq->port->ibdev;
+	union rdma_network_hdr grh;
 	struct sk_buff *skb;
 	bool ok = true;
 
@@ -89,8 +88,8 @@ static void buf_receive(struct ipoib_qp *qp, struct ipoib_rx_buf *buf, const str
 	ipoib_cb(skb)->rx.napi = &qp->queue->napi;
 
 	ib_dma_sync_single_for_cpu(ibdev, buf->sge[0].addr, first, DMA_FROM_DEVICE);
-	qp->ops->describe(qp, skb, wc, data);
-
+	if (rq->skip)
+		memcpy(&grh, data, sizeof(grh));
 	if (!copy)
 		head = ipoib_packet_head_len(data + rq->skip);
 	__skb_put_data(skb, data + rq->skip, head);
@@ -100,7 +99,7 @@ static void buf_receive(struct ipoib_qp *qp, struct ipoib_rx_buf *buf, const str
 		ib_dma_sync_single_for_device(ibdev, buf->sge[0].addr, first, DMA_FROM_DEVICE);
 
 	if (ok)
-		rq->port->up->receive(qp->link, skb);
+		qp->ops->receive(qp, skb, wc, &grh);
 	else
 		ipoib_drop(rq->port, skb, rx_drop_no_memory);
 }
@@ -114,7 +113,7 @@ static void buf_done(struct ib_cq *cq, struct ib_wc *wc)
 	WRITE_ONCE(rq->posted, rq->posted - 1);
 
 	if (unlikely(wc->status != IB_WC_SUCCESS)) {
-		ipoib_qp_log_failure(qp, "receive", wc);
+		ipoib_log_failure(qp, "receive", wc);
 		if (wc->status != IB_WC_WR_FLUSH_ERR)
 			ipoib_drop(rq->port, NULL, rx_drop_error);
 		ipoib_qp_fail(qp);

@@ -1,11 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Send rings: planned packets in, work requests out. */
 #include "verbs/ah.h"
-#include "wire/cb.h"
-#include "wire/layout.h"
-#include "core/iface.h"
 #include "verbs/qp.h"
-#include "verbs/sq.h"
+#include "wire/layout.h"
 
 #define CHAIN		16	/* work requests per doorbell */
 #define SIGNAL_EVERY	32
@@ -58,7 +55,7 @@ static bool sq_has_room(struct ipoib_sq *sq, const struct sk_buff *skb)
 static bool is_small(const struct sk_buff *skb)
 {
 	return ipoib_cb(skb)->tx.method == IPOIB_TX_WHOLE &&
-	       ipoib_layout_overhead(skb) + skb->len - ETH_HLEN <= IPOIB_PART_HEAD;
+	       ipoib_layout_len(skb) <= IPOIB_PART_HEAD;
 }
 
 static void sq_drop(struct ipoib_sq *sq, struct sk_buff *skb, enum ipoib_counter why)
@@ -218,9 +215,9 @@ static void sq_count(struct ipoib_sq *sq, const struct sk_buff *skb)
 
 /*
  * A small packet is copied and freed at once. Nobody then waits for its
- * completion, so most of those sends have none.
+ * completion, so most of those sends have none. Returns whether the ring keeps @skb.
  */
-static void sq_post(struct ipoib_sq *sq, struct sk_buff *skb)
+static bool sq_post(struct ipoib_sq *sq, struct sk_buff *skb)
 {
 	const struct ipoib_tx_cb *tx = &ipoib_cb(skb)->tx;
 	struct tx_slot *last = sq_slot(sq, sq->head + tx->parts - 1);
@@ -229,7 +226,7 @@ static void sq_post(struct ipoib_sq *sq, struct sk_buff *skb)
 
 	if (!copy && !slot_map(sq_qp(sq)->port->ibdev, last, skb)) {
 		sq_drop(sq, skb, IPOIB_C_tx_drop_no_memory);
-		return;
+		return false;
 	}
 	last->last = true;
 	last->ah = tx->ah;
@@ -257,13 +254,14 @@ static void sq_post(struct ipoib_sq *sq, struct sk_buff *skb)
 	sq->head += tx->parts;
 	if (copy)
 		consume_skb(skb);
+	return !copy;
 }
 
 /* Takes @skb, planned, with its reference to an address handle. Bottom halves are off. */
 void ipoib_sq_send(struct ipoib_sq *sq, struct sk_buff *skb)
 {
 	struct ipoib_tx_cb *tx = &ipoib_cb(skb)->tx;
-	bool own_txq;
+	bool own_txq, charge;
 
 	spin_lock(&sq->lock);
 	tx->bql_bytes = 0;
@@ -273,24 +271,23 @@ void ipoib_sq_send(struct ipoib_sq *sq, struct sk_buff *skb)
 	}
 
 	own_txq = tx->in_xmit && sq->txq == skb_get_tx_queue(sq_qp(sq)->port->dev, skb);
-	if (own_txq && !is_small(skb)) {
-		tx->bql_bytes = skb->len;
-		netdev_tx_sent_queue(sq->txq, skb->len);
-	}
+	charge = own_txq && !is_small(skb);
 
 	if (likely(skb_queue_empty(&sq->backlog) && sq_has_room(sq, skb))) {
-		sq_post(sq, skb);
-		/* Only the poll may tell BQL of a drop. */
-		if (unlikely(sq->bql_done))
-			ipoib_queue_schedule(sq_qp(sq));
-		goto unlock;
+		charge &= sq_post(sq, skb);
+	} else {
+		__skb_queue_tail(&sq->backlog, skb);
+		if (own_txq) {
+			netif_tx_stop_queue(sq->txq);
+			sq->stopped = true;
+			ipoib_count(sq_qp(sq)->port, tx_queue_stops);
+		}
 	}
 
-	__skb_queue_tail(&sq->backlog, skb);
-	if (own_txq) {
-		netif_tx_stop_queue(sq->txq);
-		sq->stopped = true;
-		ipoib_count(sq_qp(sq)->port, tx_queue_stops);
+	/* Not earlier, since only the poll could tell BQL of a drop. The lock keeps @skb. */
+	if (charge) {
+		tx->bql_bytes = skb->len;
+		netdev_tx_sent_queue(sq->txq, skb->len);
 	}
 unlock:
 	spin_unlock(&sq->lock);
@@ -357,7 +354,7 @@ static void slot_done(struct ib_cq *cq, struct ib_wc *wc)
 	}
 	sq->progress = jiffies;
 	if (unlikely(failed)) {
-		ipoib_qp_log_failure(qp, "send", wc);
+		ipoib_log_failure(qp, "send", wc);
 		if (!qp->ops->send_failed(qp, wc->status)) {
 			sq->open = false;
 			ipoib_qp_fail(qp);
@@ -367,22 +364,20 @@ static void slot_done(struct ib_cq *cq, struct ib_wc *wc)
 	spin_unlock(&sq->lock);
 }
 
-/* From the poll, or in its place: reports to BQL what no completion will. */
+/* The QP is no longer polled. Reports to BQL what no completion will. */
 void ipoib_sq_settle(struct ipoib_sq *sq)
 {
 	unsigned int i;
 
 	spin_lock(&sq->lock);
-	if (!READ_ONCE(sq_qp(sq)->attached)) {
-		for (i = sq->tail; i != sq->head; i++) {
-			struct tx_slot *slot = sq_slot(sq, i);
+	for (i = sq->tail; i != sq->head; i++) {
+		struct tx_slot *slot = sq_slot(sq, i);
 
-			if (!slot->last || !slot->skb)
-				continue;
-			sq->bql_done += ipoib_cb(slot->skb)->tx.bql_bytes;
-			ipoib_cb(slot->skb)->tx.bql_bytes = 0;
-			slot->lost = true;
-		}
+		if (!slot->last || !slot->skb)
+			continue;
+		sq->bql_done += ipoib_cb(slot->skb)->tx.bql_bytes;
+		ipoib_cb(slot->skb)->tx.bql_bytes = 0;
+		slot->lost = true;
 	}
 	sq_resume(sq);
 	spin_unlock(&sq->lock);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Counters, and the one way to drop a packet. */
-#include "core/iface.h"
-#include "verbs/stats.h"
+/* Counts what happens, and is the one way to drop a packet or report a failed completion. */
+#include "verbs/qp.h"
 
 #define CREATE_TRACE_POINTS
 #include "ipoib_trace.h"
@@ -17,6 +16,15 @@ void ipoib_stats_drop(struct ipoib_port *port, struct sk_buff *skb, enum ipoib_c
 	this_cpu_inc(port->stats->count[why]);
 	trace_ipoib_drop(port->dev, ipoib_counter_names[why], skb ? skb->len : 0);
 	kfree_skb(skb);
+}
+
+/* A flush only follows from a failure or a close, and says nothing of its own. */
+void ipoib_log_failure(const struct ipoib_qp *qp, const char *what, const struct ib_wc *wc)
+{
+	if (wc->status != IB_WC_WR_FLUSH_ERR && net_ratelimit())
+		netdev_warn(qp->port->dev, "%s %s failed: %s (status %d, vendor code 0x%02x)\n",
+			    qp->ib->qp_type == IB_QPT_UD ? "datagram" : "connection", what,
+			    ib_wc_status_msg(wc->status), wc->status, wc->vendor_err);
 }
 
 u64 ipoib_stats_read(const struct ipoib_port *port, enum ipoib_counter counter)
@@ -38,6 +46,7 @@ static u64 sum_range(const struct ipoib_port *port, unsigned int first, unsigned
 	return sum;
 }
 
+/* Every face keeps its port first in its private data. */
 void ipoib_stats_get64(struct net_device *dev, struct rtnl_link_stats64 *stats)
 {
 	const struct ipoib_port *port = netdev_priv(dev);

@@ -13,7 +13,9 @@ enum ipoib_counter {
 	IPOIB_NR_COUNTERS
 };
 
+struct ib_wc;
 struct ipoib_port;
+struct ipoib_qp;
 
 struct ipoib_stats {
 	unsigned long count[IPOIB_NR_COUNTERS];
@@ -26,6 +28,7 @@ struct ipoib_stats {
 extern const char *const ipoib_counter_names[IPOIB_NR_COUNTERS];
 
 void ipoib_stats_drop(struct ipoib_port *port, struct sk_buff *skb, enum ipoib_counter why);
+void ipoib_log_failure(const struct ipoib_qp *qp, const char *what, const struct ib_wc *wc);
 u64 ipoib_stats_read(const struct ipoib_port *port, enum ipoib_counter counter);
 void ipoib_stats_get64(struct net_device *dev, struct rtnl_link_stats64 *stats);
 

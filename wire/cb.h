@@ -30,12 +30,15 @@ enum ipoib_tx_method {
 	IPOIB_TX_LSO,			/* into TCP segments, by the adapter */
 };
 
-/* Until it is posted, a packet to send is an Ethernet frame. */
+/* A packet to send starts with its face's own header, which only an extended message carries. */
 struct ipoib_tx_cb {
 	u8 in_xmit:1;			/* its transmit queue is locked */
-	u8 control:1;			/* rewritten: standard form, by UD */
-	u8 by_ip:1;			/* its destination MAC names only the peer */
+	u8 ud_only:1;			/* and in the standard form, as ARP must go */
+	u8 by_ip:1;			/* sets IPOIB_FRAME_BY_IP */
+	u8 to_many:1;			/* so no error may be sent about it */
 	u8 extended:1;
+	u8 offset;			/* these two are the parsed packet's */
+	__be16 proto;
 
 	/* The plan, made once the way is chosen. */
 	u8 method;

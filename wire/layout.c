@@ -1,22 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Lays a frame out as messages, following the plan in its control block. The
- * frame itself is never written to, so it may be a clone.
+ * Lays a packet out as messages, following the plan in its control block. The
+ * buffer itself is never written to, so it may be a clone.
  */
 #include <linux/tcp.h>
 #include <net/ip.h>
 #include <net/ip6_checksum.h>
 #include <net/tcp.h>
 
-#include "wire/cb.h"
-#include "wire/ext.h"
 #include "wire/layout.h"
-
-/* What a message needs beside the frame's payload. */
-unsigned int ipoib_layout_overhead(const struct sk_buff *skb)
-{
-	return IPOIB_ENCAP_LEN + (ipoib_cb(skb)->tx.extended ? IPOIB_EXT_OVERHEAD : 0);
-}
 
 static void *put_encap(void *at, __be16 type)
 {
@@ -41,14 +33,14 @@ static void describe_offloads(struct ipoib_ext_frame *frame, const struct sk_buf
 	}
 }
 
-/* Writes all that precedes the frame's payload, and returns where that goes. */
+/* Writes all that precedes the packet, and returns where that goes. */
 static void *put_link_headers(void *at, const struct sk_buff *skb)
 {
 	const struct ipoib_tx_cb *tx = &ipoib_cb(skb)->tx;
 	struct ipoib_ext_frame *frame;
 
 	if (!tx->extended)
-		return put_encap(at, skb_eth_hdr(skb)->h_proto);
+		return put_encap(at, tx->proto);
 
 	frame = put_encap(at, htons(IPOIB_EXT_ETHERTYPE));
 	*frame = (struct ipoib_ext_frame) {
@@ -66,8 +58,7 @@ static void *put_link_headers(void *at, const struct sk_buff *skb)
 static void *lay_piece(struct ipoib_part *part, void *at, const struct sk_buff *skb,
 		       unsigned int index, u16 id)
 {
-	unsigned int overhead = ipoib_layout_overhead(skb);
-	unsigned int total = overhead + skb->len - ETH_HLEN;
+	unsigned int overhead = ipoib_layout_overhead(skb), total = ipoib_layout_len(skb);
 	unsigned int step = ipoib_cb(skb)->tx.step, start = index * step;
 	struct ipoib_ext_piece *piece = put_encap(at, htons(IPOIB_EXT_ETHERTYPE));
 
@@ -127,7 +118,7 @@ static void *lay_segment(struct ipoib_part *part, void *at, const struct sk_buff
 	const struct ipoib_tx_cb *tx = &ipoib_cb(skb)->tx;
 	void *net = put_link_headers(at, skb);
 
-	memcpy(net, skb->data + ETH_HLEN, tx->hdr_len);
+	memcpy(net, skb->data + tx->offset, tx->hdr_len);
 	part->offset += tx->hdr_len + index * tx->step;
 	part->len = skb->len - part->offset;
 
@@ -138,17 +129,17 @@ static void *lay_segment(struct ipoib_part *part, void *at, const struct sk_buff
 	return net + tx->hdr_len;
 }
 
-/* Writes the headers of message @index to @head. The pieces of one frame share @id. */
+/* Writes the headers of message @index to @head. The pieces of one packet share @id. */
 void ipoib_layout_part(struct ipoib_part *part, void *head, const struct sk_buff *skb,
 		       unsigned int index, u16 id)
 {
 	void *end;
 
-	part->offset = ETH_HLEN;
+	part->offset = ipoib_cb(skb)->tx.offset;
 
 	switch (ipoib_cb(skb)->tx.method) {
 	case IPOIB_TX_WHOLE:
-		part->len = skb->len - ETH_HLEN;
+		part->len = skb->len - part->offset;
 		end = put_link_headers(head, skb);
 		break;
 	case IPOIB_TX_SPLIT:

@@ -2,7 +2,8 @@
 #ifndef _IPOIB_LAYOUT_H
 #define _IPOIB_LAYOUT_H
 
-#include <linux/skbuff.h>
+#include "wire/cb.h"
+#include "wire/ext.h"
 
 /* Room for a part's headers, or for a whole small packet. */
 #define IPOIB_PART_HEAD		256
@@ -10,14 +11,25 @@
 /* The most parts of one packet: 64 KiB of TCP at a datagram size of 1024. */
 #define IPOIB_MAX_PARTS		80
 
-/* One message: headers that we write, then a range of the frame. */
+/* One message: headers that we write, then a range of the buffer. */
 struct ipoib_part {
 	unsigned int head_len;
 	unsigned int offset;
 	unsigned int len;
 };
 
-unsigned int ipoib_layout_overhead(const struct sk_buff *skb);
+/* What a message needs beside the packet. */
+static inline unsigned int ipoib_layout_overhead(const struct sk_buff *skb)
+{
+	return IPOIB_ENCAP_LEN + (ipoib_cb(skb)->tx.extended ? IPOIB_EXT_OVERHEAD : 0);
+}
+
+/* The length of the packet as one message. */
+static inline unsigned int ipoib_layout_len(const struct sk_buff *skb)
+{
+	return ipoib_layout_overhead(skb) + skb->len - ipoib_cb(skb)->tx.offset;
+}
+
 void ipoib_layout_part(struct ipoib_part *part, void *head, const struct sk_buff *skb,
 		       unsigned int index, u16 id);
 

@@ -145,6 +145,7 @@ int ipoib_packet_parse(struct ipoib_packet *pkt, const struct sk_buff *skb, unsi
 {
 	pkt->class = IPOIB_CLASS_DATA;
 	pkt->proto = proto;
+	pkt->offset = offset;
 	pkt->transport = 0;
 	pkt->len = skb->len - offset;
 
@@ -164,7 +165,7 @@ bool ipoib_checksum_is_plain(const struct sk_buff *skb, const struct ipoib_packe
 							      sizeof(struct ipv6hdr);
 
 	return pkt->transport && skb->ip_summed == CHECKSUM_PARTIAL &&
-	       skb_checksum_start_offset(skb) == ETH_HLEN + ip_len &&
+	       skb_checksum_start_offset(skb) == pkt->offset + ip_len &&
 	       skb->csum_offset == (pkt->transport == IPPROTO_TCP ? offsetof(struct tcphdr, check) :
 								    offsetof(struct udphdr, check));
 }

@@ -18,6 +18,7 @@ enum ipoib_class {
 struct ipoib_packet {
 	enum ipoib_class class;
 	__be16 proto;
+	u8 offset;			/* of its first byte in the buffer */
 	u8 transport;			/* TCP or UDP if it follows a plain IP header, or 0 */
 	bool first_hop;			/* by its TTL, no router has forwarded it */
 	unsigned int hdr_len;		/* of the IP and @transport headers */
@@ -40,13 +41,10 @@ static inline bool ipoib_packet_is_control(const struct ipoib_packet *pkt)
 int ipoib_packet_parse(struct ipoib_packet *pkt, const struct sk_buff *skb, unsigned int offset,
 		       __be16 proto);
 
-/* For a packet that starts with an Ethernet header. */
-static inline int ipoib_packet_parse_frame(struct ipoib_packet *pkt, const struct sk_buff *skb)
-{
-	return ipoib_packet_parse(pkt, skb, ETH_HLEN, ((struct ethhdr *)skb->data)->h_proto);
-}
-
 bool ipoib_checksum_is_plain(const struct sk_buff *skb, const struct ipoib_packet *pkt);
+bool ipoib_may_fragment(const struct sk_buff *skb, const struct ipoib_packet *pkt, bool to_many);
+int ipoib_fragment(struct sk_buff *skb, const struct ipoib_packet *pkt, unsigned int mtu,
+		   struct sk_buff_head *fragments);
 
 #define IPOIB_HEAD_MAX 256
 

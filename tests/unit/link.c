@@ -3,6 +3,8 @@
 #include "../../wire/addr.c"
 #include "../../eth/station.c"
 #include "../../core/table.c"
+#include "core/recv.h"
+#include "eth/binding_table.h"
 #include "link.h"
 
 /* The driver's own would define its tracepoints a second time. */
@@ -14,16 +16,16 @@ void ipoib_stats_drop(struct ipoib_port *port, struct sk_buff *skb, enum ipoib_c
 
 u64 test_link_counter(struct kunit *test, enum ipoib_counter counter)
 {
-	const struct ipoib_link *link = test->priv;
+	const struct ipoib_segment *seg = test->priv;
 	u64 sum = 0;
 	int cpu;
 
 	for_each_possible_cpu(cpu)
-		sum += per_cpu_ptr(link->port->stats, cpu)->count[counter];
+		sum += per_cpu_ptr(seg->port->stats, cpu)->count[counter];
 	return sum;
 }
 
-/* The tables call upward and sideways, where there is nobody. */
+/* The tables call down and sideways, where there is nobody. */
 
 void ipoib_group_listen(struct ipoib_link *link, const struct in6_addr *ip, unsigned long time)
 {
@@ -38,51 +40,58 @@ static void ignore_work(struct ipoib_work *work)
 {
 }
 
-static const struct ipoib_upcalls upcalls = { .notify = ignore_event };
-
 int test_link_create(struct kunit *test)
 {
+	struct ipoib_segment *seg = kunit_kzalloc(test, sizeof(*seg), GFP_KERNEL);
 	struct ipoib_link *link = kunit_kzalloc(test, sizeof(*link), GFP_KERNEL);
-	struct ipoib_port *port = kunit_kzalloc(test, sizeof(*port), GFP_KERNEL);
+	struct ipoib_eth *eth = kunit_kzalloc(test, sizeof(*eth), GFP_KERNEL);
+	struct ipoib_port *port;
 
-	KUNIT_ASSERT_TRUE(test, link && port);
+	KUNIT_ASSERT_TRUE(test, seg && link && eth);
+	port = &eth->iface.port;
 	port->dev = alloc_etherdev(0);
 	port->stats = alloc_percpu(struct ipoib_stats);
 	port->wq = alloc_ordered_workqueue("ipoib_test", 0);
 	KUNIT_ASSERT_TRUE(test, port->dev && port->stats && port->wq);
 
 	eth_hw_addr_random(port->dev);
-	port->up = &upcalls;
-	port->settings.learning = true;
-	port->settings.max_bindings = IPOIB_DEFAULT_BINDINGS;
-	port->settings.ageing = 300;
+	eth->iface.notify = ignore_event;
+	eth->iface.settings.ageing = 300;
+	eth->settings.learning = true;
+	eth->settings.max_bindings = IPOIB_DEFAULT_BINDINGS;
 
-	link->port = port;
+	*link = (struct ipoib_link){ &eth->iface, port, seg, .reasm = ipoib_reasm_create() };
+	*seg = (struct ipoib_segment){ eth, link, port };
 	spin_lock_init(&link->lock);
-	ipoib_work_init(&link->agent.work, link->port->wq, ignore_work);
-	KUNIT_ASSERT_EQ(test, ipoib_stations_init(link), 0);
-	KUNIT_ASSERT_EQ(test, ipoib_bindings_init(link), 0);
+	spin_lock_init(&seg->lock);
+	ipoib_work_init(&seg->errands, port->wq, ignore_work);
+	seg->stations = ipoib_stations_create();
+	seg->bindings = ipoib_bindings_create();
+	KUNIT_ASSERT_TRUE(test, link->reasm && seg->stations && seg->bindings);
 
-	test->priv = link;
+	test->priv = seg;
 	return 0;
 }
 
 void test_link_destroy(struct kunit *test)
 {
-	struct ipoib_link *link = test->priv;
+	struct ipoib_segment *seg = test->priv;
 
-	if (!link)
+	if (!seg)
 		return;
 
-	ipoib_reasm_expire(link, true);
-	ipoib_bindings_fini(link);
-	KUNIT_EXPECT_EQ(test, link->bindings.nr_static, 0);
-	KUNIT_EXPECT_NULL(test, link->bindings.greediest);
-	KUNIT_EXPECT_TRUE(test, bitmap_empty(link->bindings.lengths, IPOIB_HOST_PREFIX));
-	ipoib_stations_fini(link);
-	KUNIT_EXPECT_EQ(test, link->stations.nr_remote, 0);
+	ipoib_reasm_expire(seg->link, true);
+	kfree(seg->link->reasm);
+	ipoib_bindings_flush(seg, true);
+	KUNIT_EXPECT_EQ(test, seg->bindings->nr_static, 0);
+	KUNIT_EXPECT_NULL(test, seg->bindings->greediest);
+	KUNIT_EXPECT_TRUE(test, bitmap_empty(seg->bindings->lengths, IPOIB_HOST_PREFIX));
+	ipoib_bindings_destroy(seg);
 
-	destroy_workqueue(link->port->wq);
-	free_percpu(link->port->stats);
-	free_netdev(link->port->dev);
+	/* This warns unless its count of remote stations comes to zero. */
+	ipoib_stations_destroy(seg);
+
+	destroy_workqueue(seg->port->wq);
+	free_percpu(seg->port->stats);
+	free_netdev(seg->port->dev);
 }

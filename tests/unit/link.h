@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A link with tables and counters, but no device or fabric under it. */
+/* A segment and its link, with tables and counters, but no device or fabric under them. */
 #ifndef _TEST_LINK_H
 #define _TEST_LINK_H
 
-#include "ipoib_neigh.h"
+#include "eth/peer.h"
 #include "unit.h"
 
-/* A suite's init and exit. The link is the test's priv. */
+/* A suite's init and exit. The segment is the test's priv. */
 int test_link_create(struct kunit *test);
 void test_link_destroy(struct kunit *test);
 

@@ -3,24 +3,24 @@
 
 #include "../../eth/learn.c"
 #include "../../ipoib_mac_fixup.c"
-#include "../../eth/static.c"
 #include "link.h"
 
 #define NOBODY		0
 #define STATION(n)	((const u8 [ETH_ALEN]) { 2, [5] = (n) })
 
-static struct ipoib_link *link_of(struct kunit *test)
+static struct ipoib_segment *segment_of(struct kunit *test)
 {
 	return test->priv;
 }
 
 static struct ipoib_peer *new_peer(struct kunit *test)
 {
-	struct ipoib_peer *peer = kunit_kzalloc(test, sizeof(*peer), GFP_KERNEL);
+	size_t size = sizeof(struct ipoib_peer) + sizeof(struct ipoib_eth_peer);
+	struct ipoib_peer *peer = kunit_kzalloc(test, size, GFP_KERNEL);
 
 	KUNIT_ASSERT_NOT_NULL(test, peer);
-	peer->link = link_of(test);
-	INIT_LIST_HEAD(&peer->stations);
+	peer->link = segment_of(test)->link;
+	INIT_LIST_HEAD(&ipoib_eth_peer(peer)->stations);
 	return peer;
 }
 
@@ -28,16 +28,16 @@ static struct ipoib_peer *new_peer(struct kunit *test)
 static void see(struct kunit *test, const struct in6_addr *ip, u8 n, struct ipoib_peer *peer,
 		enum ipoib_evidence evidence)
 {
-	struct ipoib_link *link = link_of(test);
+	struct ipoib_segment *seg = segment_of(test);
 	struct ipoib_station *station;
 	bool arrived;
 
-	ipoib_path_enter();
-	station = peer ? ipoib_station_remote(link, STATION(n), peer, true) :
-			 ipoib_station_local(link, STATION(n), &arrived);
+	ipoib_datapath_enter();
+	station = peer ? ipoib_station_remote(seg, STATION(n), peer, true) :
+			 ipoib_station_local(seg, STATION(n), &arrived);
 	if (!IS_ERR_OR_NULL(station))
-		ipoib_binding_learn(link, ip, station, evidence, IPOIB_ROLE_HOST);
-	ipoib_path_exit();
+		ipoib_binding_learn(seg, ip, station, evidence, IPOIB_ROLE_HOST);
+	ipoib_datapath_exit();
 	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, station);
 }
 
@@ -62,7 +62,7 @@ static void claim_many(struct kunit *test, u8 n, struct ipoib_peer *peer, u16 co
 static struct ipoib_static line_for(struct kunit *test, const char *ip, unsigned int len, u8 n,
 				    const char *via)
 {
-	struct ipoib_static line = { .key = { *ip_of(test, ip), len }, .link = link_of(test) };
+	struct ipoib_static line = { .key = { *ip_of(test, ip), len }, .seg = segment_of(test) };
 
 	if (ipoib_ip_is_v4(&line.key.ip))
 		line.key.len += IPOIB_V4_PREFIX;
@@ -84,16 +84,16 @@ static void add_static(struct kunit *test, const char *ip, unsigned int len, u8 
 }
 
 static int look_up(struct kunit *test, const char *text,
-		   struct ipoib_station *(*fn)(struct ipoib_link *link, const struct in6_addr *ip))
+		   struct ipoib_station *(*fn)(struct ipoib_segment *, const struct in6_addr *))
 {
 	struct in6_addr *ip = ip_of(test, text);
 	struct ipoib_station *station;
 	int n;
 
-	ipoib_path_enter();
-	station = fn(link_of(test), ip);
+	ipoib_datapath_enter();
+	station = fn(segment_of(test), ip);
 	n = station ? station->mac[5] : NOBODY;
-	ipoib_path_exit();
+	ipoib_datapath_exit();
 	return n;
 }
 
@@ -112,9 +112,9 @@ static bool may_claim(struct kunit *test, const char *text, u8 n)
 	struct in6_addr *ip = ip_of(test, text);
 	bool allowed;
 
-	ipoib_path_enter();
-	allowed = ipoib_binding_allows(link_of(test), ip, STATION(n));
-	ipoib_path_exit();
+	ipoib_datapath_enter();
+	allowed = ipoib_binding_allows(segment_of(test), ip, STATION(n));
+	ipoib_datapath_exit();
 	return allowed;
 }
 
@@ -123,10 +123,10 @@ static unsigned int held_by(struct kunit *test, u8 n)
 	struct ipoib_station *station;
 	unsigned int count;
 
-	ipoib_path_enter();
-	station = ipoib_station_find(link_of(test), STATION(n));
+	ipoib_datapath_enter();
+	station = ipoib_station_find(segment_of(test), STATION(n));
 	count = station ? station->nr_learnt : 0;
-	ipoib_path_exit();
+	ipoib_datapath_exit();
 	return count;
 }
 
@@ -144,7 +144,7 @@ static void longest_prefix_wins(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, guest_for(test, "192.0.2.128"), 3);
 	KUNIT_EXPECT_EQ(test, guest_for(test, "192.0.2.200"), 4);
 
-	KUNIT_EXPECT_EQ(test, ipoib_binding_delete(link_of(test), &half.key), 0);
+	KUNIT_EXPECT_EQ(test, ipoib_binding_delete(segment_of(test), &half.key), 0);
 	KUNIT_EXPECT_EQ(test, guest_for(test, "192.0.2.128"), 2);
 }
 
@@ -178,7 +178,7 @@ static void static_replaces_learnt_and_is_never_overridden(struct kunit *test)
 
 	claim(test, "192.0.2.1", 1, NULL);
 	claim(test, "192.0.2.1", 3, new_peer(test));
-	ipoib_bindings_flush(link_of(test), false);
+	ipoib_bindings_flush(segment_of(test), false);
 	KUNIT_EXPECT_EQ(test, guest_for(test, "192.0.2.1"), 2);
 	KUNIT_EXPECT_EQ(test, test_link_counter(test, IPOIB_C_binding_conflicts), 2);
 	KUNIT_EXPECT_FALSE(test, may_claim(test, "192.0.2.1", 1));
@@ -195,7 +195,7 @@ static void cancelled_lines_leave_the_table_as_it_was(struct kunit *test)
 	};
 	int i;
 
-	link_of(test)->port->settings.max_bindings = 2;
+	segment_of(test)->eth->settings.max_bindings = 2;
 	claim(test, "192.0.2.1", 1, NULL);
 	for (i = 0; i < ARRAY_SIZE(lines); i++)
 		KUNIT_EXPECT_EQ(test, ipoib_static_reserve(&lines[i]), i < 3 ? 0 : -ENOSPC);
@@ -203,8 +203,8 @@ static void cancelled_lines_leave_the_table_as_it_was(struct kunit *test)
 		ipoib_static_cancel(&lines[i]);
 
 	KUNIT_EXPECT_EQ(test, guest_for(test, "192.0.2.1"), 1);
-	KUNIT_EXPECT_EQ(test, link_of(test)->bindings.table.count, 1);
-	KUNIT_EXPECT_EQ(test, link_of(test)->bindings.nr_static, 0);
+	KUNIT_EXPECT_EQ(test, segment_of(test)->bindings->table.count, 1);
+	KUNIT_EXPECT_EQ(test, segment_of(test)->bindings->nr_static, 0);
 }
 
 static void data_moves_a_binding_only_to_this_host(struct kunit *test)
@@ -229,12 +229,12 @@ static void only_host_addresses_are_learnt(struct kunit *test)
 
 	for (i = 0; i < ARRAY_SIZE(others); i++)
 		claim(test, others[i], 1, NULL);
-	KUNIT_EXPECT_EQ(test, link_of(test)->bindings.table.count, 0);
+	KUNIT_EXPECT_EQ(test, segment_of(test)->bindings->table.count, 0);
 }
 
 static void without_learning_a_guest_has_only_its_static_addresses(struct kunit *test)
 {
-	link_of(test)->port->settings.learning = false;
+	segment_of(test)->eth->settings.learning = false;
 	add_static(test, "192.0.2.0", 28, 1, NULL);
 	claim(test, "192.0.2.20", 1, NULL);
 
@@ -246,7 +246,7 @@ static void without_learning_a_guest_has_only_its_static_addresses(struct kunit 
 
 static void flood_stops_at_the_limit_and_displaces_nobody(struct kunit *test)
 {
-	link_of(test)->port->settings.max_bindings = 64;
+	segment_of(test)->eth->settings.max_bindings = 64;
 	claim_many(test, 1, NULL, 4);
 	claim_many(test, 2, new_peer(test), 4);
 	claim_many(test, 3, new_peer(test), 200);
@@ -259,7 +259,7 @@ static void flood_stops_at_the_limit_and_displaces_nobody(struct kunit *test)
 
 static void newcomer_takes_its_room_from_the_greediest(struct kunit *test)
 {
-	link_of(test)->port->settings.max_bindings = 64;
+	segment_of(test)->eth->settings.max_bindings = 64;
 	claim_many(test, 1, NULL, 4);
 	claim_many(test, 2, NULL, 200);
 	claim_many(test, 3, NULL, 200);
@@ -274,19 +274,19 @@ static void local_guest_finds_room_among_modest_peers(struct kunit *test)
 	struct ipoib_peer *peer = new_peer(test);
 	u8 n;
 
-	link_of(test)->port->settings.max_bindings = 16;
+	segment_of(test)->eth->settings.max_bindings = 16;
 	for (n = 1; n <= 17; n++)
 		claim_many(test, n, peer, 1);
 	KUNIT_EXPECT_EQ(test, held_by(test, 17), 0);
 
 	claim(test, "192.0.2.1", 100, NULL);
 	KUNIT_EXPECT_EQ(test, guest_for(test, "192.0.2.1"), 100);
-	KUNIT_EXPECT_EQ(test, link_of(test)->bindings.table.count, 16);
+	KUNIT_EXPECT_EQ(test, segment_of(test)->bindings->table.count, 16);
 }
 
 static void silent_guest_is_asked_before_it_ages_out(struct kunit *test)
 {
-	struct ipoib_link *link = link_of(test);
+	struct ipoib_segment *seg = segment_of(test);
 	struct ipoib_binding *binding;
 	unsigned long id;
 	int i;
@@ -294,16 +294,16 @@ static void silent_guest_is_asked_before_it_ages_out(struct kunit *test)
 	claim(test, "192.0.2.1", 1, NULL);
 	claim(test, "192.0.2.2", 2, new_peer(test));
 	add_static(test, "192.0.2.3", 32, 3, NULL);
-	xa_for_each(&link->bindings.table.all, id, binding)
+	xa_for_each(&seg->bindings->table.all, id, binding)
 		binding->seen -= 301 * HZ;
 
 	for (i = 0; i < MAX_ASKS; i++)
-		ipoib_bindings_age(link);
+		ipoib_bindings_age(seg);
 	KUNIT_EXPECT_EQ(test, holder_of(test, "192.0.2.1"), 1);
 	KUNIT_EXPECT_EQ(test, holder_of(test, "192.0.2.2"), NOBODY);
-	KUNIT_EXPECT_TRUE(test, xa_marked(&link->bindings.table.all, IPOIB_BINDING_TODO));
+	KUNIT_EXPECT_TRUE(test, xa_marked(&seg->bindings->table.all, IPOIB_BINDING_TODO));
 
-	ipoib_bindings_age(link);
+	ipoib_bindings_age(seg);
 	KUNIT_EXPECT_EQ(test, holder_of(test, "192.0.2.1"), NOBODY);
 	KUNIT_EXPECT_EQ(test, holder_of(test, "192.0.2.3"), 3);
 }

@@ -65,7 +65,7 @@ static int parse_split(struct kunit *test, struct ipoib_packet *pkt, const u8 *f
 	}
 
 	memset(pkt, 0, sizeof(*pkt));
-	err = ipoib_packet_parse_frame(pkt, skb);
+	err = ipoib_packet_parse(pkt, skb, ETH_HLEN, skb_eth_hdr(skb)->h_proto);
 	kfree_skb(skb);
 	return err;
 }

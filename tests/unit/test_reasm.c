@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
-#include "../../core/reasm.c"
+#include "../../core/recv.c"
 #include "link.h"
 
 /* A message's bytes follow from its sender and their place. */
@@ -9,6 +9,11 @@ struct message {
 	u16 id;
 	u16 total;
 };
+
+static struct ipoib_link *link_of(struct kunit *test)
+{
+	return ((struct ipoib_segment *)test->priv)->link;
+}
 
 static u8 byte_at(const struct message *msg, unsigned int offset)
 {
@@ -32,9 +37,9 @@ static bool add_piece(struct kunit *test, struct message msg, u16 offset, u16 le
 		skb_put_u8(skb, byte_at(&msg, offset + i));
 	KUNIT_ASSERT_EQ(test, ipoib_ext_check_piece(piece, sizeof(*piece) + len), 0);
 
-	ipoib_path_enter();
-	skb = ipoib_reasm_add(test->priv, skb);
-	ipoib_path_exit();
+	ipoib_datapath_enter();
+	skb = reasm_add(link_of(test), skb);
+	ipoib_datapath_exit();
 	if (!skb)
 		return false;
 
@@ -90,9 +95,9 @@ static void sender_that_never_finishes_holds_one_slot(struct kunit *test)
 	u16 id;
 
 	add_piece(test, msg, 0, 100);
-	for (id = 0; id <= 2 * IPOIB_REASM_SLOTS; id++)
+	for (id = 0; id <= 2 * REASM_SLOTS; id++)
 		add_piece(test, (struct message) { 3, id, 200 }, 0, 100);
-	KUNIT_EXPECT_EQ(test, drops(test), 2 * IPOIB_REASM_SLOTS);
+	KUNIT_EXPECT_EQ(test, drops(test), 2 * REASM_SLOTS);
 	KUNIT_EXPECT_TRUE(test, add_piece(test, msg, 100, 100));
 }
 
@@ -100,21 +105,21 @@ static void one_sender_too_many_costs_the_oldest_message(struct kunit *test)
 {
 	struct message msg = { .total = 200 };
 
-	for (msg.sender = 0; msg.sender <= IPOIB_REASM_SLOTS; msg.sender++)
+	for (msg.sender = 0; msg.sender <= REASM_SLOTS; msg.sender++)
 		add_piece(test, msg, 0, 100);
-	for (msg.sender = 0; msg.sender <= IPOIB_REASM_SLOTS; msg.sender++)
+	for (msg.sender = 0; msg.sender <= REASM_SLOTS; msg.sender++)
 		KUNIT_EXPECT_EQ(test, add_piece(test, msg, 100, 100), msg.sender > 0);
 }
 
 static void unfinished_message_expires(struct kunit *test)
 {
 	struct message old = { 2, 1, 200 }, fresh = { 3, 1, 200 };
-	struct ipoib_link *link = test->priv;
+	struct ipoib_link *link = link_of(test);
 
 	add_piece(test, old, 0, 100);
 	add_piece(test, fresh, 0, 100);
-	link->reasm.slots[0].started = jiffies - REASM_TIME - 1;
-	link->reasm.slots[1].started = jiffies + 60 * HZ;
+	link->reasm->slots[0].started = jiffies - REASM_TIME - 1;
+	link->reasm->slots[1].started = jiffies + 60 * HZ;
 	ipoib_reasm_expire(link, false);
 
 	KUNIT_EXPECT_FALSE(test, add_piece(test, old, 100, 100));

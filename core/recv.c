@@ -1,12 +1,30 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Puts link-level pieces together. They must come in order, as datagrams on one path do. */
-#include "wire/cb.h"
-#include "wire/ext.h"
-#include "core/link.h"
-#include "core/reasm.h"
+/*
+ * Receive: discards our own multicast, puts link-level pieces together, and
+ * gives the face whole messages. Pieces must come in order, as on one path they do.
+ */
+#include "core/recv.h"
 
+#define REASM_SLOTS	64
 #define REASM_TIME	HZ
 #define PIECE_HLEN	(IPOIB_ENCAP_LEN + sizeof(struct ipoib_ext_piece))
+
+/* A sender posts a message's pieces together, so it needs one slot at a time. */
+struct ipoib_reasm_slot {
+	struct sk_buff *skb;		/* its control block says whose it is */
+	u16 id;
+	u16 total;
+	unsigned long started;
+};
+
+struct ipoib_reasm {
+	struct ipoib_reasm_slot slots[REASM_SLOTS];
+};
+
+struct ipoib_reasm *ipoib_reasm_create(void)
+{
+	return kzalloc(sizeof(struct ipoib_reasm), GFP_KERNEL);
+}
 
 static bool same_sender(const struct sk_buff *a, const struct sk_buff *b)
 {
@@ -26,9 +44,9 @@ static void slot_abandon(struct ipoib_link *link, struct ipoib_reasm_slot *slot)
 /* The sender's slot, or else a free one, or else the oldest. */
 static struct ipoib_reasm_slot *slot_for(struct ipoib_link *link, const struct sk_buff *skb)
 {
-	struct ipoib_reasm_slot *slot, *best = link->reasm.slots;
+	struct ipoib_reasm_slot *slot, *best = link->reasm->slots;
 
-	for (slot = best; slot < link->reasm.slots + IPOIB_REASM_SLOTS; slot++) {
+	for (slot = best; slot < link->reasm->slots + REASM_SLOTS; slot++) {
 		if (slot->skb && same_sender(slot->skb, skb))
 			return slot;
 		if (best->skb && (!slot->skb || time_before(slot->started, best->started)))
@@ -50,7 +68,7 @@ static void slot_start(struct ipoib_link *link, struct ipoib_reasm_slot *slot,
 }
 
 /* Takes a checked piece, and returns the message if that completes it. */
-struct sk_buff *ipoib_reasm_add(struct ipoib_link *link, struct sk_buff *skb)
+static struct sk_buff *reasm_add(struct ipoib_link *link, struct sk_buff *skb)
 {
 	const struct ipoib_ext_piece *piece = (void *)skb->data + IPOIB_ENCAP_LEN;
 	unsigned int len = skb->len - PIECE_HLEN;
@@ -86,8 +104,60 @@ void ipoib_reasm_expire(struct ipoib_link *link, bool all)
 	struct ipoib_reasm_slot *slot;
 
 	spin_lock_bh(&link->lock);
-	for (slot = link->reasm.slots; slot < link->reasm.slots + IPOIB_REASM_SLOTS; slot++)
+	for (slot = link->reasm->slots; slot < link->reasm->slots + REASM_SLOTS; slot++)
 		if (all || ipoib_older(&slot->started, REASM_TIME))
 			slot_abandon(link, slot);
 	spin_unlock_bh(&link->lock);
+}
+
+/* Returns the message that @skb is or completes, if any. */
+static struct sk_buff *reassemble(struct ipoib_link *link, struct sk_buff *skb)
+{
+	const void *piece = skb->data + IPOIB_ENCAP_LEN;
+
+	if (likely(ipoib_message_type(skb) != htons(IPOIB_EXT_ETHERTYPE) ||
+		   ipoib_message_kind(skb) != IPOIB_EXT_PIECE))
+		return skb;
+
+	if (ipoib_ext_check_piece(piece, skb->len - IPOIB_ENCAP_LEN)) {
+		ipoib_drop(link->port, skb, rx_drop_malformed);
+		return NULL;
+	}
+	return reasm_add(link, skb);
+}
+
+static bool is_our_own(const struct ipoib_link *link, const struct ipoib_rx_cb *rx)
+{
+	if (!rx->has_gid)
+		return rx->from.qpn == link->local.addr.qpn && rx->lid == link->local.lid;
+	return ipoib_addr_equal(&rx->from, &link->local.addr) ||
+	       (rx->multicast && ipoib_addr_equal(&rx->from, &link->twin));
+}
+
+/* Takes a message that has at least its link-level headers in the linear area. */
+void ipoib_recv(struct ipoib_link *link, struct sk_buff *skb)
+{
+	if (unlikely(!ipoib_link_is_up(link))) {
+		ipoib_drop(link->port, skb, rx_drop_link_down);
+		return;
+	}
+	if (is_our_own(link, &ipoib_cb(skb)->rx)) {
+		ipoib_count(link->port, rx_looped);
+		consume_skb(skb);
+		return;
+	}
+	if (unlikely(skb->len <= IPOIB_ENCAP_LEN)) {
+		ipoib_drop(link->port, skb, rx_drop_short);
+		return;
+	}
+
+	skb = reassemble(link, skb);
+	if (skb)
+		link->iface->face->receive(link, skb);
+}
+
+/* For a message that has waited. */
+void ipoib_recv_again(void *link, struct sk_buff *skb)
+{
+	ipoib_recv(link, skb);
 }

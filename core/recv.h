@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _IPOIB_RECV_H
+#define _IPOIB_RECV_H
+
+#include "core/link.h"
+#include "wire/ext.h"
+
+struct ipoib_reasm *ipoib_reasm_create(void);
+void ipoib_reasm_expire(struct ipoib_link *link, bool all);
+
+/* Under RCU, with bottom halves off. */
+void ipoib_recv(struct ipoib_link *link, struct sk_buff *skb);
+void ipoib_recv_again(void *link, struct sk_buff *skb);
+
+static inline __be16 ipoib_message_type(const struct sk_buff *skb)
+{
+	return ((const struct ipoib_encap *)skb->data)->type;
+}
+
+/* Of a message whose type is the extension's. */
+static inline int ipoib_message_kind(const struct sk_buff *skb)
+{
+	return ipoib_ext_kind(skb->data + IPOIB_ENCAP_LEN, skb->len - IPOIB_ENCAP_LEN);
+}
+
+#endif

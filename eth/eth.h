@@ -1,0 +1,132 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The Ethernet face: one interface, and its VLANs. */
+#ifndef _IPOIB_ETH_H
+#define _IPOIB_ETH_H
+
+#include <linux/etherdevice.h>
+#include <linux/if_vlan.h>
+
+#include "core/link.h"
+
+#define IPOIB_MAX_RUNNING_LINKS	128
+#define IPOIB_NR_PKEYS		0x8000
+
+enum ipoib_eth_event {
+	IPOIB_ETH_ANNOUNCE = IPOIB_IFACE_FACE_EVENTS,
+	IPOIB_ETH_RX_MODE,
+	IPOIB_ETH_NEW_GUESTS,		/* others may now be listening behind us */
+	IPOIB_ETH_VLANS,
+};
+
+struct ipoib_eth {
+	struct ipoib_iface iface;
+	struct ipoib_segment *untagged;
+	u8 agent_mac[ETH_ALEN] __aligned(2);
+	struct {
+		bool learning;
+		bool restore;
+		bool promiscuous;	/* there may be guests; set with the RX mode */
+		u32 max_bindings;
+	} settings;
+
+	atomic_t nr_segments;
+	DECLARE_BITMAP(vids, VLAN_N_VID);		/* registered by the stack */
+	DECLARE_BITMAP(vids_used, VLAN_N_VID);		/* seen on a frame */
+	DECLARE_BITMAP(pkeys_taken, IPOIB_NR_PKEYS);	/* the worker's */
+
+	/* Under RTNL. */
+	struct list_head bond_node;
+	bool standby;			/* in a bond, and not its active port */
+	int bond_ifindex;		/* of the bond in which it was last active */
+};
+
+/* One VLAN, or the untagged frames. It lives as long as its interface. */
+struct ipoib_segment {
+	struct ipoib_eth *eth;
+	struct ipoib_link *link;
+	struct ipoib_port *port;
+	u16 vid;
+	u16 mapped_pkey;		/* set by the user, or 0 */
+	u8 alias[ETH_ALEN] __aligned(2);	/* the MAC that standard-wire peers give us */
+	unsigned long migrated;		/* when a guest last arrived, or 0 */
+
+	spinlock_t lock;		/* changes to these and to peers' data; inside the link's */
+	struct ipoib_stations *stations;
+	struct ipoib_bindings *bindings;
+	struct ipoib_dhcp_table *dhcp;
+	unsigned int nr_contending;
+
+	struct ipoib_agent *agent;
+	struct ipoib_work errands;	/* the agent's, for the bindings */
+	struct ipoib_work contest;	/* between the peers at one GID */
+	struct ipoib_work resolve;
+	struct sk_buff_head unresolved;	/* frames for addresses that we are asking for */
+	struct ratelimit_state error_limit;
+
+	/* The worker's. */
+	bool fresh;			/* its link has not been up since it started */
+	u8 rank;
+};
+
+static inline struct ipoib_segment *ipoib_segment(const struct ipoib_link *link)
+{
+	return link->owner;
+}
+
+static inline struct ipoib_segment *ipoib_segment_find(struct ipoib_eth *eth, u16 vid)
+{
+	struct ipoib_link *link = xa_load(&eth->iface.links, vid);
+
+	return link ? ipoib_segment(link) : NULL;
+}
+
+/*
+ * A bridge registers VID 1 and never says that it is untagged. Open vSwitch and
+ * bridges that do not filter register nothing.
+ */
+static inline bool ipoib_vid_is_asked_for(const struct ipoib_eth *eth, u16 vid)
+{
+	return vid > 1 && vid < VLAN_VID_MASK &&
+	       (test_bit(vid, eth->vids) || ipoib_setting(eth, promiscuous));
+}
+
+/* A limit of 256 a second on what packets can make the driver send. */
+static inline void ipoib_limit_init(struct ratelimit_state *limit)
+{
+	ratelimit_state_init(limit, HZ, 256);
+	ratelimit_set_flags(limit, RATELIMIT_MSG_ON_RELEASE);
+}
+
+/* netdev.c. The first returns NULL unless @dev is one of ours. */
+struct ipoib_eth *ipoib_eth_of(const struct net_device *dev);
+struct ipoib_iface *ipoib_eth_create(struct ib_device *ibdev, u32 num,
+				     const struct ipoib_fabric_ops *fabric, const char *name,
+				     const struct ethtool_ops *ethtool, ipoib_notify_fn *notify);
+void ipoib_eth_destroy(struct ipoib_iface *iface);
+
+/* bond.c */
+extern struct notifier_block ipoib_bond_notifier;
+
+/* vlan.c */
+void ipoib_vlan_converge(struct ipoib_iface *iface, enum ipoib_reason barred, unsigned long events);
+
+/* segment.c */
+struct ipoib_segment *ipoib_segment_get(struct ipoib_eth *eth, u16 vid);
+void ipoib_segment_destroy(struct ipoib_segment *seg);
+void ipoib_segment_converge(struct ipoib_segment *seg, enum ipoib_reason barred,
+			    unsigned long events);
+void ipoib_segment_link_changed(struct ipoib_link *link);
+void ipoib_segment_tick(struct ipoib_link *link);
+bool ipoib_segment_listens(struct ipoib_link *link, const struct in6_addr *group);
+
+/* diagnose.c. Under RCU; both return bits numbered by enum ipoib_warning. */
+u32 ipoib_diagnose_eth(const struct ipoib_eth *eth);
+u32 ipoib_diagnose_link(const struct ipoib_link *link, struct in6_addr *ip);
+
+/* tx.c and rx.c */
+netdev_tx_t ipoib_tx_xmit(struct sk_buff *skb, struct net_device *dev);
+u16 ipoib_tx_select_queue(struct net_device *dev, struct sk_buff *skb, struct net_device *sb_dev);
+void ipoib_tx_resend(void *seg, struct sk_buff *skb);
+void ipoib_rx(struct ipoib_link *link, struct sk_buff *skb);
+
+#endif

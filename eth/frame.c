@@ -1,0 +1,82 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Makes frames, and hands them to the stack. */
+#include "eth/frame.h"
+#include "wire/compose.h"
+
+/* An empty buffer, for a frame of up to @len bytes that goes either way. */
+struct sk_buff *ipoib_frame_alloc(struct ipoib_segment *seg, unsigned int len)
+{
+	struct sk_buff *skb = __netdev_alloc_skb_ip_align(seg->port->dev, len,
+							  GFP_ATOMIC | __GFP_NOWARN);
+
+	if (!skb)
+		ipoib_drop(seg->port, NULL, tx_drop_no_memory);
+	return skb;
+}
+
+/* A frame that tells the sender of @skb the MTU, or NULL if none is due. */
+struct sk_buff *ipoib_too_big_error(struct ipoib_segment *seg, const struct sk_buff *skb,
+				    const struct ipoib_packet *pkt, unsigned int mtu)
+{
+	unsigned int len = min_t(unsigned int, pkt->len, IPV6_MIN_MTU);
+	const struct ethhdr *eth = (const struct ethhdr *)skb->data;
+	struct ipoib_macs macs = { eth->h_dest, eth->h_source };
+	struct sk_buff *error;
+	void *quote;
+
+	if (!ipoib_packet_is_ip(pkt) || !__ratelimit(&seg->error_limit))
+		return NULL;
+	if (is_multicast_ether_addr(eth->h_dest))
+		macs.source = seg->eth->agent_mac;
+
+	/* The far end of the buffer holds the quotation while the error is written. */
+	error = ipoib_frame_alloc(seg, IPOIB_COMPOSE_ERROR_MAX + len);
+	if (!error)
+		return NULL;
+	quote = error->data + IPOIB_COMPOSE_ERROR_MAX;
+	skb_copy_bits(skb, ETH_HLEN, quote, len);
+
+	skb_put(error, ipoib_compose_too_big(error->data, &macs, quote, len, mtu));
+	if (error->len)
+		return error;
+	consume_skb(error);
+	return NULL;
+}
+
+void ipoib_deliver(struct ipoib_segment *seg, struct sk_buff *skb)
+{
+	struct napi_struct *napi = ipoib_cb(skb)->rx.napi;
+	struct ipoib_port *port = seg->port;
+
+	if (unlikely(!netif_running(port->dev))) {
+		ipoib_drop(port, skb, rx_drop_link_down);
+		return;
+	}
+
+	skb->protocol = eth_type_trans(skb, port->dev);
+	if (seg->vid)
+		__vlan_hwaccel_put_tag(skb, htons(ETH_P_8021Q), seg->vid);
+	if (napi)
+		ipoib_queue_hand_up(napi, skb);
+	else
+		netif_rx(skb);
+}
+
+void ipoib_deliver_copy(struct ipoib_segment *seg, const void *frame, unsigned int len)
+{
+	struct sk_buff *skb = ipoib_frame_alloc(seg, len);
+
+	if (!skb)
+		return;
+	skb_put_data(skb, frame, len);
+	ipoib_deliver(seg, skb);
+}
+
+void ipoib_deliver_too_big(struct ipoib_link *link, const struct sk_buff *skb,
+			   const struct ipoib_packet *pkt, unsigned int mtu)
+{
+	struct sk_buff *error = ipoib_too_big_error(ipoib_segment(link), skb, pkt, mtu);
+
+	if (error)
+		ipoib_deliver(ipoib_segment(link), error);
+}

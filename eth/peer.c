@@ -1,0 +1,238 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Which MAC each peer gets, and when we ask whether it is still there. */
+#include "core/recv.h"
+#include "core/wait.h"
+#include "eth/gateway.h"
+
+#define PEERS_PER_GID		64
+#define CONTEST_ROUNDS		4
+#define CONTEST_ROUND_TIME	(HZ / 4)
+
+struct in6_addr ipoib_peer_ip(struct ipoib_peer *peer)
+{
+	struct ipoib_segment *seg = ipoib_peer_segment(peer);
+	struct in6_addr ip;
+
+	spin_lock(&seg->lock);
+	ip = ipoib_eth_peer(peer)->ip;
+	spin_unlock(&seg->lock);
+	return ip;
+}
+
+void ipoib_peer_set_ip(struct ipoib_peer *peer, const struct in6_addr *ip)
+{
+	struct ipoib_segment *seg = ipoib_peer_segment(peer);
+
+	if (ipv6_addr_any(ip))
+		return;
+	spin_lock(&seg->lock);
+	ipoib_eth_peer(peer)->ip = *ip;
+	spin_unlock(&seg->lock);
+}
+
+/* The MAC of interface number @index at @gid. */
+void ipoib_peer_mac_at(const struct ipoib_segment *seg, u8 *mac, const union ib_gid *gid, u8 index)
+{
+	u8 skip = seg->eth->iface.fabric.ops->id_offset;
+
+	ipoib_mac_derive(mac, IPOIB_MAC_PEER, index, gid->raw + skip, sizeof(*gid) - skip);
+}
+
+/* Gives it the first of its GID's MACs that no other peer has. */
+static bool peer_name(struct ipoib_segment *seg, struct ipoib_peer *peer)
+{
+	struct ipoib_station *station;
+	u8 mac[ETH_ALEN];
+	unsigned int i;
+
+	for (i = 0; i < PEERS_PER_GID; i++) {
+		ipoib_peer_mac_at(seg, mac, &peer->addr.gid, i);
+		station = ipoib_station_find(seg, mac);
+		if (station && (station->derived || station->pins))
+			continue;
+
+		/* Whoever else used this MAC was looping it back, or forging it. */
+		if (station)
+			ipoib_bindings_drop_station(seg, station);
+		station = ipoib_station_create(seg, mac, peer, true);
+		if (!station)
+			return false;
+		station->derived = true;
+		rcu_assign_pointer(ipoib_eth_peer(peer)->station, station);
+		return true;
+	}
+	return false;
+}
+
+static bool are_siblings(const struct ipoib_peer *a, const struct ipoib_peer *b)
+{
+	return a != b && ipoib_gid_equal(&a->addr.gid, &b->addr.gid);
+}
+
+bool ipoib_eth_peer_add(struct ipoib_peer *peer)
+{
+	struct ipoib_segment *seg = ipoib_peer_segment(peer);
+	struct ipoib_eth_peer *self = ipoib_eth_peer(peer);
+	struct ipoib_peer *other;
+	unsigned long i = 0;
+	bool named;
+
+	self->created = peer->heard;
+	INIT_LIST_HEAD(&self->stations);
+	skb_queue_head_init(&self->held);
+	while ((other = ipoib_peer_next(peer->link, &i)))
+		self->contending |= are_siblings(peer, other);
+
+	spin_lock(&seg->lock);
+	named = peer_name(seg, peer);
+	if (named && self->contending) {
+		seg->nr_contending++;
+		ipoib_work_now(&seg->contest);
+	}
+	spin_unlock(&seg->lock);
+	return named;
+}
+
+/* Its MAC, and the addresses behind that, pass to its heir if it has one. */
+void ipoib_eth_peer_del(struct ipoib_peer *peer)
+{
+	struct ipoib_segment *seg = ipoib_peer_segment(peer);
+	struct ipoib_eth_peer *self = ipoib_eth_peer(peer);
+	struct ipoib_station *station, *next;
+
+	spin_lock(&seg->lock);
+	self->gone = true;
+	seg->nr_contending -= self->contending;
+	if (self->heir) {
+		station = ipoib_peer_station(self->heir);
+		ipoib_station_move(seg, ipoib_peer_station(peer), self->heir);
+		rcu_assign_pointer(ipoib_eth_peer(self->heir)->station, ipoib_peer_station(peer));
+		ipoib_bindings_drop_station(seg, station);
+		seg->eth->iface.notify(seg->link, IPOIB_CMD_PEER_GET, IPOIB_EVENT_CHANGE,
+				       self->heir);
+	}
+	list_for_each_entry_safe(station, next, &self->stations, node)
+		ipoib_bindings_drop_station(seg, station);
+	spin_unlock(&seg->lock);
+
+	ipoib_wait_purge(seg->link, &self->held, IPOIB_C_rx_drop_no_peer);
+}
+
+/* When sending goes unanswered we ask the peer, and then everybody. */
+void ipoib_eth_peer_used(struct ipoib_peer *peer, const struct ipoib_packet *pkt, bool silent)
+{
+	struct ipoib_segment *seg = ipoib_peer_segment(peer);
+	struct ipoib_station *owner = ipoib_binding_owner(seg, &pkt->dst);
+	bool lost = READ_ONCE(peer->unanswered) == IPOIB_PEER_LOST;
+	struct in6_addr target = pkt->dst;
+
+	if (!owner || rcu_access_pointer(owner->peer) != peer) {
+		WRITE_ONCE(peer->routes, true);
+		target = ipoib_peer_ip(peer);
+	}
+	if (silent && !ipv6_addr_any(&target))
+		ipoib_agent_solicit(seg, lost ? NULL : peer, &pkt->src, &target);
+}
+
+/* Nobody may learn its MAC until we know which one it gets. Returns whether it took @skb. */
+bool ipoib_peer_hold(struct ipoib_peer *peer, struct sk_buff *skb)
+{
+	struct ipoib_segment *seg = ipoib_peer_segment(peer);
+	struct ipoib_eth_peer *self = ipoib_eth_peer(peer);
+	bool taken;
+
+	spin_lock(&seg->lock);
+	taken = self->contending;
+	if (taken) {
+		ipoib_cb(skb)->rx.napi = NULL;
+		if (self->gone || !ipoib_wait_add(seg->link, &self->held, skb))
+			ipoib_drop(seg->port, skb, rx_drop_no_peer);
+	}
+	spin_unlock(&seg->lock);
+	return taken;
+}
+
+static bool is_silent_sibling(const struct ipoib_peer *peer, const struct ipoib_peer *other)
+{
+	unsigned long created = ipoib_eth_peer(peer)->created;
+
+	return are_siblings(peer, other) && !ipoib_peer_is_contending(other) &&
+	       time_before_eq(ipoib_eth_peer(other)->created, created) &&
+	       time_before_eq(READ_ONCE(other->heard), created);
+}
+
+/* A peer succeeds the one that had its address, or else the eldest. */
+static bool comes_first(const struct ipoib_eth_peer *a, const struct ipoib_eth_peer *b,
+			const struct in6_addr *ip)
+{
+	return ipv6_addr_equal(&a->ip, ip) ||
+	       (!ipv6_addr_equal(&b->ip, ip) && time_before(a->created, b->created));
+}
+
+/*
+ * A new QPN at a known GID is either a restarted driver, which should keep its
+ * MAC, or a second interface, which needs its own. Only the old QPN can tell.
+ */
+static void contend(struct ipoib_segment *seg, struct ipoib_peer *peer)
+{
+	struct ipoib_eth_peer *self = ipoib_eth_peer(peer);
+	bool due = self->rounds <= (jiffies - self->created) / CONTEST_ROUND_TIME;
+	struct ipoib_peer *other, *former = NULL;
+	struct in6_addr ip;
+	unsigned long i = 0;
+
+	ipoib_datapath_enter();
+	while ((other = ipoib_peer_next(seg->link, &i))) {
+		if (!is_silent_sibling(peer, other))
+			continue;
+		if (!former ||
+		    comes_first(ipoib_eth_peer(other), ipoib_eth_peer(former), &self->ip))
+			former = other;
+		ip = ipoib_peer_ip(other);
+		if (due && self->rounds < CONTEST_ROUNDS && !ipv6_addr_any(&ip))
+			ipoib_agent_solicit(seg, other, NULL, &ip);
+	}
+	ipoib_datapath_exit();
+
+	self->rounds += due;
+	if (former && self->rounds <= CONTEST_ROUNDS)
+		return;
+	if (former) {
+		ipoib_cm_close_all(seg->link, &former->addr);
+		ipoib_eth_peer(former)->heir = peer;
+		ipoib_peer_destroy(former);
+	}
+
+	spin_lock_bh(&seg->lock);
+	WRITE_ONCE(self->contending, false);
+	seg->nr_contending--;
+	spin_unlock_bh(&seg->lock);
+	ipoib_wait_replay(seg->link, &self->held, ipoib_recv_again, seg->link);
+}
+
+void ipoib_contest_work(struct ipoib_work *work)
+{
+	struct ipoib_segment *seg = container_of(work, struct ipoib_segment, contest);
+	struct ipoib_peer *peer;
+	unsigned long i = 0;
+
+	if (!ipoib_link_is_up(seg->link))
+		return;
+
+	while ((peer = ipoib_peer_next(seg->link, &i))) {
+		if (ipoib_peer_is_contending(peer))
+			contend(seg, peer);
+		cond_resched();
+	}
+	if (READ_ONCE(seg->nr_contending))
+		ipoib_work_after(work, IPOIB_WAIT_POLL);
+}
+
+void ipoib_contest_stop(struct ipoib_segment *seg)
+{
+	struct ipoib_peer *peer;
+	unsigned long i = 0;
+
+	while ((peer = ipoib_peer_next(seg->link, &i)))
+		ipoib_wait_purge(seg->link, &ipoib_eth_peer(peer)->held, IPOIB_C_rx_drop_link_down);
+}

@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The life of one VLAN's tables, beside that of its link. */
+#include "core/mcast.h"
+#include "core/wait.h"
+#include "eth/gateway.h"
+#include "wire/dhcp.h"
+
+/* This keeps the host's own groups even if its firewall drops our queries. */
+bool ipoib_segment_listens(struct ipoib_link *link, const struct in6_addr *group)
+{
+	struct net_device *dev = link->port->dev;
+	u8 mac[ETH_ALEN] __aligned(2);
+	struct netdev_hw_addr *addr;
+	bool found = false;
+
+	ipoib_ip_group_mac(mac, group);
+	netif_addr_lock_bh(dev);
+	netdev_for_each_mc_addr(addr, dev)
+		found |= ether_addr_equal_unaligned(addr->addr, mac);
+	netif_addr_unlock_bh(dev);
+	return found;
+}
+
+/* Some multicast MACs can mean only one group, so no report is needed. */
+static bool group_of_mac(struct in6_addr *ip, const u8 *mac)
+{
+	static const u8 local_v4[] = { 0x01, 0x00, 0x5e, 0x00, 0x00 };
+	static const u8 solicited[] = { 0x33, 0x33, 0xff };
+
+	if (!memcmp(mac, local_v4, sizeof(local_v4))) {
+		ipv6_addr_set_v4mapped(htonl(INADDR_UNSPEC_GROUP | mac[5]), ip);
+		return true;
+	}
+	ipv6_addr_set(ip, htonl(0xff020000), 0, htonl(1), 0);
+	memcpy(&ip->s6_addr[12], mac + 2, 4);
+	return !memcmp(mac, solicited, sizeof(solicited));
+}
+
+static void join_host_groups(struct ipoib_segment *seg)
+{
+	struct net_device *dev = seg->port->dev;
+	struct netdev_hw_addr *addr;
+	struct in6_addr ip;
+
+	/* The list does not say which VLAN an entry is for. */
+	if (seg->vid)
+		return;
+
+	ipoib_datapath_enter();
+	netif_addr_lock(dev);
+	netdev_for_each_mc_addr(addr, dev)
+		if (group_of_mac(&ip, addr->addr))
+			ipoib_group_listen(seg->link, &ip, 0);
+	netif_addr_unlock(dev);
+	ipoib_datapath_exit();
+}
+
+void ipoib_segment_link_changed(struct ipoib_link *link)
+{
+	struct ipoib_segment *seg = ipoib_segment(link);
+
+	if (link->state == IPOIB_LINK_DOWN) {
+		ipoib_agent_stop(seg);
+		ipoib_contest_stop(seg);
+		ipoib_wait_purge(link, &seg->unresolved, IPOIB_C_tx_drop_link_down);
+	} else {
+		ipoib_peer_mac_at(seg, seg->alias, &link->local.addr.gid, 0);
+		seg->fresh = true;
+	}
+}
+
+void ipoib_segment_converge(struct ipoib_segment *seg, enum ipoib_reason barred,
+			    unsigned long events)
+{
+	if (!ipoib_link_converge(seg->link, barred, events))
+		return;
+
+	if (seg->fresh || events & BIT(IPOIB_ETH_RX_MODE))
+		join_host_groups(seg);
+	/* Peers learn of a new mode from our hardware address. */
+	if (seg->fresh || events & (BIT(IPOIB_ETH_ANNOUNCE) | BIT(IPOIB_IFACE_MODE_CHANGED)))
+		ipoib_bindings_announce(seg);
+	if (seg->fresh || events & BIT(IPOIB_ETH_NEW_GUESTS))
+		ipoib_agent_start(seg);
+	if (seg->fresh)
+		ipoib_work_now(&seg->contest);
+	seg->fresh = false;
+}
+
+void ipoib_segment_tick(struct ipoib_link *link)
+{
+	struct ipoib_segment *seg = ipoib_segment(link);
+
+	ipoib_bindings_age(seg);
+	ipoib_stations_age(seg);
+	if (ipoib_link_is_up(link))
+		join_host_groups(seg);
+}
+
+static void resolve_work(struct ipoib_work *work)
+{
+	struct ipoib_segment *seg = container_of(work, struct ipoib_segment, resolve);
+
+	ipoib_wait_replay(seg->link, &seg->unresolved, ipoib_tx_resend, seg);
+}
+
+/* Its link is down. If that has ever run, this is the worker. */
+void ipoib_segment_destroy(struct ipoib_segment *seg)
+{
+	/* Bindings refer to stations, and stations to peers. */
+	ipoib_bindings_destroy(seg);
+	if (seg->link)
+		ipoib_link_destroy(seg->link);
+	ipoib_stations_destroy(seg);
+
+	ipoib_work_cancel(&seg->errands);
+	ipoib_work_cancel(&seg->contest);
+	ipoib_work_cancel(&seg->resolve);
+	kfree(seg->agent);
+	kfree(seg->dhcp);
+	kfree(seg);
+}
+
+/* Finds or creates it. May sleep. */
+struct ipoib_segment *ipoib_segment_get(struct ipoib_eth *eth, u16 vid)
+{
+	struct ipoib_segment *seg = ipoib_segment_find(eth, vid);
+
+	if (seg)
+		return seg;
+	seg = kzalloc(sizeof(*seg), GFP_KERNEL);
+	if (!seg)
+		return NULL;
+
+	seg->eth = eth;
+	seg->port = &eth->iface.port;
+	seg->vid = vid;
+	spin_lock_init(&seg->lock);
+	skb_queue_head_init(&seg->unresolved);
+	ipoib_limit_init(&seg->error_limit);
+	ipoib_work_init(&seg->errands, seg->port->wq, ipoib_agent_run_errands);
+	ipoib_work_init(&seg->contest, seg->port->wq, ipoib_contest_work);
+	ipoib_work_init(&seg->resolve, seg->port->wq, resolve_work);
+
+	seg->link = ipoib_link_create(&eth->iface, vid, seg);
+	seg->stations = ipoib_stations_create();
+	seg->bindings = ipoib_bindings_create();
+	seg->dhcp = kzalloc(sizeof(*seg->dhcp), GFP_KERNEL);
+	seg->agent = ipoib_agent_create(seg);
+	if (!seg->link || !seg->stations || !seg->bindings || !seg->dhcp || !seg->agent)
+		goto destroy;
+
+	seg->link->pkey = vid;
+	if (vid)
+		snprintf(seg->link->label, sizeof(seg->link->label), "VLAN %u, ", vid);
+	if (!xa_insert(&eth->iface.links, vid, seg->link, GFP_KERNEL)) {
+		atomic_inc(&eth->nr_segments);
+		return seg;
+	}
+destroy:
+	ipoib_segment_destroy(seg);
+	return ipoib_segment_find(eth, vid);
+}

@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Which ports we can serve, and what is done alike on both fabrics. */
+#include <linux/ethtool.h>
+
+#include "fabric/fabric.h"
+
+/* Returns NULL for a port that cannot carry IPoIB. */
+const struct ipoib_fabric_ops *ipoib_fabric_of(struct ib_device *ibdev, u32 num)
+{
+	if (!rdma_cap_ib_cm(ibdev, num) || rdma_cap_opa_mad(ibdev, num))
+		return NULL;
+	if (!rdma_protocol_ib(ibdev, num) && !rdma_protocol_roce_udp_encap(ibdev, num))
+		return NULL;
+
+	if (!ibdev->ops.attach_mcast) {
+		ibdev_notice(ibdev, "ipoib_eth: no interface for port %u: the adapter has no multicast\n",
+			     num);
+		return NULL;
+	}
+	return rdma_protocol_ib(ibdev, num) ? &ipoib_fabric_ib : &ipoib_fabric_roce;
+}
+
+static int port_speed(const struct ib_port_attr *attr)
+{
+	/* Mb/s of one lane, by the bit in enum ib_port_speed. */
+	static const int lane[] = { 2500, 5000, 10000, 10000, 14000, 25000, 50000, 100000, 200000 };
+	int width = ib_width_enum_to_int(attr->active_width), bit = ffs(attr->active_speed);
+
+	if (width < 0 || !bit || bit > ARRAY_SIZE(lane))
+		return SPEED_UNKNOWN;
+	return width * lane[bit - 1];
+}
+
+/* Reads the port's state again. */
+int ipoib_fabric_refresh(struct ipoib_fabric *fabric)
+{
+	struct ib_port_attr attr;
+	int err = ib_query_port(fabric->ibdev, fabric->num, &attr);
+
+	if (err)
+		return err;
+	fabric->attr = attr;
+	WRITE_ONCE(fabric->speed, port_speed(&attr));
+	return 0;
+}
+
+int ipoib_fabric_open(struct ipoib_fabric *fabric)
+{
+	fabric->id.len = sizeof(fabric->id.bytes);
+	fabric->id.index = fabric->num;
+	memcpy(fabric->id.bytes, &fabric->ibdev->node_guid, fabric->id.len);
+	return ipoib_fabric_refresh(fabric) ?: fabric->ops->open(fabric);
+}
+
+/* Asks for the path to @gid, or else who has @lid. */
+struct ipoib_path_query *ipoib_query_start(struct ipoib_request req, const union ib_gid *gid,
+					   u16 lid)
+{
+	struct ipoib_path_query *query = kzalloc(sizeof(*query), GFP_KERNEL);
+	int err;
+
+	if (!query)
+		return ERR_PTR(-ENOMEM);
+	query->req = req;
+	query->gid = gid ? *gid : zgid;
+	query->lid = lid;
+	err = req.fabric->ops->query_path(query);
+	if (err)
+		kfree(query);
+	return err ? ERR_PTR(err) : query;
+}
+
+/* Cancels it if need be. There may be none. */
+void ipoib_query_end(struct ipoib_path_query **query)
+{
+	if (*query)
+		(*query)->req.fabric->ops->end_query(*query);
+	kfree(*query);
+	*query = NULL;
+}
+
+/* How to send to the group of a join that has been answered. */
+void ipoib_fabric_group_route(const struct ipoib_join *join, struct rdma_ah_attr *route)
+{
+	const struct ib_gid_attr *source = join->req.local->gid_attr;
+	const struct ipoib_fabric *fabric = join->req.fabric;
+	const struct ipoib_group_attr *attr = &join->attr;
+	union ib_gid mgid = join->mgid;
+
+	*route = (struct rdma_ah_attr){ .type = rdma_ah_find_type(fabric->ibdev, fabric->num) };
+	rdma_ah_set_port_num(route, fabric->num);
+	rdma_ah_set_dlid(route, attr->mlid);
+	rdma_ah_set_sl(route, attr->sl);
+	rdma_ah_set_static_rate(route, attr->rate);
+	rdma_ah_set_grh(route, &mgid, attr->flow_label, source->index, attr->hop_limit,
+			attr->traffic_class);
+	route->grh.sgid_attr = source;
+	if (rdma_ah_retrieve_dmac(route))
+		ipoib_ip_group_mac(rdma_ah_retrieve_dmac(route), (struct in6_addr *)&mgid);
+}

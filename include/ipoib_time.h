@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Time stamps and retries, in jiffies. */
+#ifndef _IPOIB_TIME_H
+#define _IPOIB_TIME_H
+
+#include <linux/jiffies.h>
+#include <linux/minmax.h>
+
+/* Notes a use, without dirtying a shared cache line for every packet. */
+static inline void ipoib_touch(unsigned long *stamp)
+{
+	unsigned long now = jiffies;
+
+	if (READ_ONCE(*stamp) != now)
+		WRITE_ONCE(*stamp, now);
+}
+
+static inline bool ipoib_older(const unsigned long *stamp, unsigned long age)
+{
+	return time_is_before_jiffies(READ_ONCE(*stamp) + age);
+}
+
+/* When to try again what has failed. All zeros: now. */
+struct ipoib_backoff {
+	unsigned long since;
+	unsigned int delay;
+};
+
+static inline void ipoib_backoff_fail(struct ipoib_backoff *b, unsigned int min, unsigned int max)
+{
+	WRITE_ONCE(b->since, jiffies);
+	WRITE_ONCE(b->delay, clamp(READ_ONCE(b->delay) * 2, min, max));
+}
+
+static inline void ipoib_backoff_reset(struct ipoib_backoff *b)
+{
+	WRITE_ONCE(b->delay, 0);
+}
+
+static inline bool ipoib_backoff_over(const struct ipoib_backoff *b)
+{
+	return jiffies - READ_ONCE(b->since) >= READ_ONCE(b->delay);
+}
+
+#endif

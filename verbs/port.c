@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What the QPs of one interface share: a protection domain, queues, counters and the worker. */
+#include "verbs/port.h"
+
+#define DEFAULT_QUEUES_MAX	8U
+#define DEFAULT_RING		256U
+#define DEFAULT_RC_RING		128
+
+/* A power of two. A send ring and a receive ring share one CQ. */
+unsigned int ipoib_max_ring(const struct ib_device *ibdev)
+{
+	int limit = min3(IPOIB_MAX_RING, ibdev->attrs.max_qp_wr, ibdev->attrs.max_cqe / 2);
+
+	return rounddown_pow_of_two(max(limit, 1));
+}
+
+unsigned int ipoib_max_queues(const struct ib_device *ibdev)
+{
+	int wanted = max_t(int, num_possible_cpus(), ibdev->num_comp_vectors);
+
+	return min(wanted, IPOIB_MAX_QUEUES);
+}
+
+int ipoib_port_init(struct ipoib_port *port, struct net_device *dev, struct ib_device *ibdev,
+		    u32 num)
+{
+	unsigned int i, vectors = max(ibdev->num_comp_vectors, 1);
+	int err;
+
+	if (ipoib_max_ring(ibdev) < IPOIB_MIN_RING || ibdev->attrs.max_send_sge < 2 ||
+	    ibdev->attrs.max_recv_sge < 2)
+		return -EOPNOTSUPP;
+
+	port->dev = dev;
+	port->ibdev = ibdev;
+	port->num = num;
+	port->settings.queues = min3(num_online_cpus(), vectors, DEFAULT_QUEUES_MAX);
+	port->settings.ud_ring = min(DEFAULT_RING, ipoib_max_ring(ibdev));
+	port->settings.tx_ring = port->settings.ud_ring;
+	port->settings.rc_ring = DEFAULT_RC_RING;
+	mutex_init(&port->qps_lock);
+	INIT_LIST_HEAD(&port->qps);
+
+	err = netif_set_real_num_tx_queues(dev, port->settings.queues);
+	if (err)
+		return err;
+	port->pd = ib_alloc_pd(ibdev, 0);
+	if (IS_ERR(port->pd))
+		return PTR_ERR(port->pd);
+
+	port->stats = alloc_percpu(struct ipoib_stats);
+	port->queues = kvcalloc(dev->num_tx_queues, sizeof(*port->queues), GFP_KERNEL);
+	if (port->stats && port->queues)
+		port->wq = alloc_ordered_workqueue("ipoib_eth/%s/%u", 0, dev_name(&ibdev->dev),
+						   num);
+	if (!port->wq) {
+		kvfree(port->queues);
+		free_percpu(port->stats);
+		ib_dealloc_pd(port->pd);
+		return -ENOMEM;
+	}
+
+	for (i = 0; i < dev->num_tx_queues; i++)
+		ipoib_queue_init(port, i);
+	return 0;
+}
+
+/* No QP is left. */
+void ipoib_port_fini(struct ipoib_port *port)
+{
+	unsigned int i;
+
+	/* Address handles go through RCU and then the workqueue. */
+	rcu_barrier();
+	destroy_workqueue(port->wq);
+
+	for (i = 0; i < port->dev->num_tx_queues; i++)
+		ipoib_queue_fini(&port->queues[i]);
+
+	/* A busy poller may still be looking at a NAPI context. */
+	synchronize_net();
+	kvfree(port->queues);
+	free_percpu(port->stats);
+	ib_dealloc_pd(port->pd);
+}

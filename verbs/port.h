@@ -1,0 +1,79 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _IPOIB_PORT_H
+#define _IPOIB_PORT_H
+
+#include <linux/irq_work.h>
+#include <linux/netdevice.h>
+#include <rdma/ib_verbs.h>
+
+#include "ipoib_time.h"
+#include "ipoib_work.h"
+#include "verbs/stats.h"
+
+#define IPOIB_MIN_RING		128
+#define IPOIB_MAX_RING		4096
+#define IPOIB_MAX_QUEUES	16
+#define IPOIB_POLL_BATCH	16
+
+/*
+ * One NAPI context and completion vector. Every QP has its own CQ, sized so
+ * that it cannot overflow, and the queue polls those of its QPs that are ready.
+ */
+struct ipoib_queue {
+	struct napi_struct napi;
+	struct ipoib_port *port;
+	unsigned int index;
+	spinlock_t lock;		/* @ready, and each QP's place in it */
+	struct list_head ready;
+	struct irq_work wake;
+	struct ib_wc wc[IPOIB_POLL_BATCH];
+	bool lone;			/* @wc holds a single completion */
+
+	/* The worker's. The SRQ exists while it has connections. */
+	struct ipoib_rq *srq;
+	unsigned int srq_users;
+} ____cacheline_aligned;
+
+void ipoib_queue_init(struct ipoib_port *port, unsigned int index);
+void ipoib_queue_fini(struct ipoib_queue *queue);
+void ipoib_queue_attach(struct ipoib_qp *qp);
+void ipoib_queue_detach(struct ipoib_qp *qp);
+void ipoib_queue_schedule(struct ipoib_qp *qp);
+void ipoib_queue_hand_up(struct napi_struct *napi, struct sk_buff *skb);
+
+/* Each layer keeps its own settings. They are written under RTNL, and read anywhere so. */
+#define ipoib_setting(owner, name) READ_ONCE((owner)->settings.name)
+
+/*
+ * What one interface holds in one RDMA port. Whatever sleeps runs on @wq, one
+ * item at a time; "the worker" in comments is any item there.
+ */
+struct ipoib_port {
+	struct net_device *dev;
+	struct ib_device *ibdev;
+	struct ib_pd *pd;
+	struct workqueue_struct *wq;
+	struct ipoib_stats __percpu *stats;
+	struct ipoib_queue *queues;	/* dev->num_tx_queues */
+	unsigned int next_queue;	/* the worker's */
+	u32 num;
+	struct {
+		u16 queues;
+		u16 ud_ring;
+		u16 rc_ring;
+		u16 tx_ring;
+	} settings;
+
+	struct mutex qps_lock;		/* the list, and the moderation */
+	struct list_head qps;
+	u16 rx_usecs;
+	u16 rx_frames;
+};
+
+unsigned int ipoib_max_ring(const struct ib_device *ibdev);
+unsigned int ipoib_max_queues(const struct ib_device *ibdev);
+int ipoib_port_init(struct ipoib_port *port, struct net_device *dev, struct ib_device *ibdev,
+		    u32 num);
+void ipoib_port_fini(struct ipoib_port *port);
+
+#endif

@@ -7,6 +7,7 @@
 #define PEERS_PER_GID		64
 #define CONTEST_ROUNDS		4
 #define CONTEST_ROUND_TIME	(HZ / 4)
+#define INTRODUCTION_GAP	(5 * HZ)
 
 struct in6_addr ipoib_peer_ip(struct ipoib_peer *peer)
 {
@@ -118,7 +119,10 @@ void ipoib_eth_peer_del(struct ipoib_peer *peer)
 	ipoib_wait_purge(seg->link, &self->held, IPOIB_C_rx_drop_no_peer);
 }
 
-/* When sending goes unanswered we ask the peer, and then everybody. */
+/*
+ * When sending goes unanswered we ask the peer, and then everybody. We also ask
+ * one that we know only from its data, which does not say if it takes connections.
+ */
 void ipoib_eth_peer_used(struct ipoib_peer *peer, const struct ipoib_packet *pkt, bool silent)
 {
 	struct ipoib_segment *seg = ipoib_peer_segment(peer);
@@ -130,8 +134,13 @@ void ipoib_eth_peer_used(struct ipoib_peer *peer, const struct ipoib_packet *pkt
 		WRITE_ONCE(peer->routes, true);
 		target = ipoib_peer_ip(peer);
 	}
-	if (silent && !ipv6_addr_any(&target))
+	if (silent && !ipv6_addr_any(&target)) {
 		ipoib_agent_solicit(seg, lost ? NULL : peer, &pkt->src, &target);
+	} else if (!READ_ONCE(peer->introduced) &&
+		   ipoib_agent_may_ask(seg, &target, INTRODUCTION_GAP)) {
+		/* The answer to a unicast NS need not hold a hardware address. */
+		ipoib_agent_solicit(seg, ipoib_ip_is_v4(&target) ? peer : NULL, NULL, &target);
+	}
 }
 
 /* Nobody may learn its MAC until we know which one it gets. Returns whether it took @skb. */

@@ -316,6 +316,36 @@ new_subnet_prefix_heals()
 	expect_healed 10
 }
 
+# fix_neighbour HOST OTHER FAMILY: HOST never asks for it again, as while TCP confirms it.
+fix_neighbour()
+{
+	local address
+
+	address=$(host_address "$2" "$3")
+	ip -n "$1" neighbour change "$address" dev ib0 lladdr "$(neighbour_address "$@")" nud permanent
+	defer ip -n "$1" neighbour del "$address" dev ib0
+}
+
+peer_that_aged_out_is_connected_again()
+{
+	local peer=$1 family=$2 sent other
+
+	wait_for 5 all_answer a "$peer"
+	for other in 4 6; do
+		fix_neighbour a "$peer" $other
+		fix_neighbour "$peer" a $other
+	done
+	prints "\"mac\": *\"$(neighbour_address a "$peer" 4)" in_host a ipoibctl --json peers ib0
+	defer host_set a ageing 300
+	host_set a ageing 1
+	wait_for 20 not prints "$(neighbour_address a "$peer" 4)" in_host a ipoibctl --json peers ib0
+	host_set a ageing 300
+
+	sent=$(host_counter a tx_rc_packets)
+	spawn_in "$peer" ping -nq -i 0.1 "$(host_address a "$family")"
+	wait_for 5 host_counted_more a tx_rc_packets "$sent"
+}
+
 nothing_leaks()
 {
 	subnet_down
@@ -329,6 +359,7 @@ ktap_run \
 	own_port_flap_heals \
 	peers_port_flaps_heal \
 	"reloaded_stock_peer_is_found_again "{"datagram 6","connected 4"} \
+	"peer_that_aged_out_is_connected_again "{"stock 4","stock 6","standard 4"} \
 	default_pkey_follows_index_0 \
 	limited_member_reaches_full_ones \
 	missing_pkey_is_logged_once_and_awaited \

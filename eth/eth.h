@@ -59,9 +59,11 @@ struct ipoib_segment {
 	struct ipoib_agent *agent;
 	struct ipoib_work errands;	/* the agent's, for the bindings */
 	struct ipoib_work contest;	/* between the peers at one GID */
+	struct ipoib_work claims;	/* to the MACs that have arrived */
 	struct ipoib_work resolve;
 	struct sk_buff_head unresolved;	/* frames for addresses that we are asking for */
 	struct ratelimit_state error_limit;
+	struct ratelimit_state claim_limit;
 
 	/* The worker's. */
 	bool fresh;			/* its link has not been up since it started */

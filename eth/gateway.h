@@ -97,6 +97,7 @@ struct sk_buff *ipoib_control_from_wire(const struct ipoib_control *ctl, struct 
 /* ---- migrate.c ---- */
 
 void ipoib_migrate_arrived(struct ipoib_segment *seg, struct ipoib_station *station);
+void ipoib_migrate_send_claims(struct ipoib_work *work);
 void ipoib_migrate_claimed(struct ipoib_peer *peer, const u8 *mac);
 void ipoib_migrate_handed_over(struct ipoib_segment *seg, const struct ipoib_ext_move *move,
 			       unsigned int nr_ips);

@@ -8,7 +8,8 @@
 #include "eth/frame.h"
 #include "eth/gateway.h"
 
-#define MAX_ROUTERS 16
+#define MAX_ROUTERS	16
+#define CLAIM_RETRY	(HZ / 10)
 
 static struct sk_buff *move_alloc(struct ipoib_segment *seg, enum ipoib_ext_kind kind,
 				  const u8 *mac, unsigned int nr_ips)
@@ -44,19 +45,53 @@ static void move_send(struct ipoib_segment *seg, struct ipoib_peer *peer, struct
 		ipoib_send_to_group(seg->link, ipoib_group_of_extension(seg->link), skb, &pkt);
 }
 
+static void claim(struct ipoib_segment *seg, struct ipoib_station *station)
+{
+	/* The guest knows its groups better than the old host, which only knew everybody's. */
+	ipoib_agent_query(seg, station->mac, NULL);
+	if (!ipoib_setting(seg->link->iface, extension))
+		return;
+	WRITE_ONCE(station->claimed, true);
+	move_send(seg, NULL, move_alloc(seg, IPOIB_EXT_CLAIM, station->mac, 0));
+}
+
 /* A MAC has turned up on this host, from another one or from nowhere. */
 void ipoib_migrate_arrived(struct ipoib_segment *seg, struct ipoib_station *station)
 {
 	ipoib_bindings_confirm(seg, station);
-	if (ether_addr_equal(station->mac, seg->port->dev->dev_addr) ||
-	    !ipoib_agent_may_speak(seg))
+	if (ether_addr_equal(station->mac, seg->port->dev->dev_addr))
 		return;
 
-	/* The guest knows its groups better than the old host, which only knew everybody's. */
-	ipoib_agent_query(seg, station->mac, NULL);
+	if (__ratelimit(&seg->claim_limit)) {
+		claim(seg, station);
+	} else {
+		ipoib_station_set_unclaimed(seg, station, true);
+		ipoib_work_after(&seg->claims, CLAIM_RETRY);
+	}
+}
 
-	if (ipoib_setting(seg->link->iface, extension))
-		move_send(seg, NULL, move_alloc(seg, IPOIB_EXT_CLAIM, station->mac, 0));
+/* Sends those that the limit has put off, unless they are no longer true. */
+void ipoib_migrate_send_claims(struct ipoib_work *work)
+{
+	struct ipoib_segment *seg = container_of(work, struct ipoib_segment, claims);
+	struct ipoib_station *station;
+	bool due, more;
+
+	do {
+		ipoib_datapath_enter();
+		station = ipoib_station_first_unclaimed(seg);
+		due = station && ipoib_station_is_local(station) && ipoib_link_is_up(seg->link);
+		more = station && (!due || __ratelimit(&seg->claim_limit));
+		if (more)
+			ipoib_station_set_unclaimed(seg, station, false);
+		if (more && due)
+			claim(seg, station);
+		ipoib_datapath_exit();
+		cond_resched();
+	} while (more);
+
+	if (station)
+		ipoib_work_after(work, CLAIM_RETRY);
 }
 
 static struct sk_buff *list_addresses(struct ipoib_segment *seg, struct ipoib_station *station)
@@ -119,16 +154,22 @@ void ipoib_migrate_handed_over(struct ipoib_segment *seg, const struct ipoib_ext
 {
 	struct ipoib_station *station = ipoib_station_find(seg, move->mac);
 	struct in6_addr ip;
+	bool awaited;
 
 	if (!station || !ipoib_station_is_local(station))
 		return;
+
+	/* It comes only once, so the limit on questions must not cost us this one. */
+	awaited = move->hdr.kind == IPOIB_EXT_HANDOVER && READ_ONCE(station->claimed);
+	if (awaited)
+		WRITE_ONCE(station->claimed, false);
 
 	while (nr_ips--) {
 		memcpy(&ip, move->ips[nr_ips], sizeof(ip));
 		if (move->hdr.kind == IPOIB_EXT_ROUTERS) {
 			if (!ipoib_binding_find(seg, &ip) && ipoib_agent_may_ask(seg, &ip, HZ))
 				ipoib_agent_solicit(seg, NULL, NULL, &ip);
-		} else if (ipoib_ip_is_host(&ip) && ipoib_agent_may_speak(seg)) {
+		} else if (ipoib_ip_is_host(&ip) && (awaited || ipoib_agent_may_speak(seg))) {
 			ipoib_agent_ask(seg, station->mac, &ip);
 		}
 	}

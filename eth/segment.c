@@ -115,6 +115,7 @@ void ipoib_segment_destroy(struct ipoib_segment *seg)
 
 	ipoib_work_cancel(&seg->errands);
 	ipoib_work_cancel(&seg->contest);
+	ipoib_work_cancel(&seg->claims);
 	ipoib_work_cancel(&seg->resolve);
 	kfree(seg->agent);
 	kfree(seg->dhcp);
@@ -138,8 +139,10 @@ struct ipoib_segment *ipoib_segment_get(struct ipoib_eth *eth, u16 vid)
 	spin_lock_init(&seg->lock);
 	skb_queue_head_init(&seg->unresolved);
 	ipoib_limit_init(&seg->error_limit);
+	ipoib_limit_init(&seg->claim_limit);
 	ipoib_work_init(&seg->errands, seg->port->wq, ipoib_agent_run_errands);
 	ipoib_work_init(&seg->contest, seg->port->wq, ipoib_contest_work);
+	ipoib_work_init(&seg->claims, seg->port->wq, ipoib_migrate_send_claims);
 	ipoib_work_init(&seg->resolve, seg->port->wq, resolve_work);
 
 	seg->link = ipoib_link_create(&eth->iface, vid, seg);

@@ -6,6 +6,7 @@
 #define LOCAL_HOLD	(3 * HZ)
 #define AGE_BATCH	4096
 #define MAX_STATIONS	65536	/* local, and as many remote */
+#define UNCLAIMED	XA_MARK_1
 
 struct ipoib_stations {
 	struct ipoib_table table;
@@ -165,6 +166,25 @@ struct ipoib_station *ipoib_station_remote(struct ipoib_segment *seg, const u8 *
 	}
 	ipoib_touch(&station->seen);
 	return station;
+}
+
+/* Notes whether the fabric has still to be told that this MAC is here. */
+void ipoib_station_set_unclaimed(struct ipoib_segment *seg, struct ipoib_station *station,
+				 bool unclaimed)
+{
+	struct xarray *all = &seg->stations->table.all;
+
+	spin_lock(&seg->lock);
+	if (!station->entry.gone)
+		(unclaimed ? xa_set_mark : xa_clear_mark)(all, station->entry.id, UNCLAIMED);
+	spin_unlock(&seg->lock);
+}
+
+struct ipoib_station *ipoib_station_first_unclaimed(struct ipoib_segment *seg)
+{
+	unsigned long id = 0;
+
+	return xa_find(&seg->stations->table.all, &id, ULONG_MAX, UNCLAIMED);
 }
 
 void ipoib_stations_age(struct ipoib_segment *seg)

@@ -11,6 +11,7 @@ struct ipoib_station {
 	u8 mac[8] __aligned(4);		/* padded with zeros, to hash as two words */
 	struct ipoib_peer __rcu *peer;	/* NULL: local */
 	bool derived;			/* the MAC that we gave the peer itself */
+	bool claimed;			/* by us, and its old host has not yet answered */
 	unsigned long seen;
 	struct list_head node;		/* in its peer's list */
 	struct list_head bindings;	/* the learnt ones, oldest first */
@@ -28,6 +29,9 @@ struct ipoib_station *ipoib_station_find(struct ipoib_segment *seg, const u8 *ma
 struct ipoib_station *ipoib_station_local(struct ipoib_segment *seg, const u8 *mac, bool *arrived);
 struct ipoib_station *ipoib_station_remote(struct ipoib_segment *seg, const u8 *mac,
 					   struct ipoib_peer *peer, bool claim);
+void ipoib_station_set_unclaimed(struct ipoib_segment *seg, struct ipoib_station *station,
+				 bool unclaimed);
+struct ipoib_station *ipoib_station_first_unclaimed(struct ipoib_segment *seg);
 
 /* Under the segment's lock. */
 struct ipoib_station *ipoib_station_create(struct ipoib_segment *seg, const u8 *mac,

@@ -105,13 +105,39 @@ guest_that_only_receives_is_found_by_its_rarp_frame()
 	ping_on stock "${ip[vm,6]}"
 
 	guest_move vm ext1 ext2
-	send_frames vm "ffffffffffff ${mac[vm]} 8035 0001 0800 06 04 0003 \
-		${mac[vm]} 00000000 ${mac[vm]} 00000000 $(printf %036d 0)"
+	send_frames vm "$(rarp "${mac[vm]}")"
 	for family in 4 6; do
 		expect_within_a_second ext2 'Reverse ARP' "> ${mac[vm]},.* > ${ip[vm,$family]}: .*echo req"
 		not is_bound ext1 "${ip[vm,$family]}"
 	done
 	wait_for 5 hears_group stock "$group" vm
+}
+
+# rarp MAC: prints QEMU's announcement.
+rarp()
+{
+	printf 'ffffffffffff %s 8035 0001 0800 06 04 0003 %s 00000000 %s 00000000 %036d' "$1" "$1" "$1" 0
+}
+
+# The driver claims only 256 MACs in a second.
+guest_that_arrives_in_a_crowd_is_found()
+{
+	local crowd
+
+	guest_add vm ext1 movable
+	trust_caches vm
+	link_local vm
+	reach stock vm
+	crowd=$(rarp 52:54:00:01:@ | awk '{
+		for (i = 0; i < 800; i++) { frame = $0; gsub("@", sprintf("%04x", i), frame); print frame }
+	}')
+	ctl ext2 guest flush
+
+	guest_move vm ext1 ext2
+	mapfile -t crowd <<<"$crowd"
+	send_frames vm "${crowd[@]}" "$(rarp "${mac[vm]}")"
+	wait_for 10 is_bound ext2 "${ip[vm,4]}" "${mac[vm]}"
+	wait_for 5 answers stock "${ip[vm,4]}"
 }
 
 # Without the extension, this waits for the guest's next ARP request.
@@ -197,6 +223,7 @@ ktap_run \
 	"arp_from_the_new_host_redirects_stock "{"std1 std2","ext1 ext2"} \
 	"moved_guest_still_reaches_everything_in_its_cache "{"std1 std2","ext1 ext2","ext1 std1"} \
 	guest_that_only_receives_is_found_by_its_rarp_frame \
+	guest_that_arrives_in_a_crowd_is_found \
 	moved_guest_keeps_a_gateway_that_the_new_host_never_heard \
 	"keepalived_fails_over_with_and_without_a_virtual_mac "{"std1 std2","ext1 ext2"} \
 	nothing_leaked_or_broke_a_rule

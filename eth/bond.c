@@ -125,7 +125,8 @@ static int bond_event(struct notifier_block *nb, unsigned long event, void *data
 	const struct netdev_lag_lower_state_info *state;
 	struct net_device *bond;
 
-	if (eth && event == NETDEV_UNREGISTER)
+	/* A bond closes a port that it releases. Once reopened, its guests are not the bond's. */
+	if (eth && (event == NETDEV_UNREGISTER || (event == NETDEV_UP && !netif_is_lag_port(dev))))
 		list_del_init(&eth->bond_node);
 	if (!eth || (event != NETDEV_CHANGELOWERSTATE && event != NETDEV_CHANGEUPPER))
 		return NOTIFY_DONE;

@@ -149,6 +149,23 @@ tagged_guest_follows_a_failover()
 	wait_for 2 reaches s 198.51.100.11
 }
 
+former_member_keeps_the_guests_that_it_has_since()
+{
+	bond_up none
+	ip -n h -batch - <<-EOF
+		link set ib1 nomaster
+		link set ib0 nomaster
+		link set bond0 nomaster
+		link set ib0 master br0 up
+	EOF
+	expect_all_answer 20
+	ip -n h link set ib1 master bond0
+	wait_for 20 prints 'state ACTIVE mii_status UP' ip -n h -d link show ib1
+	not prints ' 192.0.2.11 ' ctl h guest list ib1
+	prints ' 192.0.2.11 ' ctl h guest list ib0
+	peers_send_to 1
+}
+
 ktap_run \
 	peers_follow_a_switch_over_and_back \
 	peers_follow_the_last_of_several_quick_switches \
@@ -156,4 +173,5 @@ ktap_run \
 	backup_inherits_every_address_of_a_guest \
 	guest_is_found_by_multicast_after_a_failover \
 	tagged_guest_follows_a_failover \
+	former_member_keeps_the_guests_that_it_has_since \
 	subnet_down

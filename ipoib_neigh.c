@@ -362,15 +362,18 @@ void ipoib_peer_destroy(struct ipoib_peer *peer)
 	ipoib_datapath_enter();
 	spin_lock(&link->lock);
 	notify(peer, IPOIB_EVENT_DEL);
-	link->iface->face->peer_del(peer);
+
+	/* The peer and the face's objects lead to each other, so it is hidden first, freed last. */
 	forget_lid(peer);
-	ipoib_table_del(&link->peers->table, &peer->entry);
+	ipoib_table_unlink(&link->peers->table, &peer->entry);
+	link->iface->face->peer_del(peer);
 	spin_unlock(&link->lock);
 
-	/* It is gone, so nobody adds to its queue or its work; RCU keeps it for us. */
+	/* It is gone, so nobody adds to its queue or its work. */
 	ipoib_work_cancel(&peer->work);
 	ipoib_wait_purge(link, &peer->waiting, IPOIB_C_tx_drop_no_path);
 	ipoib_datapath_exit();
+	kfree_rcu(peer, entry.rcu);
 }
 
 void ipoib_peers_tick(struct ipoib_link *link)

@@ -43,13 +43,18 @@ int ipoib_table_add(struct ipoib_table *table, struct ipoib_entry *entry)
 	return 0;
 }
 
-/* Takes the object out, and frees it once no reader can have it. */
-void ipoib_table_del(struct ipoib_table *table, struct ipoib_entry *entry)
+/* Readers may have the object until a grace period has passed. */
+void ipoib_table_unlink(struct ipoib_table *table, struct ipoib_entry *entry)
 {
 	WRITE_ONCE(entry->gone, true);
 	rhashtable_remove_fast(&table->hash, &entry->hash, table->hash.p);
 	xa_erase(&table->all, entry->id);
 	WRITE_ONCE(table->count, table->count - 1);
+}
+
+void ipoib_table_del(struct ipoib_table *table, struct ipoib_entry *entry)
+{
+	ipoib_table_unlink(table, entry);
 	kfree_rcu(entry, rcu);
 }
 

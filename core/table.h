@@ -34,6 +34,7 @@ struct ipoib_entry {
 void *ipoib_table_create(size_t size, const struct rhashtable_params *params);
 void ipoib_table_destroy(struct ipoib_table *table);
 int ipoib_table_add(struct ipoib_table *table, struct ipoib_entry *entry);
+void ipoib_table_unlink(struct ipoib_table *table, struct ipoib_entry *entry);
 void ipoib_table_del(struct ipoib_table *table, struct ipoib_entry *entry);
 void *ipoib_table_next(struct ipoib_table *table, unsigned long *cursor);
 

@@ -111,6 +111,9 @@ void ipoib_eth_peer_del(struct ipoib_peer *peer)
 		ipoib_bindings_drop_station(seg, station);
 		seg->eth->iface.notify(seg->link, IPOIB_CMD_PEER_GET, IPOIB_EVENT_CHANGE,
 				       self->heir);
+	} else {
+		/* Last, since a reader can get to it from any of the others. */
+		list_move_tail(&ipoib_peer_station(peer)->node, &self->stations);
 	}
 	list_for_each_entry_safe(station, next, &self->stations, node)
 		ipoib_bindings_drop_station(seg, station);

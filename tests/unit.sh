@@ -16,7 +16,7 @@ setup()
 {
 	[[ -e $UNIT_KO ]] || skip "the unit tests were not built: they need CONFIG_KUNIT"
 	[[ -d /sys/kernel/debug/tracing ]] || mount -t debugfs none /sys/kernel/debug
-	modprobe kunit
+	modprobe -a kunit ib_core
 	insmod "$UNIT_KO" seed="${UNIT_SEED:-1}"
 	defer rmmod ipoib_eth_test
 }
@@ -32,4 +32,4 @@ kunit_suite_passes()
 }
 
 ktap_run \
-	"kunit_suite_passes "{arp,ndisc,dhcp,igmp,compose,ext,properties,packet,reasm,bindings}
+	"kunit_suite_passes "{arp,ndisc,dhcp,igmp,compose,ext,properties,packet,reasm,bindings,peers}

@@ -1,0 +1,175 @@
+// SPDX-License-Identifier: GPL-2.0
+/* RCU keeps an object only for readers that began before it was freed, so order matters. */
+
+#include "../../core/wait.c"
+#include "../../eth/peer.c"
+#include "../../ipoib_neigh.c"
+#include "link.h"
+
+#define LID 7
+
+static const struct ipoib_addr old_addr = { { { 0xfe, 0x80, [15] = 1 } }, 0x48 };
+static const struct ipoib_addr new_addr = { { { 0xfe, 0x80, [15] = 1 } }, 0x49 };
+
+/* No peer here has a path or a connection. */
+
+void ipoib_query_end(struct ipoib_path_query **query)
+{
+}
+
+struct ipoib_path_query *ipoib_query_start(struct ipoib_request req, const union ib_gid *gid,
+					   u16 lid)
+{
+	return ERR_PTR(-ENETDOWN);
+}
+
+struct ipoib_ah *ipoib_ah_create(struct ipoib_port *port, struct rdma_ah_attr *attr)
+{
+	return ERR_PTR(-ENETDOWN);
+}
+
+void ipoib_ah_replace(struct ipoib_ah __rcu **slot, struct ipoib_ah *ah)
+{
+}
+
+struct ipoib_conn *ipoib_cm_connect(struct ipoib_link *link, const struct ipoib_addr *peer,
+				    struct sa_path_rec *path, const struct in6_addr *ip)
+{
+	return NULL;
+}
+
+void ipoib_cm_close(struct ipoib_conn *conn)
+{
+}
+
+void ipoib_cm_close_all(struct ipoib_link *link, const struct ipoib_addr *peer)
+{
+}
+
+void ipoib_send_again_to_peer(void *peer, struct sk_buff *skb)
+{
+}
+
+bool ipoib_agent_may_ask(struct ipoib_segment *seg, const struct in6_addr *ip, unsigned long gap)
+{
+	return false;
+}
+
+void ipoib_agent_solicit(struct ipoib_segment *seg, struct ipoib_peer *peer,
+			 const struct in6_addr *sender, const struct in6_addr *target)
+{
+}
+
+static struct {
+	struct kunit *test;
+	struct ipoib_peer *peer;
+	unsigned int looks;
+} dying;
+
+/* Each binding's event comes just before its station is freed. It looks as a reader would. */
+static void look(struct ipoib_link *link, enum ipoib_cmd cmd, enum ipoib_event event,
+		 const void *object)
+{
+	struct ipoib_peer *peer = dying.peer;
+
+	if (!peer || cmd != IPOIB_CMD_BINDING_GET || event != IPOIB_EVENT_DEL)
+		return;
+	dying.looks++;
+	KUNIT_EXPECT_NULL(dying.test,
+			  rhashtable_lookup(&link->peers->table.hash, &peer->addr, by_addr));
+	KUNIT_EXPECT_NULL(dying.test, ipoib_peer_find_lid(link, LID, peer->addr.qpn));
+	KUNIT_EXPECT_FALSE(dying.test, ipoib_peer_station(peer)->entry.gone);
+}
+
+static void do_nothing(struct ipoib_work *work)
+{
+}
+
+static int peers_init(struct kunit *test)
+{
+	static const struct ipoib_fabric_ops fabric;
+	static const struct ipoib_face face = {
+		.peer_size = sizeof(struct ipoib_eth_peer),
+		.peer_add = ipoib_eth_peer_add,
+		.peer_del = ipoib_eth_peer_del,
+	};
+	struct ipoib_segment *seg;
+
+	test_link_create(test);
+	seg = test->priv;
+	seg->eth->iface.face = &face;
+	seg->eth->iface.fabric.ops = &fabric;
+	seg->eth->iface.notify = look;
+	ipoib_work_init(&seg->contest, seg->port->wq, do_nothing);
+	seg->link->peers = ipoib_peers_create();
+	return seg->link->peers ? 0 : -ENOMEM;
+}
+
+static void peers_exit(struct kunit *test)
+{
+	struct ipoib_segment *seg = test->priv;
+
+	if (seg)
+		ipoib_peers_destroy(seg->link);
+	test_link_destroy(test);
+}
+
+/* A peer with one guest behind it. */
+static struct ipoib_peer *add_peer(struct kunit *test, const struct ipoib_addr *addr, const u8 *mac,
+				   const char *guest)
+{
+	struct in6_addr *ip = ip_of(test, guest);
+	struct ipoib_segment *seg = test->priv;
+	struct ipoib_station *station = NULL;
+	struct ipoib_peer *peer;
+
+	ipoib_datapath_enter();
+	peer = ipoib_peer_get(seg->link, addr);
+	if (peer) {
+		ipoib_peer_set_lid(peer, LID);
+		station = ipoib_station_remote(seg, mac, peer, true);
+	}
+	if (!IS_ERR_OR_NULL(station))
+		ipoib_binding_learn(seg, ip, station, IPOIB_SAW_CLAIM, IPOIB_ROLE_HOST);
+	ipoib_datapath_exit();
+	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, station);
+	return peer;
+}
+
+static void destroy_watched(struct kunit *test, struct ipoib_peer *peer)
+{
+	dying = (typeof(dying)){ test, peer };
+	ipoib_peer_destroy(peer);
+	dying.peer = NULL;
+	KUNIT_EXPECT_EQ(test, dying.looks, 1);
+}
+
+static void peer_is_hidden_before_its_stations_are_freed(struct kunit *test)
+{
+	destroy_watched(test, add_peer(test, &old_addr, mac_a, "192.0.2.1"));
+}
+
+static void inherited_station_is_freed_last_too(struct kunit *test)
+{
+	struct ipoib_peer *former = add_peer(test, &old_addr, mac_a, "192.0.2.1");
+	struct ipoib_peer *heir = add_peer(test, &new_addr, mac_b, "192.0.2.2");
+
+	ipoib_eth_peer(former)->heir = heir;
+	destroy_watched(test, former);
+	destroy_watched(test, heir);
+}
+
+static struct kunit_case peers_cases[] = {
+	KUNIT_CASE(peer_is_hidden_before_its_stations_are_freed),
+	KUNIT_CASE(inherited_station_is_freed_last_too),
+	{}
+};
+
+static struct kunit_suite peers_suite = {
+	.name = "ipoib_peers",
+	.init = peers_init,
+	.exit = peers_exit,
+	.test_cases = peers_cases,
+};
+
+kunit_test_suite(peers_suite);

@@ -203,8 +203,8 @@ static struct ipoib_segment *segment_of(struct ipoib_eth *eth, u16 vid)
 static void note_tag(struct ipoib_eth *eth, u16 vid)
 {
 	if (!eth->iface.fabric.ops->has_partitions && !ipoib_segment_find(eth, vid) &&
-	    atomic_read(&eth->nr_segments) < IPOIB_MAX_RUNNING_LINKS && vid > 1 &&
-	    !test_and_set_bit(vid, eth->vids_used))
+	    atomic_read(&eth->nr_segments) < IPOIB_MAX_RUNNING_LINKS &&
+	    ipoib_vid_is_asked_for(eth, vid) && !test_and_set_bit(vid, eth->vids_used))
 		ipoib_iface_kick(&eth->iface, IPOIB_IFACE_LOOK);
 }
 

@@ -6,6 +6,8 @@
 # shellcheck source=tests/lib/rxe.sh
 . "${0%/*}/lib/rxe.sh"
 
+TRACING=/sys/kernel/tracing
+
 setup()
 {
 	require_commands jq
@@ -90,6 +92,29 @@ plain_bridge_passes_a_guests_own_tag()
 	both wait_for 10 vlan_answers 5
 }
 
+# tag_wakes_the_worker VID: in the sender's own context, and so not by a timer.
+tag_wakes_the_worker()
+{
+	: >$TRACING/trace
+	"$TESTS_DIR/lib/forge.py" arp "$(attribute address)" "$(attribute address)" 203.0.113.1 "$1"
+	grep -Eq 'forge.py-[0-9]+ +\[[0-9]+\] ..\..*ipoib_work_run' $TRACING/trace
+}
+
+tag_that_can_have_no_link_costs_no_work()
+{
+	local event=$TRACING/events/workqueue/workqueue_queue_work
+
+	start_nodes
+	[[ -d $TRACING/events ]] || mount -t tracefs tracefs $TRACING
+	defer eval "echo 0 >$event/enable"
+	echo 1 >$event/enable
+	not tag_wakes_the_worker 7
+	ip link set ib0 promisc on
+	not tag_wakes_the_worker 4095
+	expect_eq "$(counter ib0 tx_drop_no_vlan)" 2 tx_drop_no_vlan
+	tag_wakes_the_worker 7
+}
+
 deleted_vlan_gives_back_its_qps()
 {
 	start_nodes
@@ -157,6 +182,7 @@ ktap_run \
 	"vlan_carries_both_families_on_its_own_qp "{"datagram off","connected on"} \
 	"same_addresses_in_two_vlans_stay_apart "{off,on} \
 	plain_bridge_passes_a_guests_own_tag \
+	tag_that_can_have_no_link_costs_no_work \
 	deleted_vlan_gives_back_its_qps \
 	service_level_is_requested_on_a_tagged_port \
 	"resolve_asks_the_fabric_for_an_unknown_address "{4,6} \

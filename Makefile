@@ -4,7 +4,7 @@
 # make tools		build tools/ipoibctl
 #
 # These install Debian packages and boot guests (see Documentation/testing.md):
-# make demo | test | shell | lint | coverage	[KERNEL=6.1|6.12|7.3|debug] [T=tests]
+# make demo | test | test-all | shell | lint | coverage	[KERNEL=6.1|6.12|7.3|debug] [T=tests]
 # make run S=script [PAIR=1]
 #
 # Each file in mk/ describes its own targets.
@@ -16,7 +16,7 @@ LAB = tests/lab/lab.py --kernel $(KERNEL)
 # Quoted, so that the shell leaves globs to the lab.
 TEST_ARGS = $(if $(J),--jobs $(J)) $(foreach word,$(T),'$(word)')
 
-.PHONY: all tools clean packages lab test run shell demo lint coverage
+.PHONY: all tools clean packages lab test test-slow test-all run shell demo lint coverage
 
 all:
 	@test -d $(KDIR) || { echo "No kernel headers in $(KDIR): install them, or set KDIR." >&2; exit 1; }
@@ -41,8 +41,11 @@ lab: packages
 	@scripts/build.sh $(KERNEL)
 	@$(MAKE) -s tools
 
-test: lab
-	@$(LAB) test $(TEST_ARGS)
+test: PART = quick
+test-slow: PART = slow
+test-all: PART = all
+test test-slow test-all: lab
+	@$(LAB) test --part $(PART) $(TEST_ARGS)
 
 run: lab
 	@$(LAB) run $(if $(PAIR),--pair) bash $(S)

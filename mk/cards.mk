@@ -2,7 +2,7 @@
 #
 # make test-cards [CARDS='connectx4 vf'] [CASES='traffic_flows,2048,*']
 #
-# tests/ib_interop.sh on the profile of each card: see Documentation/test-subnet.md.
+# tests/cases/ib/interop.sh on the profile of each card: see Documentation/test-subnet.md.
 
 CARDS ?= connectx3 connectx4 vf e810
 
@@ -12,5 +12,5 @@ test-cards: lab
 	@status=0; for card in $(CARDS); do \
 		echo "== $$card"; \
 		$(LAB) run --timeout 1800 env CARD=$$card KTAP_CASES='$(CASES)' \
-			bash tests/ib_interop.sh || { echo "FAILED $$card"; status=1; }; \
+			bash tests/cases/ib/interop.sh || { echo "FAILED $$card"; status=1; }; \
 	done; exit $$status

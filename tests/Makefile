@@ -8,7 +8,7 @@
 
 KSRC ?= /lib/modules/$(shell uname -r)/source
 
-TEST_PROGS := $(wildcard *.sh)
+TEST_PROGS := $(wildcard cases/*.sh cases/*/*.sh)
 TEST_FILES := lib
 
 # The runner finds "settings" by itself only inside the kernel's tree.

@@ -3,7 +3,7 @@
 #
 # Usage: rxe.sh SAMPLES MEASUREMENT...
 #
-# The measurements on soft-RoCE, for bench.py. The topology is drawn in lib/rxe.sh.
+# The measurements on soft-RoCE, for bench.py. The topology is in tests/lib/rxe.sh.
 
 # shellcheck source=tests/lib/rxe.sh
 . "${0%/*}/../lib/rxe.sh"

@@ -8,7 +8,7 @@
 # lab-timeout: 900
 
 # shellcheck source=tests/lib/common.sh
-. "${0%/*}/lib/common.sh"
+. "${0%/*}/../lib/common.sh"
 
 : "${UNIT_KO:=${LAB_BUILD:-$TESTS_DIR/..}/tests/unit/ipoib_eth_test.ko}"
 

@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 
 from guest import TOP, GuestLost, Lab, Machine
-from suite import TESTS, TIDY_SECONDS, choose, kernel_is_clean, run_suite
+from suite import CASES, TIDY_SECONDS, choose, kernel_is_clean, run_suite
 
 DEBUG_SLOWDOWN = 5
 SHELL = ("echo 4 >/proc/sys/kernel/printk; TERM={term} setsid -wc "
@@ -89,8 +89,10 @@ def parse_arguments() -> argparse.Namespace:
     test = verbs.add_parser("test", help="run test files")
     test.add_argument("--jobs", type=int, default=min(os.cpu_count() or 1, 4),
                       help="labs at once")
-    test.add_argument("--folder", type=Path, default=TESTS,
+    test.add_argument("--folder", type=Path, default=CASES,
                       help="where the test files are")
+    test.add_argument("--part", choices=("quick", "slow", "all"),
+                      default="all", help="the files to run if none is named")
     test.add_argument("--env", type=variable, action="append", default=[],
                       metavar="NAME=VALUE", help="a variable for the tests")
     test.add_argument("words", nargs="*", metavar="FILE|CASE|FILE:CASE")
@@ -108,7 +110,8 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> bool:
     args = parse_arguments()
     if args.verb == "test":
-        files = choose(args.words, args.kernel, args.folder.resolve())
+        files = choose(args.words, args.kernel, args.folder.resolve(),
+                       args.part)
         machine = make_machine(args)
         machine.env.update(args.env)
         return run_suite(machine, files, args.jobs)

@@ -15,6 +15,7 @@ from console import first_report
 from guest import TOP, GuestLost, Lab, Machine, Output
 
 TESTS = TOP / "tests"
+CASES = TESTS / "cases"
 TIDY_SECONDS = 180
 PLAN = re.compile(r"1\.\.(\d+)")
 RESULT = re.compile(r"(ok|not ok) \d+ (.*)")
@@ -22,12 +23,13 @@ RESULT = re.compile(r"(ok|not ok) \d+ (.*)")
 
 @dataclass
 class TestFile:
+    name: str
     path: Path
     cases: list[str]
 
     @property
     def needs_pair(self) -> bool:
-        return self.path.name.startswith("rxe_")
+        return self.name.startswith("rxe_")
 
     @property
     def cpus(self) -> int:
@@ -45,10 +47,16 @@ def header(path: Path, key: str) -> list[str]:
     return match[1].split() if match else []
 
 
-def cases_chosen(path: Path, word: str) -> str | None:
+def name_of(path: Path, folder: Path) -> str:
+    """The file ib/wire.sh is called ib_wire."""
+    return "_".join(path.relative_to(folder).with_suffix("").parts)
+
+
+def cases_chosen(name: str, path: Path, word: str) -> str | None:
     """The glob of a file's cases that FILE, CASE or FILE:CASE picks."""
-    name, colon, case = word.partition(":")
-    if fnmatchcase(path.stem, name.removeprefix("tests/").removesuffix(".sh")):
+    file, colon, case = word.partition(":")
+    file = re.sub(r"^tests/(cases/)?|\.sh$", "", file).replace("/", "_")
+    if fnmatchcase(name, file):
         return case or "*"
     listed = path.read_text().rpartition("\nktap_run")[2]
     functions = re.findall(r'(?:^\s*|ktap_run |\s)"?(\w+)', listed, re.M)
@@ -57,19 +65,26 @@ def cases_chosen(path: Path, word: str) -> str | None:
     return None
 
 
-def choose(words: list[str], kernel: str,
-           folder: Path = TESTS) -> list[TestFile]:
+def choose(words: list[str], kernel: str, folder: Path = CASES,
+           part: str = "all") -> list[TestFile]:
+    """Without words, the files of one part: quick, slow or all."""
     files = []
     unused = set(words)
-    for path in folder.glob("*.sh"):
+    for path in folder.rglob("*.sh"):
+        if path.parent.name == "lib":
+            continue
+        name = name_of(path, folder)
         chosen = {word: glob for word in words or ["*"]
-                  if (glob := cases_chosen(path, word))}
+                  if (glob := cases_chosen(name, path, word))}
         unused -= chosen.keys()
+        own_part = (header(path, "part") or ["quick"])[0]
+        if not chosen or not (words or part in ("all", own_part)):
+            continue
         kernels = header(path, "kernels") or [kernel]
-        if chosen and kernel in kernels:
-            files.append(TestFile(path, list(chosen.values())))
-        elif chosen:
-            print(f"Left out: {path.stem} needs KERNEL={kernels[0]}")
+        if kernel in kernels:
+            files.append(TestFile(name, path, list(chosen.values())))
+        else:
+            print(f"Left out: {name} needs KERNEL={kernels[0]}")
     if unused:
         sys.exit(f"no test file or case is called {', '.join(unused)}")
     if not files:
@@ -97,10 +112,10 @@ class FileRun:
         self.planned = 0
         self.passed = 0
         self.failures: list[str] = []
-        self._log = results / f"{test.path.stem}.tap"
+        self._log = results / f"{test.name}.tap"
 
     def output(self, line: str) -> None:
-        sys.stdout.write(f"{self.test.path.stem}: {line}\n")
+        sys.stdout.write(f"{self.test.name}: {line}\n")
         sys.stdout.flush()
         with self._log.open("a") as log:
             print(line, file=log)
@@ -155,7 +170,7 @@ def work(machine: Machine, queues: list[deque[FileRun]]) -> None:
             lab.stop()
             lab = None
         boot = lab is None
-        lab = lab or Lab(machine, test.path.stem, test.needs_pair,
+        lab = lab or Lab(machine, test.name, test.needs_pair,
                          cpus=test.cpus)
         run.run(lab, boot)
         # One file's wreckage must not fail the next.
@@ -181,7 +196,7 @@ def run_suite(machine: Machine, files: list[TestFile], jobs: int) -> bool:
     for worker in workers:
         worker.join()
 
-    failures = [f"{run.test.path.stem}: {failure}" for run in runs
+    failures = [f"{run.test.name}: {failure}" for run in runs
                 for failure in run.failures
                 or ([] if run.passed else ["did not run"])]
     print(f"Consoles and logs: {machine.results}")

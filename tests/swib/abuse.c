@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A careless consumer, for tests/swib_rules.sh. Loading it runs one scenario on
+ * A careless consumer, for tests/cases/swib/rules.sh. Loading it runs one scenario on
  * swib0, whose port talks to itself, and fails unless the adapter reacts as it must.
  */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt

@@ -9,7 +9,7 @@
 # It installs the tool, so it runs only in the lab, whose guests keep nothing.
 
 # shellcheck source=tests/lib/ctl.sh
-. "${0%/*}/lib/ctl.sh"
+. "${0%/*}/../../lib/ctl.sh"
 
 UDEVD=/lib/systemd/systemd-udevd
 NETWORKD=/lib/systemd/systemd-networkd

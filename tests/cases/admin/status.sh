@@ -8,7 +8,7 @@
 #			     +--- swib0/2, and swib2 with few groups
 
 # shellcheck source=tests/lib/ctl.sh
-. "${0%/*}/lib/ctl.sh"
+. "${0%/*}/../../lib/ctl.sh"
 
 DEFAULT='Default=0x7fff, ipoib : ALL=full;'
 

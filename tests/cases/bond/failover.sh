@@ -9,7 +9,7 @@
 #
 
 # shellcheck source=tests/lib/ctl.sh
-. "${0%/*}/lib/ctl.sh"
+. "${0%/*}/../../lib/ctl.sh"
 
 ADDRESSES=(192.0.2.{1,11,12} 2001:db8::{1,11,12})
 

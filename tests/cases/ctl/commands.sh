@@ -8,7 +8,7 @@
 #
 
 # shellcheck source=tests/lib/ctl.sh
-. "${0%/*}/lib/ctl.sh"
+. "${0%/*}/../../lib/ctl.sh"
 
 MAC=02:00:00:00:0a:0b
 TRACING=/sys/kernel/tracing

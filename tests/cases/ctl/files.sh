@@ -4,7 +4,7 @@
 # What ipoibctl does without the driver: guest files, usage and completion.
 
 # shellcheck source=tests/lib/common.sh
-. "${0%/*}/lib/common.sh"
+. "${0%/*}/../../lib/common.sh"
 
 IP=192.0.2.10
 MAC=02:00:00:00:0a:0b

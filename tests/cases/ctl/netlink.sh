@@ -6,7 +6,7 @@
 #	a (ours) ------- b (stock)
 
 # shellcheck source=tests/lib/ctl.sh
-. "${0%/*}/lib/ctl.sh"
+. "${0%/*}/../../lib/ctl.sh"
 
 IP=c000020a
 PEER_IP=c0000202

@@ -10,7 +10,7 @@
 # Only a and c are in partition 5.
 
 # shellcheck source=tests/lib/ctl.sh
-. "${0%/*}/lib/ctl.sh"
+. "${0%/*}/../../lib/ctl.sh"
 
 CHECKS=(port joins address path ud ud-largest rc rc-largest multicast)
 # A check that fails takes all of its time.

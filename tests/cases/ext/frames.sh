@@ -4,7 +4,7 @@
 # Real Ethernet between our own nodes, and what keeps it away from standard ones.
 
 # shellcheck source=tests/lib/guest.sh
-. "${0%/*}/lib/guest.sh"
+. "${0%/*}/../../lib/guest.sh"
 
 PAYLOAD=$(printf 'c0ffee%086d' 0)
 

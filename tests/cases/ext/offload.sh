@@ -5,7 +5,7 @@
 # Offloaded sends, several queues, and ethtool's settings. ext3's adapter has UD offloads.
 
 # shellcheck source=tests/lib/guest.sh
-. "${0%/*}/lib/guest.sh"
+. "${0%/*}/../../lib/guest.sh"
 
 setup()
 {

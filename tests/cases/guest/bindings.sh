@@ -4,7 +4,7 @@
 # The table that gives guests their MACs back: learning, static entries, routers and limits.
 
 # shellcheck source=tests/lib/guest.sh
-. "${0%/*}/lib/guest.sh"
+. "${0%/*}/../../lib/guest.sh"
 
 setup()
 {

@@ -4,7 +4,7 @@
 # Guests behind a Linux bridge, Open vSwitch, macvlan and ipvlan.
 
 # shellcheck source=tests/lib/guest.sh
-. "${0%/*}/lib/guest.sh"
+. "${0%/*}/../../lib/guest.sh"
 
 setup()
 {

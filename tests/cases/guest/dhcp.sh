@@ -4,7 +4,7 @@
 # DHCP (RFC 4390), DHCPv6 and SLAAC, with clients and servers on either side.
 
 # shellcheck source=tests/lib/guest.sh
-. "${0%/*}/lib/guest.sh"
+. "${0%/*}/../../lib/guest.sh"
 
 HOOK=$TESTS_DIR/lib/dhcp-hook.sh
 NETWORKD=/lib/systemd/systemd-networkd

@@ -4,7 +4,7 @@
 # Guests and addresses that move between hosts. No node checks its neighbours again by itself.
 
 # shellcheck source=tests/lib/guest.sh
-. "${0%/*}/lib/guest.sh"
+. "${0%/*}/../../lib/guest.sh"
 
 setup()
 {

@@ -4,7 +4,7 @@
 # InfiniBand has no promiscuous multicast, so the driver joins what its guests ask for.
 
 # shellcheck source=tests/lib/guest.sh
-. "${0%/*}/lib/guest.sh"
+. "${0%/*}/../../lib/guest.sh"
 
 setup()
 {

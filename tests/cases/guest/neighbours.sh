@@ -4,7 +4,7 @@
 # Every form of ARP and neighbour discovery, between a guest and a far node, both ways.
 
 # shellcheck source=tests/lib/guest.sh
-. "${0%/*}/lib/guest.sh"
+. "${0%/*}/../../lib/guest.sh"
 
 setup()
 {

@@ -5,7 +5,7 @@
 # layer of emulation is too slow for Linux.
 
 # shellcheck source=tests/lib/guest.sh
-. "${0%/*}/lib/guest.sh"
+. "${0%/*}/../../lib/guest.sh"
 
 setup()
 {

@@ -4,7 +4,7 @@
 # Packets that are too big for the far node, or for the guest's side of the bridge.
 
 # shellcheck source=tests/lib/guest.sh
-. "${0%/*}/lib/guest.sh"
+. "${0%/*}/../../lib/guest.sh"
 
 # Stock accepts connections even in datagram mode, but stock_ud has room for none.
 setup()

@@ -8,7 +8,7 @@
 #	swib0		swib1		swib2, added and removed by each case
 
 # shellcheck source=tests/lib/traffic.sh
-. "${0%/*}/lib/traffic.sh"
+. "${0%/*}/../../lib/traffic.sh"
 
 setup()
 {

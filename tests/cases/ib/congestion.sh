@@ -8,7 +8,7 @@
 #	swib0		swib1
 
 # shellcheck source=tests/lib/traffic.sh
-. "${0%/*}/lib/traffic.sh"
+. "${0%/*}/../../lib/traffic.sh"
 
 setup()
 {

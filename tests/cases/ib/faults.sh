@@ -7,7 +7,7 @@
 #	swib0		swib1		swib2
 
 # shellcheck source=tests/lib/traffic.sh
-. "${0%/*}/lib/traffic.sh"
+. "${0%/*}/../../lib/traffic.sh"
 
 setup()
 {

@@ -7,7 +7,7 @@
 #	swib0			swib1
 
 # shellcheck source=tests/lib/traffic.sh
-. "${0%/*}/lib/traffic.sh"
+. "${0%/*}/../../lib/traffic.sh"
 
 FORGER=02:00:00:00:00:0f
 VICTIM=02:00:00:00:00:0b

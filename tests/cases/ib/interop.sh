@@ -14,7 +14,7 @@
 # CARD names the variant of the adapters, for "make test-cards".
 
 # shellcheck source=tests/lib/traffic.sh
-. "${0%/*}/lib/traffic.sh"
+. "${0%/*}/../../lib/traffic.sh"
 
 : "${CARD:=plain}"
 # The largest packet that we take in one message. An E810's 13 pages must also hold

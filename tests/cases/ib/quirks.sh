@@ -7,7 +7,7 @@
 #	swib0, added by each case	swib1		swib2
 
 # shellcheck source=tests/lib/traffic.sh
-. "${0%/*}/lib/traffic.sh"
+. "${0%/*}/../../lib/traffic.sh"
 
 # Of 400 bytes each. About 100 would fit even if each came in a page, because UDP
 # compacts what arrives once its socket is half full.

@@ -9,7 +9,7 @@
 #	swib0		swib1
 
 # shellcheck source=tests/lib/traffic.sh
-. "${0%/*}/lib/traffic.sh"
+. "${0%/*}/../../lib/traffic.sh"
 
 SUBNET_PARTITIONS='Default=0x7fff, ipoib, mtu=5, sl=3, rate=6, Q_Key=0x1234 : ALL=full;'
 FIELDS=(infiniband.{lrh.sl,bth.opcode,deth.q_key,grh.dgid,cm.req.serviceid}

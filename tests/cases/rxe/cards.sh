@@ -1,10 +1,10 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# Soft-RoCE with the limits and quirks of real cards. The topology is drawn in lib/rxe.sh.
+# Soft-RoCE with the limits and quirks of real cards. The topology is in tests/lib/rxe.sh.
 
 # shellcheck source=tests/lib/rxe.sh
-. "${0%/*}/lib/rxe.sh"
+. "${0%/*}/../../lib/rxe.sh"
 
 OLD_MAC=52:54:00:00:00:02
 NEW_MAC=52:54:00:00:01:02

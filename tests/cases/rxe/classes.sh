@@ -2,10 +2,10 @@
 # SPDX-License-Identifier: GPL-2.0
 #
 # What a switch sorts RoCE by: the traffic class, and the VLAN of the Ethernet port.
-# The topology is drawn in lib/rxe.sh.
+# The topology is in tests/lib/rxe.sh.
 
 # shellcheck source=tests/lib/rxe.sh
-. "${0%/*}/lib/rxe.sh"
+. "${0%/*}/../../lib/rxe.sh"
 
 setup()
 {

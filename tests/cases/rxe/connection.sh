@@ -2,10 +2,10 @@
 # SPDX-License-Identifier: GPL-2.0
 # lab-ci: 7.3
 #
-# Connections and peers come, fail and go. The topology is drawn in lib/rxe.sh.
+# Connections and peers come, fail and go. The topology is in tests/lib/rxe.sh.
 
 # shellcheck source=tests/lib/rxe.sh
-. "${0%/*}/lib/rxe.sh"
+. "${0%/*}/../../lib/rxe.sh"
 
 # Offsets from the IPv6 header, for tc.
 OPCODE=48

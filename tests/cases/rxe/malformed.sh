@@ -1,10 +1,10 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# Bad packets are dropped and counted. The topology is drawn in lib/rxe.sh.
+# Bad packets are dropped and counted. The topology is in tests/lib/rxe.sh.
 
 # shellcheck source=tests/lib/rxe.sh
-. "${0%/*}/lib/rxe.sh"
+. "${0%/*}/../../lib/rxe.sh"
 
 Q_KEY=0x0b1b
 SENDER='00004242 fe80000000000000505400fffe000002'

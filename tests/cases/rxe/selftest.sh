@@ -4,7 +4,7 @@
 # "ipoibctl selftest" on RoCE.
 
 # shellcheck source=tests/lib/rxe.sh
-. "${0%/*}/lib/rxe.sh"
+. "${0%/*}/../../lib/rxe.sh"
 
 setup()
 {

@@ -2,10 +2,10 @@
 # SPDX-License-Identifier: GPL-2.0
 # lab-ci: 7.3
 #
-# Traffic of every kind arrives. The topology is drawn in lib/rxe.sh.
+# Traffic of every kind arrives. The topology is in tests/lib/rxe.sh.
 
 # shellcheck source=tests/lib/rxe.sh
-. "${0%/*}/lib/rxe.sh"
+. "${0%/*}/../../lib/rxe.sh"
 
 setup()
 {

@@ -1,10 +1,10 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# VLANs, the service level and address translation. The topology is drawn in lib/rxe.sh.
+# VLANs, the service level and address translation. The topology is in tests/lib/rxe.sh.
 
 # shellcheck source=tests/lib/rxe.sh
-. "${0%/*}/lib/rxe.sh"
+. "${0%/*}/../../lib/rxe.sh"
 
 TRACING=/sys/kernel/tracing
 

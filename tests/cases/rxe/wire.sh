@@ -1,10 +1,10 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# The standard wire, as tshark reads it from the Ethernet. The topology is drawn in lib/rxe.sh.
+# The standard wire, as tshark reads it from the Ethernet. The topology is in tests/lib/rxe.sh.
 
 # shellcheck source=tests/lib/rxe.sh
-. "${0%/*}/lib/rxe.sh"
+. "${0%/*}/../../lib/rxe.sh"
 
 FIELDS=(
 	ipv6.src ipv6.dst infiniband.bth.{opcode,destqp,p_key} infiniband.deth.srcqp

@@ -4,7 +4,7 @@
 # The test subnet is strict: tests/swib/abuse.c breaks its rules one by one.
 
 # shellcheck source=tests/lib/subnet.sh
-. "${0%/*}/lib/subnet.sh"
+. "${0%/*}/../../lib/subnet.sh"
 
 setup()
 {

@@ -9,7 +9,7 @@
 #					DMA, four vectors	6 groups
 
 # shellcheck source=tests/lib/traffic.sh
-. "${0%/*}/lib/traffic.sh"
+. "${0%/*}/../../lib/traffic.sh"
 
 setup()
 {

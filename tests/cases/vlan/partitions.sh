@@ -10,7 +10,7 @@
 #
 
 # shellcheck source=tests/lib/ctl.sh
-. "${0%/*}/lib/ctl.sh"
+. "${0%/*}/../../lib/ctl.sh"
 
 setup()
 {

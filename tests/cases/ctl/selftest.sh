@@ -1,5 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
+# lab-part: slow
 #
 # "ipoibctl selftest" passes what works, and blames what is broken.
 #

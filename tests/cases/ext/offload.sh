@@ -1,5 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
+# lab-part: slow
 # lab-cpus: 2
 #
 # Offloaded sends, several queues, and ethtool's settings. ext3's adapter has UD offloads.

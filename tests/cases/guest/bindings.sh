@@ -1,5 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
+# lab-part: slow
 #
 # The table that gives guests their MACs back: learning, static entries, routers and limits.
 

@@ -1,5 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
+# lab-part: slow
 #
 # DHCP (RFC 4390), DHCPv6 and SLAAC, with clients and servers on either side.
 

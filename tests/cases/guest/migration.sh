@@ -1,5 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
+# lab-part: slow
 #
 # Guests and addresses that move between hosts. No node checks its neighbours again by itself.
 

@@ -1,5 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
+# lab-part: slow
 #
 # InfiniBand has no promiscuous multicast, so the driver joins what its guests ask for.
 

@@ -1,5 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
+# lab-part: slow
 #
 # A real virtual machine on a tap. It runs QEMU's network boot firmware, iPXE: a second
 # layer of emulation is too slow for Linux.

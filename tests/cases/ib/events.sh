@@ -1,5 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
+# lab-part: slow
 #
 # The fabric changes under a running interface, which heals without the user.
 #

@@ -1,5 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
+# lab-part: slow
 # lab-ci: 6.1 7.3
 # lab-timeout: 900
 #

@@ -1,5 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
+# lab-part: slow
 #
 # Soft-RoCE with the limits and quirks of real cards. The topology is in tests/lib/rxe.sh.
 

@@ -1,5 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
+# lab-part: slow
 #
 # What a switch sorts RoCE by: the traffic class, and the VLAN of the Ethernet port.
 # The topology is in tests/lib/rxe.sh.

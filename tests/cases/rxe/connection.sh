@@ -1,5 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
+# lab-part: slow
 # lab-ci: 7.3
 #
 # Connections and peers come, fail and go. The topology is in tests/lib/rxe.sh.

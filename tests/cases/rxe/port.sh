@@ -1,5 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
+# lab-part: slow
 #
 # The interface follows the port below it. The topology is in tests/lib/rxe.sh.
 

@@ -1,5 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
+# lab-part: slow
 #
 # The test subnet's own test: OpenSM, the diagnostic tools and stock ib_ipoib work on it.
 #

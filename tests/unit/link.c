@@ -3,6 +3,7 @@
 #include "../../wire/addr.c"
 #include "../../eth/station.c"
 #include "../../core/table.c"
+#include "core/mcast.h"
 #include "core/recv.h"
 #include "eth/binding_table.h"
 #include "link.h"

@@ -123,20 +123,18 @@ rarp()
 # The driver claims only 256 MACs in a second.
 guest_that_arrives_in_a_crowd_is_found()
 {
-	local crowd
+	local frames=$KTAP_TMP/crowd
 
 	guest_add vm ext1 movable
 	trust_caches vm
 	link_local vm
 	reach stock vm
-	crowd=$(rarp 52:54:00:01:@ | awk '{
-		for (i = 0; i < 800; i++) { frame = $0; gsub("@", sprintf("%04x", i), frame); print frame }
-	}')
+	{ printf '52540001%04x\n' {1..800}; echo "${mac[vm]//:/}"; } |
+		sed "s/.*/$(rarp '&')/; s/ //g; y/abcdef/ABCDEF/" | basenc --base16 -d >"$frames"
 	ctl ext2 guest flush
 
 	guest_move vm ext1 ext2
-	mapfile -t crowd <<<"$crowd"
-	send_frames vm "${crowd[@]}" "$(rarp "${mac[vm]}")"
+	in_host vm socat -u -b 60 "OPEN:$frames" INTERFACE:eth0
 	wait_for 10 is_bound ext2 "${ip[vm,4]}" "${mac[vm]}"
 	wait_for 5 answers stock "${ip[vm,4]}"
 }

@@ -329,22 +329,26 @@ fix_neighbour()
 
 peer_that_aged_out_is_connected_again()
 {
-	local peer=$1 family=$2 sent other
+	local peer=$1 family=$2 sent mac other
 
-	wait_for 5 all_answer a "$peer"
+	adapter_plug 4 plain
+	host_add b ours 4 5
+	host_mode b connected 65520
+	host_wait b
+	wait_for 10 all_answer b "$peer"
 	for other in 4 6; do
-		fix_neighbour a "$peer" $other
-		fix_neighbour "$peer" a $other
+		fix_neighbour b "$peer" $other
+		fix_neighbour "$peer" b $other
 	done
-	prints "\"mac\": *\"$(neighbour_address a "$peer" 4)" in_host a ipoibctl --json peers ib0
-	defer host_set a ageing 300
-	host_set a ageing 1
-	wait_for 20 not prints "$(neighbour_address a "$peer" 4)" in_host a ipoibctl --json peers ib0
-	host_set a ageing 300
+	mac=$(neighbour_address b "$peer" 4)
+	prints "$mac" in_host b ipoibctl peers ib0
+	host_set b ageing 1
+	wait_for 20 not prints "$mac" in_host b ipoibctl peers ib0
+	host_set b ageing 300
 
-	sent=$(host_counter a tx_rc_packets)
-	spawn_in "$peer" ping -nq -i 0.1 "$(host_address a "$family")"
-	wait_for 5 host_counted_more a tx_rc_packets "$sent"
+	sent=$(host_counter b tx_rc_packets)
+	spawn_in "$peer" ping -nq -i 0.1 "$(host_address b "$family")"
+	wait_for 5 host_counted_more b tx_rc_packets "$sent"
 }
 
 nothing_leaks()

@@ -159,6 +159,8 @@ former_member_keeps_the_guests_that_it_has_since()
 		link set ib0 master br0 up
 	EOF
 	expect_all_answer 20
+	# It was the active port in earlier cases.
+	ctl h guest flush ib1
 	ip -n h link set ib1 master bond0
 	wait_for 20 prints 'state ACTIVE mii_status UP' ip -n h -d link show ib1
 	not prints ' 192.0.2.11 ' ctl h guest list ib1

@@ -12,8 +12,9 @@ verbs := $(addprefix verbs/, ah.o port.o qp.o queue.o rc.o rq.o sq.o stats.o)
 fabric := $(addprefix fabric/, fabric.o ib.o roce.o)
 core := ipoib_cm.o ipoib_neigh.o ipoib_ud.o $(addprefix core/, iface.o link.o mcast.o recv.o \
 	send.o sender.o table.o wait.o)
-eth := ipoib_mac_fixup.o $(addprefix eth/, agent.o bond.o diagnose.o frame.o from_wire.o learn.o \
-	migrate.o netdev.o peer.o rx.o segment.o snoop.o station.o to_wire.o tx.o vlan.o)
+eth := ipoib_mac_fixup.o $(addprefix eth/, agent.o bond.o bulk.o diagnose.o frame.o from_wire.o \
+	learn.o migrate.o netdev.o peer.o rx.o segment.o snoop.o station.o switch.o to_wire.o tx.o \
+	vlan.o)
 ctl := $(addprefix ctl/, ethtool.o netlink.o report.o)
 main := ipoib_main.o
 

@@ -228,8 +228,8 @@ static int reserve_locked(struct ipoib_segment *seg, struct ipoib_static *line)
 	struct ipoib_binding *binding = find_prefix(seg, &line->key);
 
 	if (!line->via) {
-		line->station = ipoib_station_find(seg, line->mac) ?:
-				ipoib_station_create(seg, line->mac, NULL, true);
+		line->station = ipoib_station_find(seg, line->mac, 0) ?:
+				ipoib_station_create(seg, line->mac, 0, NULL, true);
 		if (!line->station)
 			return -ENOMEM;
 		line->station->pins++;

@@ -129,6 +129,14 @@ static bool must_stop(const struct ipoib_link *link, const struct ipoib_local *l
 	       ipoib_broadcast_trouble(link) == IPOIB_REASON_JOIN_REFUSED;
 }
 
+/* Version 2 discards standard copies, so it must get the frames that they are copies of. */
+static void update_flags(struct ipoib_link *link)
+{
+	u8 flags = IPOIB_V2 | (ipoib_setting(link->iface, connected) ? IPOIB_V2_CM : 0);
+
+	WRITE_ONCE(link->flags, ipoib_hears_version_2(link) ? flags : 0);
+}
+
 static enum ipoib_reason link_advance(struct ipoib_link *link, const struct ipoib_local *local,
 				      unsigned long events)
 {
@@ -153,6 +161,12 @@ static enum ipoib_reason link_advance(struct ipoib_link *link, const struct ipoi
 		reason = ipoib_broadcast_trouble(link);
 		if (reason)
 			return reason;
+
+		/* The stack's first packets, which look for duplicates, need these too. */
+		ipoib_groups_sync(link);
+		if (ipoib_extension_is_joining(link))
+			return IPOIB_REASON_JOINING;
+		update_flags(link);
 		link_set_state(link, IPOIB_LINK_UP);
 		events = BIT(IPOIB_IFACE_MODE_CHANGED);
 	}
@@ -163,6 +177,7 @@ static enum ipoib_reason link_advance(struct ipoib_link *link, const struct ipoi
 		ipoib_cm_renegotiate(link);
 		ipoib_groups_sync(link);
 	}
+	update_flags(link);
 	return IPOIB_REASON_NONE;
 }
 

@@ -42,10 +42,10 @@ struct ipoib_link {
 
 	/* Set by the face. */
 	u16 pkey;			/* that it wants, or 0 for the port's default */
-	struct ipoib_addr twin;		/* an interface whose multicast counts as ours */
 	char label[16];			/* starts its lines in the log */
 
 	enum ipoib_reason reason;
+	u8 flags;			/* IPOIB_V2 and IPOIB_V2_CM, as we send them */
 	bool extension_heard;
 	atomic_t waiting_bytes;
 	struct ipoib_alarm alarms[IPOIB_NR_ALARMS];
@@ -61,6 +61,12 @@ static inline bool ipoib_link_is_up(const struct ipoib_link *link)
 {
 	/* Pairs with link_set_state(). */
 	return smp_load_acquire(&link->state) == IPOIB_LINK_UP;
+}
+
+/* Otherwise we act as a node of version 1, or with the extension off as a standard one. */
+static inline bool ipoib_link_is_v2(const struct ipoib_link *link)
+{
+	return READ_ONCE(link->flags);
 }
 
 static inline void ipoib_link_alarm(struct ipoib_link *link, enum ipoib_warning warning,

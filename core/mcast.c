@@ -8,7 +8,8 @@
 #define MGID_LINK_LOCAL		0xff12
 #define SIGNATURE_IPV4		0x401b
 #define SIGNATURE_IPV6		0x601b
-#define SIGNATURE_EXTENSION	0xe71b
+#define SIGNATURE_VERSION_1	0xe71b
+#define SIGNATURE_VERSION_2	0xe72b
 
 #define MAX_GROUPS		1024
 #define MAX_SEND_ONLY		256	/* of those, so that listeners have room */
@@ -23,7 +24,7 @@ struct ipoib_groups {
 	unsigned int nr_send_only;
 	struct ipoib_group *broadcast;	/* the worker's */
 	union ib_gid broadcast_mgid;
-	union ib_gid extension_mgid;	/* for broadcasts that are not IP */
+	union ib_gid extension_mgids[2];	/* for nodes of version 1 or later, and of 2 */
 };
 
 static const struct rhashtable_params by_mgid =
@@ -292,15 +293,57 @@ struct ipoib_group *ipoib_group_get(struct ipoib_link *link, const struct in6_ad
 	return group;
 }
 
-/* Only our own nodes are in this one. NULL until it is joined. */
-struct ipoib_group *ipoib_group_of_extension(struct ipoib_link *link)
+struct ipoib_group *ipoib_group_find(struct ipoib_link *link, const struct in6_addr *ip)
 {
-	return group_find(link, &link->groups->extension_mgid);
+	union ib_gid mgid;
+
+	group_mgid(link, &mgid, ip);
+	return group_find(link, &mgid);
+}
+
+/* Only our own nodes, from @version on, are in it. NULL while the extension is off. */
+struct ipoib_group *ipoib_group_of_extension(struct ipoib_link *link, unsigned int version)
+{
+	return group_find(link, &link->groups->extension_mgids[version - 1]);
+}
+
+/* The worker alone removes groups, so it needs no RCU to keep one. */
+static struct ipoib_group *pinned_extension(struct ipoib_link *link, unsigned int version)
+{
+	struct ipoib_group *group;
+
+	rcu_read_lock();
+	group = ipoib_group_of_extension(link, version);
+	rcu_read_unlock();
+	return group && group->pinned ? group : NULL;
+}
+
+static bool is_joining(const struct ipoib_group *group)
+{
+	return group && group->state == IPOIB_GROUP_JOINING;
+}
+
+bool ipoib_extension_is_joining(struct ipoib_link *link)
+{
+	return is_joining(pinned_extension(link, 1)) || is_joining(pinned_extension(link, 2));
+}
+
+/* Or is about to. */
+bool ipoib_hears_version_2(struct ipoib_link *link)
+{
+	struct ipoib_group *group = pinned_extension(link, 2);
+
+	return group && (group->attached || is_joining(group));
 }
 
 struct ipoib_group *ipoib_group_next(struct ipoib_link *link, unsigned long *cursor)
 {
 	return ipoib_table_next(&link->groups->table, cursor);
+}
+
+bool ipoib_groups_are_full(const struct ipoib_link *link)
+{
+	return ipoib_groups_count(link) >= MAX_GROUPS;
 }
 
 unsigned int ipoib_groups_count(const struct ipoib_link *link)
@@ -318,33 +361,35 @@ static struct ipoib_group *listen_locked(struct ipoib_link *link, const union ib
 	return group;
 }
 
-/* Somebody on this host wants @ip for at least @time. */
-void ipoib_group_listen(struct ipoib_link *link, const struct in6_addr *ip, unsigned long time)
+/* Somebody on this host wants @ip for at least @time. Returns whether that is news. */
+bool ipoib_group_listen(struct ipoib_link *link, const struct in6_addr *ip, unsigned long time)
 {
 	struct ipoib_group *group;
 	union ib_gid mgid;
+	bool news;
 
 	if (!ipoib_link_is_up(link))
-		return;
+		return false;
 
 	group_mgid(link, &mgid, ip);
 	spin_lock(&link->lock);
+	group = group_find(link, &mgid);
+	news = !group || !group->listened;
 	group = listen_locked(link, &mgid, ip);
 	if (group && time_before(group->until, jiffies + time))
 		group->until = jiffies + time;
 	spin_unlock(&link->lock);
+	return news;
 }
 
 /* One listener has left, and any other has @time to speak. Returns whether to ask. */
 bool ipoib_group_doubt(struct ipoib_link *link, const struct in6_addr *ip, unsigned long time)
 {
 	struct ipoib_group *group;
-	union ib_gid mgid;
 	bool ask;
 
-	group_mgid(link, &mgid, ip);
 	spin_lock(&link->lock);
-	group = group_find(link, &mgid);
+	group = ipoib_group_find(link, ip);
 	ask = group && time_after(group->until, jiffies + time);
 	if (ask)
 		group->until = jiffies + time;
@@ -379,6 +424,7 @@ static void group_destroy(struct ipoib_group *group, enum ipoib_counter why)
 static void group_work(struct ipoib_work *work)
 {
 	struct ipoib_group *group = container_of(work, struct ipoib_group, work);
+	enum ipoib_group_state before = group->state;
 	bool member = READ_ONCE(group->listened);
 
 	if (!member && ipoib_older(&group->used, SEND_ONLY_IDLE)) {
@@ -386,6 +432,8 @@ static void group_work(struct ipoib_work *work)
 		return;
 	}
 	join_converge(group, member);
+	if (group->pinned && group->state != before)
+		ipoib_iface_kick(group->link->iface, IPOIB_IFACE_LOOK);
 	ipoib_wait_replay(group->link, &group->waiting, ipoib_send_again_to_group, group);
 }
 
@@ -436,13 +484,14 @@ static bool pin_ip(struct ipoib_link *link, const struct in6_addr *ip)
 /* Joins the groups that nobody reports. A failure is made good at the next call. */
 void ipoib_groups_sync(struct ipoib_link *link)
 {
+	bool extension = ipoib_setting(link->iface, extension);
 	struct in6_addr ip;
 
 	ipv6_addr_set_v4mapped(htonl(INADDR_ALLHOSTS_GROUP), &ip);
 	pin_ip(link, &ip);
 	pin_ip(link, &in6addr_linklocal_allnodes);
-	pin(link, &link->groups->extension_mgid, &in6addr_any,
-	    ipoib_setting(link->iface, extension));
+	pin(link, &link->groups->extension_mgids[0], &in6addr_any, extension);
+	pin(link, &link->groups->extension_mgids[1], &in6addr_any, extension);
 }
 
 /* The fabric has changed, so what failed may now work. */
@@ -471,14 +520,15 @@ enum ipoib_reason ipoib_broadcast_trouble(const struct ipoib_link *link)
 	return group->error == -EINVAL ? IPOIB_REASON_JOIN_REFUSED : IPOIB_REASON_NO_RESOURCES;
 }
 
-/* Starts to join the broadcast group. The others follow once the link is up. */
+/* Starts to join the broadcast group. The others need its attributes. */
 int ipoib_groups_start(struct ipoib_link *link)
 {
 	const struct in6_addr all = { .s6_addr32[3] = htonl(INADDR_BROADCAST) };
 	struct ipoib_groups *groups = link->groups;
 
 	make_mgid(link, &groups->broadcast_mgid, SIGNATURE_IPV4, &all);
-	make_mgid(link, &groups->extension_mgid, SIGNATURE_EXTENSION, &all);
+	make_mgid(link, &groups->extension_mgids[0], SIGNATURE_VERSION_1, &all);
+	make_mgid(link, &groups->extension_mgids[1], SIGNATURE_VERSION_2, &all);
 
 	groups->broadcast = pin(link, &groups->broadcast_mgid, &in6addr_any, true);
 	if (!groups->broadcast)

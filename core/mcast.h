@@ -14,6 +14,10 @@ struct ipoib_group {
 	struct in6_addr ip;		/* :: for the link's own groups */
 	unsigned long used;
 	struct sk_buff_head waiting;
+	struct ipoib_bulk {
+		unsigned long heard, missed, told, counting;
+		unsigned int copies;
+	} bulk;				/* the face's */
 
 	/* Under the link's lock. */
 	bool listened;			/* or else we only send to it */
@@ -33,16 +37,20 @@ struct ipoib_group {
 
 /* Under RCU, with bottom halves off. */
 struct ipoib_group *ipoib_group_get(struct ipoib_link *link, const struct in6_addr *ip);
-struct ipoib_group *ipoib_group_of_extension(struct ipoib_link *link);
+struct ipoib_group *ipoib_group_find(struct ipoib_link *link, const struct in6_addr *ip);
+struct ipoib_group *ipoib_group_of_extension(struct ipoib_link *link, unsigned int version);
 struct ipoib_group *ipoib_group_next(struct ipoib_link *link, unsigned long *cursor);
+bool ipoib_groups_are_full(const struct ipoib_link *link);
 unsigned int ipoib_groups_count(const struct ipoib_link *link);
-void ipoib_group_listen(struct ipoib_link *link, const struct in6_addr *ip, unsigned long time);
+bool ipoib_group_listen(struct ipoib_link *link, const struct in6_addr *ip, unsigned long time);
 bool ipoib_group_doubt(struct ipoib_link *link, const struct in6_addr *ip, unsigned long time);
 
 /* The worker's. */
 struct ipoib_groups *ipoib_groups_create(void);
 void ipoib_groups_destroy(struct ipoib_groups *groups);
 enum ipoib_reason ipoib_broadcast_trouble(const struct ipoib_link *link);
+bool ipoib_extension_is_joining(struct ipoib_link *link);
+bool ipoib_hears_version_2(struct ipoib_link *link);
 int ipoib_groups_start(struct ipoib_link *link);
 void ipoib_groups_sync(struct ipoib_link *link);
 void ipoib_groups_retry(struct ipoib_link *link);

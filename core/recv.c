@@ -130,8 +130,7 @@ static bool is_our_own(const struct ipoib_link *link, const struct ipoib_rx_cb *
 {
 	if (!rx->has_gid)
 		return rx->from.qpn == link->local.addr.qpn && rx->lid == link->local.lid;
-	return ipoib_addr_equal(&rx->from, &link->local.addr) ||
-	       (rx->multicast && ipoib_addr_equal(&rx->from, &link->twin));
+	return ipoib_addr_equal(&rx->from, &link->local.addr);
 }
 
 /* Takes a message that has at least its link-level headers in the linear area. */

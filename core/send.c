@@ -23,8 +23,10 @@ struct way {
 
 static void send_on(const struct way *way, struct sk_buff *skb, const struct ipoib_packet *pkt);
 
-static void note_packet(struct sk_buff *skb, const struct ipoib_packet *pkt)
+static void note_packet(const struct ipoib_link *link, struct sk_buff *skb,
+			const struct ipoib_packet *pkt)
 {
+	ipoib_cb(skb)->tx.flags |= READ_ONCE(link->flags);
 	ipoib_cb(skb)->tx.offset = pkt->offset;
 	ipoib_cb(skb)->tx.proto = pkt->proto;
 }
@@ -195,6 +197,13 @@ static void send_on(const struct way *way, struct sk_buff *skb, const struct ipo
 		send_too_big(way, skb, pkt);
 }
 
+/* The longest standard packet that a group gets whole, with @extra bytes of the extension's. */
+unsigned int ipoib_group_mtu(const struct ipoib_link *link, unsigned int extra)
+{
+	return max_t(unsigned int, link->max_datagram - IPOIB_ENCAP_LEN - extra,
+		     link->iface->fabric.ops->split_mtu);
+}
+
 static void way_by_ud(struct way *way, struct ipoib_link *link, const struct sk_buff *skb,
 		      struct ipoib_ah *ah, u32 qpn)
 {
@@ -215,7 +224,7 @@ static bool is_too_big(const struct way *way, const struct sk_buff *skb)
 }
 
 /* A restarted peer says nothing, and the stack may take most of a minute to wonder. */
-static noinline void check_peer(struct ipoib_peer *peer, const struct ipoib_packet *pkt)
+static noinline void check_peer(struct ipoib_peer *peer, const struct ipoib_packet *pkt, bool data)
 {
 	u8 unanswered = min(READ_ONCE(peer->unanswered) + 1, IPOIB_PEER_LOST);
 	bool silent = unanswered >= IPOIB_PEER_SILENT && !rcu_access_pointer(peer->established);
@@ -223,7 +232,7 @@ static noinline void check_peer(struct ipoib_peer *peer, const struct ipoib_pack
 	WRITE_ONCE(peer->used, jiffies);
 	if (READ_ONCE(peer->stale))
 		ipoib_peer_kick(peer);
-	if (pkt->class != IPOIB_CLASS_DATA)
+	if (!data)
 		return;
 
 	WRITE_ONCE(peer->unanswered, unanswered);
@@ -264,7 +273,7 @@ void ipoib_send_on_conn(struct ipoib_conn *conn, struct sk_buff *skb,
 {
 	struct way way = { conn->link, &conn->qp, .max_message = conn->max_message };
 
-	note_packet(skb, pkt);
+	note_packet(conn->link, skb, pkt);
 	ipoib_cb(skb)->tx.extended = conn->extended;
 
 	/* If this peer stalls, it must not hold the buffer of a socket that has others. */
@@ -301,12 +310,12 @@ void ipoib_send_to_peer(struct ipoib_peer *peer, struct sk_buff *skb,
 	struct way way;
 
 	if (unlikely(ipoib_older(&peer->used, CHECK_INTERVAL)))
-		check_peer(peer, pkt);
+		check_peer(peer, pkt, !tx->ud_only);
 
 	if (!tx->ud_only) {
 		conn = rcu_dereference(peer->established);
 		tx->extended = conn ? conn->extended : ipoib_peer_is_extended(peer);
-		if (!tx->extended && !ipoib_packet_is_ip(pkt)) {
+		if (!tx->extended && (tx->only_whole || !ipoib_packet_is_ip(pkt))) {
 			ipoib_drop(link->port, skb, tx_drop_unsupported);
 			return;
 		}
@@ -319,7 +328,7 @@ void ipoib_send_to_peer(struct ipoib_peer *peer, struct sk_buff *skb,
 		}
 	}
 
-	note_packet(skb, pkt);
+	note_packet(link, skb, pkt);
 
 	/* Once one packet waits for the connection, all do, to stay in order. */
 	way_by_ud(&way, link, skb, rcu_dereference(peer->ah), peer->addr.qpn);
@@ -351,7 +360,7 @@ void ipoib_send_to_group(struct ipoib_link *link, struct ipoib_group *group, str
 {
 	struct way way;
 
-	note_packet(skb, pkt);
+	note_packet(link, skb, pkt);
 	way_by_ud(&way, link, skb, group ? rcu_dereference(group->ah) : NULL, IB_MULTICAST_QPN);
 	if (way.ah)
 		send_on(&way, skb, pkt);

@@ -12,6 +12,7 @@ void ipoib_send_to_group(struct ipoib_link *link, struct ipoib_group *group, str
 			 const struct ipoib_packet *pkt);
 void ipoib_send_on_conn(struct ipoib_conn *conn, struct sk_buff *skb,
 			const struct ipoib_packet *pkt);
+unsigned int ipoib_group_mtu(const struct ipoib_link *link, unsigned int extra);
 void ipoib_want_connection(struct ipoib_peer *peer, const struct ipoib_packet *pkt);
 
 /* For a packet that has waited. */

@@ -115,10 +115,7 @@ struct ipoib_peer *ipoib_sender_named(struct ipoib_link *link, struct sk_buff *s
 	if (ipoib_rx_is_from(rx, addr)) {
 		ipoib_peer_set_lid(peer, rx->lid);
 		ipoib_peer_heard(peer);
-
-		/* It may ask everybody because our answers go astray, and no LID tells. */
-		if (rx->multicast && !rx->lid)
-			ipoib_peer_doubt_path(peer);
+		ipoib_sender_note_question(peer, rx);
 	}
 	return peer;
 }

@@ -13,6 +13,13 @@ struct ipoib_peer *ipoib_sender(struct ipoib_link *link, struct sk_buff *skb, bo
 struct ipoib_peer *ipoib_sender_named(struct ipoib_link *link, struct sk_buff *skb,
 				      const struct ipoib_addr *addr);
 
+/* ARP or ND has come from @peer. It may ask all as our answers go astray, and no LID tells. */
+static inline void ipoib_sender_note_question(struct ipoib_peer *peer, const struct ipoib_rx_cb *rx)
+{
+	if (rx->multicast && !rx->lid)
+		ipoib_peer_doubt_path(peer);
+}
+
 /* Unicast data has come from @peer. Only a datagram names its sender's LID. */
 static inline void ipoib_sender_note_transport(struct ipoib_peer *peer,
 					       const struct ipoib_rx_cb *rx)

@@ -10,6 +10,7 @@
 #include "ctl/ctl.h"
 #include "eth/frame.h"
 #include "eth/gateway.h"
+#include "eth/vlan.h"
 
 #define MAX_SECONDS 86400
 
@@ -35,6 +36,7 @@ static const struct nla_policy policy[IPOIB_A_MAX + 1] = {
 	[IPOIB_A_GID_FAMILY] = NLA_POLICY_MAX(NLA_U8, IPOIB_GID_IPV4),
 	[IPOIB_A_TRAFFIC_CLASS] = { .type = NLA_U8 },
 	[IPOIB_A_GID_INTERFACE] = { .type = NLA_NUL_STRING, .len = IFNAMSIZ - 1 },
+	[IPOIB_A_VLANS] = NLA_POLICY_MAX(NLA_U8, IPOIB_VLANS_CARRIED),
 	[IPOIB_A_PKEY] = { .type = NLA_U16 },
 	[IPOIB_A_IP] = { .type = NLA_BINARY, .len = sizeof(struct in6_addr) },
 	[IPOIB_A_PREFIX_LEN] = NLA_POLICY_MAX(NLA_U8, IPOIB_HOST_PREFIX),
@@ -181,7 +183,16 @@ static int port_set(struct ipoib_eth *eth, struct genl_info *info)
 	take_u8(attrs[IPOIB_A_TRAFFIC_CLASS], &fabric->settings.traffic_class);
 	if (attrs[IPOIB_A_GID_INTERFACE])
 		nla_strscpy(fabric->settings.gid_interface, attrs[IPOIB_A_GID_INTERFACE], IFNAMSIZ);
+	if (attrs[IPOIB_A_VLANS]) {
+		WRITE_ONCE(eth->settings.vlans, nla_get_u8(attrs[IPOIB_A_VLANS]));
+		WRITE_ONCE(eth->own_links, false);
+	}
 	rtnl_unlock();
+
+	if (attrs[IPOIB_A_VLANS] || attrs[IPOIB_A_EXTENSION]) {
+		memset(&eth->dropped, 0, sizeof(eth->dropped));
+		ipoib_iface_kick(iface, IPOIB_ETH_VLANS);
+	}
 
 	/* So that the next command, or packet, finds the change made. */
 	ipoib_iface_settle(iface);
@@ -201,7 +212,7 @@ static int link_set(struct ipoib_eth *eth, struct genl_info *info)
 	seg = ipoib_segment_get(eth, get_vid(info->attrs));
 	if (!seg)
 		return -ENOMEM;
-	WRITE_ONCE(seg->mapped_pkey, pkey);
+	assign_bit(seg->vid, eth->vids_mapped, pkey);
 	WRITE_ONCE(seg->link->pkey, pkey ?: seg->vid);
 	ipoib_iface_settle(&eth->iface);
 	return 0;
@@ -349,13 +360,14 @@ static int find_peer(struct ipoib_segment *seg, struct genl_info *info, struct q
 	if (peer)
 		ipoib_peer_want_path(peer);
 	if ((!peer || !READ_ONCE(peer->introduced)) && ipoib_agent_may_ask(seg, &q->ip, HZ / 2))
-		ipoib_agent_solicit(seg, NULL, NULL, &q->ip);
+		ipoib_agent_solicit(seg, NULL, NULL, &q->ip, 0);
 	return -EAGAIN;
 }
 
 static int ask(struct ipoib_eth *eth, struct genl_info *info, struct question *q,
 	       int (*answer)(struct sk_buff *reply, struct genl_info *info, struct question *q))
 {
+	u16 vid = get_vid(info->attrs);
 	struct sk_buff *reply;
 	void *hdr;
 	int err;
@@ -365,6 +377,10 @@ static int ask(struct ipoib_eth *eth, struct genl_info *info, struct question *q
 		return err;
 	if (!ipoib_ip_is_host(&q->ip))
 		return refuse(info, info->attrs[IPOIB_A_IP], -EINVAL, "No host has this address");
+	if (ipoib_vlan_is_carried(eth, vid) &&
+	    (test_bit(vid, eth->vids) || ipoib_vid_is_recent(&eth->carried, vid)))
+		return refuse(info, info->attrs[IPOIB_A_VLAN], -EOPNOTSUPP,
+			      "This VLAN is carried, so the driver knows no addresses in it");
 
 	reply = genlmsg_new(NLMSG_DEFAULT_SIZE, GFP_KERNEL);
 	if (!reply)
@@ -372,8 +388,7 @@ static int ask(struct ipoib_eth *eth, struct genl_info *info, struct question *q
 	hdr = genlmsg_put_reply(reply, info, &ipoib_genl_family, 0, info->genlhdr->cmd);
 
 	ipoib_datapath_enter();
-	err = find_peer(ipoib_segment_find(eth, get_vid(info->attrs)), info, q) ?:
-	      answer(reply, info, q);
+	err = find_peer(ipoib_segment_find(eth, vid), info, q) ?: answer(reply, info, q);
 	ipoib_datapath_exit();
 	if (err) {
 		nlmsg_free(reply);

@@ -6,6 +6,7 @@
 #include "core/mcast.h"
 #include "ctl/ctl.h"
 #include "eth/peer.h"
+#include "eth/vlan.h"
 #include "ipoib_mac_fixup.h"
 
 static const struct genl_family *genl __ro_after_init;
@@ -80,6 +81,7 @@ static int put_port(struct sk_buff *skb, const struct ipoib_eth *eth)
 	    nla_put_u8(skb, IPOIB_A_EXTENSION, ipoib_setting(iface, extension)) ||
 	    nla_put_u8(skb, IPOIB_A_LEARNING, ipoib_setting(eth, learning)) ||
 	    nla_put_u8(skb, IPOIB_A_RESTORE, ipoib_setting(eth, restore)) ||
+	    nla_put_u8(skb, IPOIB_A_VLANS, ipoib_setting(eth, vlans)) ||
 	    nla_put_u32(skb, IPOIB_A_MAX_BINDINGS, ipoib_setting(eth, max_bindings)) ||
 	    nla_put_u32(skb, IPOIB_A_AGEING, ipoib_setting(iface, ageing)) ||
 	    nla_put_u32(skb, IPOIB_A_IDLE_TIMEOUT, ipoib_setting(iface, idle_timeout)))
@@ -98,7 +100,7 @@ static int put_link(struct sk_buff *skb, const struct ipoib_link *link)
 	struct in6_addr ip;
 
 	if (nla_put_u16(skb, IPOIB_A_PKEY, ipoib_link_wanted_pkey(link)) ||
-	    put_flag(skb, IPOIB_A_MAPPED, READ_ONCE(seg->mapped_pkey)) ||
+	    put_flag(skb, IPOIB_A_MAPPED, test_bit(seg->vid, seg->eth->vids_mapped)) ||
 	    nla_put_u8(skb, IPOIB_A_REASON, READ_ONCE(link->reason)) ||
 	    nla_put_u32(skb, IPOIB_A_WARNINGS, ipoib_diagnose_link(link, &ip)) ||
 	    put_ip_if_any(skb, &ip) ||
@@ -112,6 +114,30 @@ static int put_link(struct sk_buff *skb, const struct ipoib_link *link)
 	       (put_addr(skb, &link->local.addr) ||
 		nla_put_u32(skb, IPOIB_A_LID, link->local.lid) ||
 		nla_put_u32(skb, IPOIB_A_MTU, link->max_datagram - IPOIB_ENCAP_LEN));
+}
+
+/* Why a VLAN that is not carried has no link. */
+static enum ipoib_reason missing_link(const struct ipoib_eth *eth, u16 vid)
+{
+	if (!ipoib_vid_is_asked_for(eth, vid))
+		return IPOIB_REASON_UNUSED;
+	return eth->iface.fabric.ops->has_partitions ? IPOIB_REASON_NO_PKEY :
+						       IPOIB_REASON_TOO_MANY_LINKS;
+}
+
+/* A VLAN without a link of its own. */
+static int put_vlan(struct sk_buff *skb, const struct ipoib_eth *eth, u16 vid)
+{
+	if (nla_put_u32(skb, IPOIB_A_IFINDEX, eth->iface.port.dev->ifindex) ||
+	    nla_put_u16(skb, IPOIB_A_VLAN, vid) ||
+	    nla_put_u32(skb, IPOIB_A_WARNINGS, ipoib_diagnose_vlan(eth, vid)))
+		return -EMSGSIZE;
+
+	if (ipoib_vlan_is_carried(eth, vid))
+		return nla_put_flag(skb, IPOIB_A_CARRIED) ||
+		       nla_put_u8(skb, IPOIB_A_REASON, READ_ONCE(eth->untagged->link->reason));
+	return nla_put_u16(skb, IPOIB_A_PKEY, vid | IPOIB_PKEY_FULL) ||
+	       nla_put_u8(skb, IPOIB_A_REASON, missing_link(eth, vid));
 }
 
 static int put_path(struct sk_buff *skb, const struct ipoib_peer *peer)
@@ -256,20 +282,28 @@ struct position {
 	unsigned long id;
 };
 
-static int dump_one(struct sk_buff *skb, struct netlink_callback *cb, struct ipoib_link *link,
-		    enum ipoib_cmd cmd, const void *object)
+static void *dump_start(struct sk_buff *skb, struct netlink_callback *cb, enum ipoib_cmd cmd)
 {
-	void *hdr = genlmsg_put(skb, NETLINK_CB(cb->skb).portid, cb->nlh->nlmsg_seq,
-				genl, NLM_F_MULTI, cmd);
+	return genlmsg_put(skb, NETLINK_CB(cb->skb).portid, cb->nlh->nlmsg_seq, genl, NLM_F_MULTI,
+			   cmd);
+}
 
-	if (!hdr)
-		return -EMSGSIZE;
-	if (put_object(skb, link, cmd, object)) {
+static int dump_end(struct sk_buff *skb, void *hdr, bool full)
+{
+	if (full) {
 		genlmsg_cancel(skb, hdr);
 		return -EMSGSIZE;
 	}
 	genlmsg_end(skb, hdr);
 	return 0;
+}
+
+static int dump_one(struct sk_buff *skb, struct netlink_callback *cb, struct ipoib_link *link,
+		    enum ipoib_cmd cmd, const void *object)
+{
+	void *hdr = dump_start(skb, cb, cmd);
+
+	return hdr ? dump_end(skb, hdr, put_object(skb, link, cmd, object)) : -EMSGSIZE;
 }
 
 static void *next_object(struct ipoib_link *link, enum ipoib_cmd cmd, unsigned long *cursor)
@@ -296,17 +330,61 @@ static int dump_link(struct sk_buff *skb, struct netlink_callback *cb, struct ip
 	if (cmd == IPOIB_CMD_PORT_GET)
 		return seg->vid ? 0 : dump_one(skb, cb, link, cmd, NULL);
 
-	if (cmd == IPOIB_CMD_LINK_GET) {
-		/* The link of a VLAN that has gone lingers, but is of no interest. */
-		if (READ_ONCE(link->reason) == IPOIB_REASON_UNUSED &&
-		    !test_bit(seg->vid, seg->eth->vids) && !ipoib_bindings_count(seg, true))
-			return 0;
-		return dump_one(skb, cb, link, cmd, NULL);
-	}
-
 	for (; (object = next_object(link, cmd, &next)); at->id = next)
 		if (dump_one(skb, cb, link, cmd, object))
 			return -EMSGSIZE;
+	return 0;
+}
+
+static bool carried_vlan_is_in_use(struct ipoib_eth *eth, u16 vid)
+{
+	return ipoib_vid_is_recent(&eth->carried, vid) ||
+	       (test_bit(vid, eth->vids) &&
+		__vlan_find_dev_deep_rcu(eth->iface.port.dev, htons(ETH_P_8021Q), vid));
+}
+
+static int dump_vlan(struct sk_buff *skb, struct netlink_callback *cb, struct ipoib_eth *eth,
+		     u16 vid, bool named)
+{
+	bool carried = ipoib_vlan_is_carried(eth, vid);
+	struct ipoib_segment *seg = ipoib_segment_find(eth, vid);
+	bool notable = ipoib_diagnose_vlan(eth, vid) || (seg && ipoib_bindings_count(seg, true));
+	void *hdr;
+
+	if (seg && !carried) {
+		/* The link of a VLAN that has gone lingers, but is of no interest. */
+		if (READ_ONCE(seg->link->reason) == IPOIB_REASON_UNUSED &&
+		    !test_bit(vid, eth->vids) && !notable)
+			return 0;
+		return dump_one(skb, cb, seg->link, IPOIB_CMD_LINK_GET, NULL);
+	}
+	if (!notable && !(carried && (carried_vlan_is_in_use(eth, vid) ||
+				      (named && test_bit(vid, eth->vids)))))
+		return 0;
+
+	hdr = dump_start(skb, cb, IPOIB_CMD_LINK_GET);
+	return hdr ? dump_end(skb, hdr, put_vlan(skb, eth, vid)) : -EMSGSIZE;
+}
+
+static int dump_iface(struct sk_buff *skb, struct netlink_callback *cb, struct ipoib_iface *iface,
+		      enum ipoib_cmd cmd, struct position *at)
+{
+	const struct nlattr *named = nlmsg_find_attr(cb->nlh, GENL_HDRLEN, IPOIB_A_VLAN);
+	struct ipoib_link *link;
+
+	if (cmd == IPOIB_CMD_LINK_GET) {
+		for (; at->vid < VLAN_VID_MASK; at->vid++)
+			if (dump_vlan(skb, cb, netdev_priv(iface->port.dev), at->vid,
+				      named && nla_get_u16(named) == at->vid))
+				return -EMSGSIZE;
+		return 0;
+	}
+
+	xa_for_each_start(&iface->links, at->vid, link, at->vid) {
+		if (dump_link(skb, cb, link, cmd, at))
+			return -EMSGSIZE;
+		at->id = 0;
+	}
 	return 0;
 }
 
@@ -333,7 +411,6 @@ int ipoib_report_dump(struct sk_buff *skb, struct netlink_callback *cb)
 	struct position *at = (struct position *)cb->args;
 	struct net *net = sock_net(skb->sk);
 	struct ipoib_iface *iface;
-	struct ipoib_link *link;
 	int err = 0;
 
 	rcu_read_lock();
@@ -344,15 +421,10 @@ int ipoib_report_dump(struct sk_buff *skb, struct netlink_callback *cb)
 	while ((iface = next_iface(net, max(first, at->ifindex), last))) {
 		if (at->ifindex != iface->port.dev->ifindex)
 			*at = (struct position){ iface->port.dev->ifindex };
-
-		xa_for_each_start(&iface->links, at->vid, link, at->vid) {
-			if (dump_link(skb, cb, link, cmd, at))
-				goto full;
-			at->id = 0;
-		}
+		if (dump_iface(skb, cb, iface, cmd, at))
+			break;
 		*at = (struct position){ at->ifindex + 1 };
 	}
-full:
 	rcu_read_unlock();
 	return err ?: skb->len;
 }

@@ -3,19 +3,23 @@
  * What the driver says on its own account. Toward guests it has a MAC of its
  * own, so that a bridge brings the answers back to us.
  */
+#include "core/mcast.h"
 #include "eth/frame.h"
 #include "eth/gateway.h"
+#include "eth/switch.h"
 #include "wire/compose.h"
 
 #define RECENT			64
 #define ERRANDS_PER_JIFFY	128
 #define QUICK_ANSWER_MS		500
 #define SLOW_ANSWER_MS		10000
+#define CENSUS_ROUNDS		2
 
 struct ipoib_agent {
 	struct ipoib_segment *seg;
 	struct ipoib_work querier;
 	unsigned long query_interval;
+	unsigned int census;		/* seconds for which it has run */
 	struct ratelimit_state limit;	/* on the questions that packets can cause */
 	struct {
 		u32 hash;
@@ -52,7 +56,9 @@ void ipoib_agent_ask(struct ipoib_segment *seg, const u8 *mac, const struct in6_
 	struct ipoib_macs macs = { seg->eth->agent_mac, mac };
 	u8 frame[IPOIB_COMPOSE_MAX] __aligned(4);
 
-	ipoib_deliver_copy(seg, frame, ipoib_compose_solicit(frame, &macs, NULL, ip));
+	if (ipoib_has_standard_peers(seg) ||
+	    (mac && ether_addr_equal(mac, seg->port->dev->dev_addr)))
+		ipoib_deliver_copy(seg, frame, ipoib_compose_solicit(frame, &macs, NULL, ip));
 }
 
 static void query(struct ipoib_segment *seg, const u8 *mac, const struct in6_addr *group,
@@ -61,6 +67,9 @@ static void query(struct ipoib_segment *seg, const u8 *mac, const struct in6_add
 	struct ipoib_macs macs = { seg->eth->agent_mac, mac };
 	u8 frame[IPOIB_COMPOSE_MAX] __aligned(4);
 
+	/* A bridge that heard a querier would stop flooding multicast. It snoops no broadcast. */
+	if (!mac)
+		macs.dest = seg->port->dev->broadcast;
 	ipoib_deliver_copy(seg, frame, ipoib_compose_query(frame, &macs, group, max_delay_ms));
 }
 
@@ -92,8 +101,8 @@ void ipoib_agent_correct(struct ipoib_segment *seg, const u8 *mac, const struct 
 								    role == IPOIB_ROLE_ROUTER));
 }
 
-static void send_control(struct ipoib_segment *seg, struct ipoib_peer *peer, const void *frame,
-			 unsigned int len)
+static void send_to_fabric(struct ipoib_segment *seg, struct ipoib_peer *peer, const void *frame,
+			   unsigned int len, u8 flags)
 {
 	struct sk_buff *skb = ipoib_frame_alloc(seg, len);
 	struct ipoib_packet pkt;
@@ -102,15 +111,20 @@ static void send_control(struct ipoib_segment *seg, struct ipoib_peer *peer, con
 		return;
 	skb_put_data(skb, frame, len);
 	ipoib_frame_parse(&pkt, skb);
-	ipoib_control_send(seg, skb, &pkt, peer);
+	ipoib_cb(skb)->tx.flags = flags;
+	if (ipoib_packet_is_control(&pkt))
+		ipoib_control_send(seg, skb, &pkt, peer);
+	else
+		ipoib_send_to_ip_group(seg, skb, &pkt);
 }
 
 /*
  * Asks @peer, or all, who has @target. It asks in the name of @sender
  * if that is a local guest, whose ARP cache the answer then mends as well.
+ * With IPOIB_V2_COPY in @flags, only standard nodes take notice.
  */
 void ipoib_agent_solicit(struct ipoib_segment *seg, struct ipoib_peer *peer,
-			 const struct in6_addr *sender, const struct in6_addr *target)
+			 const struct in6_addr *sender, const struct in6_addr *target, u8 flags)
 {
 	struct ipoib_station *guest = sender ? ipoib_binding_owner(seg, sender) : NULL;
 	const u8 *mac = peer ? ipoib_peer_station(peer)->mac : NULL;
@@ -124,22 +138,26 @@ void ipoib_agent_solicit(struct ipoib_segment *seg, struct ipoib_peer *peer,
 		sender = NULL;
 
 	ipoib_count(seg->port, tx_probes);
-	send_control(seg, peer, frame, ipoib_compose_solicit(frame, &macs, sender, target));
+	send_to_fabric(seg, peer, frame, ipoib_compose_solicit(frame, &macs, sender, target),
+		       flags);
 }
 
-static void announce(struct ipoib_segment *seg, const struct ipoib_binding *binding, const u8 *mac)
+static void announce(struct ipoib_segment *seg, const struct ipoib_binding *binding,
+		     const struct ipoib_station *owner)
 {
 	bool router = READ_ONCE(binding->role) == IPOIB_ROLE_ROUTER;
 	u8 frame[IPOIB_COMPOSE_MAX] __aligned(4);
-	struct ipoib_macs macs = { mac };
+	struct ipoib_macs macs = { owner->mac };
 
 	/* The backup port of a bond would draw the guest's traffic to where it is dropped. */
 	if (READ_ONCE(seg->eth->standby))
 		return;
 
+	/* A MAC that has not sent from here must not move here in any node's switch. */
 	ipoib_count(seg->port, tx_announcements);
-	send_control(seg, NULL, frame,
-		     ipoib_compose_advert(frame, &macs, &binding->key.ip, mac, router));
+	send_to_fabric(seg, NULL, frame,
+		       ipoib_compose_advert(frame, &macs, &binding->key.ip, owner->mac, router),
+		       READ_ONCE(owner->heard) ? IPOIB_V2_NEWS : IPOIB_V2_COPY);
 }
 
 /* Returns false if there was nothing to do. */
@@ -155,7 +173,7 @@ static bool run_errand(struct ipoib_segment *seg)
 		if (ask)
 			ipoib_agent_ask(seg, owner->mac, &binding->key.ip);
 		if (tell)
-			announce(seg, binding, owner->mac);
+			announce(seg, binding, owner);
 	}
 	return binding;
 }
@@ -179,8 +197,8 @@ void ipoib_agent_run_errands(struct ipoib_work *work)
 }
 
 /*
- * A bridge that hears a querier stops flooding multicast. So we first say that
- * we are a multicast router, which gets all of it, and we never stop.
+ * If a bridge has a querier of its own, it prunes groups that only standard nodes
+ * listen to. So we also say that we are a multicast router, which gets them all.
  */
 static void querier_work(struct ipoib_work *work)
 {
@@ -193,7 +211,7 @@ static void querier_work(struct ipoib_work *work)
 
 	ipoib_datapath_enter();
 	for (v6 = 0; v6 < 2; v6++) {
-		if (guests)
+		if (guests && ipoib_has_standard_peers(seg))
 			ipoib_deliver_copy(seg, frame,
 					   ipoib_compose_mrd(frame, seg->eth->agent_mac, v6));
 		query(seg, NULL, v6 ? &in6addr_any : &all_v4_groups,
@@ -228,7 +246,54 @@ void ipoib_agent_start(struct ipoib_segment *seg)
 	ipoib_work_now(&seg->errands);
 }
 
+static bool must_know_of_standard_peers(const struct ipoib_segment *seg)
+{
+	const struct ipoib_eth *eth = seg->eth;
+	bool guests = ipoib_setting(eth, promiscuous);
+
+	if (guests && !READ_ONCE(seg->standard_heard))
+		return true;
+	return !seg->vid && !eth->iface.fabric.ops->has_partitions && !READ_ONCE(eth->own_links) &&
+	       ipoib_setting(eth, vlans) == IPOIB_VLANS_AUTO &&
+	       (guests || !bitmap_empty(eth->vids, VLAN_N_VID));
+}
+
+/*
+ * The census. A standard node may send nothing that we hear, so until one has,
+ * we listen to membership reports, and at first also ask the fabric for them.
+ */
+void ipoib_agent_tick(struct ipoib_segment *seg)
+{
+	static const struct in6_addr reports[] = {
+		{ .s6_addr = { [10] = 0xff, 0xff, 224, 0, 0, 22 } },
+		{ .s6_addr = { 0xff, 0x02, [15] = 0x16 } },
+	};
+	struct ipoib_macs macs = { seg->eth->agent_mac };
+	struct ipoib_agent *agent = seg->agent;
+	u8 frame[IPOIB_COMPOSE_MAX] __aligned(4);
+	size_t len;
+	int v6;
+
+	if (!ipoib_link_is_v2(seg->link) || !must_know_of_standard_peers(seg)) {
+		agent->census = 0;
+		return;
+	}
+
+	ipoib_datapath_enter();
+	for (v6 = 0; v6 < 2; v6++) {
+		ipoib_group_listen(seg->link, &reports[v6], 2 * HZ);
+		if (!agent->census || agent->census > CENSUS_ROUNDS)
+			continue;
+		len = ipoib_compose_query(frame, &macs, v6 ? &in6addr_any : &all_v4_groups,
+					  QUICK_ANSWER_MS);
+		send_to_fabric(seg, NULL, frame, len, IPOIB_V2_COPY);
+	}
+	ipoib_datapath_exit();
+	agent->census++;
+}
+
 void ipoib_agent_stop(struct ipoib_segment *seg)
 {
+	seg->agent->census = 0;
 	ipoib_work_cancel(&seg->agent->querier);
 }

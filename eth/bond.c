@@ -10,15 +10,40 @@
 /* Ports that have been active in a bond, the latest first. Under RTNL. */
 static LIST_HEAD(veterans);
 
+/* The bond sends by @heir before it tells us, so a guest may just have been heard from there. */
+static bool is_guest(const struct ipoib_segment *heir, const struct ipoib_station *station)
+{
+	const struct ipoib_peer *peer = rcu_dereference(station->peer);
+
+	if (!READ_ONCE(station->heard))
+		return false;
+	return !peer || (ipoib_addr_equal(&peer->addr, &heir->link->local.addr) &&
+			 !ipoib_older(&station->seen, HZ));
+}
+
+/* Nodes of version 2 follow a MAC even if it has no address that we know. */
+static void inherit_mac(struct ipoib_segment *heir, struct ipoib_station *station)
+{
+	bool arrived;
+
+	if (!is_guest(heir, station) || !ipoib_link_is_v2(heir->link))
+		return;
+	station = ipoib_station_local(heir, station->mac, station->vlan, &arrived);
+	if (IS_ERR_OR_NULL(station))
+		return;
+	ipoib_station_set_unclaimed(heir, station, true);
+	ipoib_work_after(&heir->claims, 0);
+}
+
 static void inherit_guest(struct ipoib_segment *heir, struct ipoib_binding *binding)
 {
 	struct ipoib_station *owner = rcu_dereference(binding->owner);
 	bool arrived;
 
-	if (!owner || !ipoib_station_is_local(owner) || binding->key.len != IPOIB_HOST_PREFIX)
+	if (!owner || !is_guest(heir, owner) || binding->key.len != IPOIB_HOST_PREFIX)
 		return;
 
-	owner = ipoib_station_local(heir, owner->mac, &arrived);
+	owner = ipoib_station_local(heir, owner->mac, 0, &arrived);
 	if (!IS_ERR_OR_NULL(owner))
 		ipoib_binding_learn(heir, &binding->key.ip, owner, IPOIB_SAW_DATA,
 				    READ_ONCE(binding->role));
@@ -38,6 +63,7 @@ static void inherit_peer(struct ipoib_link *heir, struct ipoib_peer *peer)
 	if (!copy)
 		return;
 	ipoib_peer_set_abilities(copy, READ_ONCE(peer->cm), READ_ONCE(peer->extended));
+	WRITE_ONCE(ipoib_eth_peer(copy)->flags, READ_ONCE(ipoib_eth_peer(peer)->flags));
 	ip = ipoib_peer_ip(peer);
 	ipoib_peer_set_ip(copy, &ip);
 }
@@ -51,8 +77,8 @@ static void inherit_segment(struct ipoib_segment *heir, struct ipoib_segment *se
 	 * Neither may hear the other announce a guest. The heir would lose it
 	 * again, and the old port would give up addresses not yet inherited.
 	 */
-	heir->link->twin = seg->link->local.addr;
-	seg->link->twin = heir->link->local.addr;
+	heir->twin = seg->link->local.addr;
+	seg->twin = heir->link->local.addr;
 
 	do {
 		ipoib_datapath_enter();
@@ -71,6 +97,15 @@ static void inherit_segment(struct ipoib_segment *heir, struct ipoib_segment *se
 		cond_resched();
 	} while (object);
 
+	do {
+		ipoib_datapath_enter();
+		object = ipoib_station_next(seg, &cursor);
+		if (object)
+			inherit_mac(heir, object);
+		ipoib_datapath_exit();
+		cond_resched();
+	} while (object);
+
 	ipoib_bindings_flush(seg, false);
 }
 
@@ -82,7 +117,9 @@ static void inherit(struct ipoib_eth *eth, struct ipoib_eth *old)
 
 	xa_for_each(&old->iface.links, vid, link) {
 		seg = ipoib_segment(link);
-		heir = ipoib_bindings_count(seg, false) ? ipoib_segment_get(eth, vid) : NULL;
+		if (vid && !ipoib_bindings_count(seg, false))
+			continue;
+		heir = ipoib_segment_get(eth, vid);
 		if (heir)
 			inherit_segment(heir, seg);
 	}
@@ -114,7 +151,7 @@ static void become_single(struct ipoib_eth *eth)
 
 	WRITE_ONCE(eth->standby, false);
 	xa_for_each(&eth->iface.links, vid, link)
-		WRITE_ONCE(link->twin.qpn, 0);
+		WRITE_ONCE(ipoib_segment(link)->twin.qpn, 0);
 }
 
 static int bond_event(struct notifier_block *nb, unsigned long event, void *data)

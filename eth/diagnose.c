@@ -3,7 +3,9 @@
 #include <linux/if_arp.h>
 #include <linux/inetdevice.h>
 
-#include "eth/eth.h"
+#include "eth/vlan.h"
+
+#define BPDU_TIME (20 * HZ)
 
 static struct net_device *switch_of(struct net_device *dev)
 {
@@ -12,13 +14,19 @@ static struct net_device *switch_of(struct net_device *dev)
 	return master && netif_is_bridge_master(master) ? master : NULL;
 }
 
-/* The standard wire carries no spanning tree, so nothing would break the loop. */
+/* Only the switch notes one, and a blocked port sends none. */
+static bool runs_spanning_tree(const struct ipoib_eth *eth)
+{
+	return ipoib_recent(&eth->bpdu_seen, BPDU_TIME);
+}
+
 static bool is_in_loop(const struct ipoib_eth *eth, struct net_device *other)
 {
 	const struct ipoib_eth *twin = ipoib_eth_of(other);
 	struct net_device *bridge = switch_of(eth->iface.port.dev);
 
 	return twin && bridge && switch_of(other) == bridge &&
+	       !runs_spanning_tree(eth) && !runs_spanning_tree(twin) &&
 	       ipoib_link_wanted_pkey(twin->untagged->link) ==
 	       ipoib_link_wanted_pkey(eth->untagged->link);
 }
@@ -57,13 +65,20 @@ u32 ipoib_diagnose_eth(const struct ipoib_eth *eth)
 
 	if (ipoib_link_is_up(eth->untagged->link) && READ_ONCE(eth->iface.fabric.ipv4_fallback))
 		warnings |= BIT(IPOIB_WARN_IPV4_GID);
+	if (READ_ONCE(eth->own_links) && atomic_read(&eth->nr_segments) > 1)
+		warnings |= BIT(IPOIB_WARN_OWN_LINKS);
 	return warnings;
+}
+
+u32 ipoib_diagnose_vlan(const struct ipoib_eth *eth, u16 vid)
+{
+	return ipoib_vid_is_recent(&eth->dropped, vid) ? BIT(IPOIB_WARN_VLAN_DROPS) : 0;
 }
 
 /* Sets @ip to the address in dispute, or to ::. */
 u32 ipoib_diagnose_link(const struct ipoib_link *link, struct in6_addr *ip)
 {
-	u32 warnings = 0;
+	u32 warnings = ipoib_diagnose_vlan(ipoib_segment(link)->eth, link->id);
 	unsigned int i;
 
 	*ip = in6addr_any;

@@ -15,7 +15,14 @@ enum ipoib_eth_event {
 	IPOIB_ETH_ANNOUNCE = IPOIB_IFACE_FACE_EVENTS,
 	IPOIB_ETH_RX_MODE,
 	IPOIB_ETH_NEW_GUESTS,		/* others may now be listening behind us */
+	IPOIB_ETH_NO_GUESTS,		/* frames for other MACs are no longer wanted */
 	IPOIB_ETH_VLANS,
+};
+
+/* The VIDs that something has happened to in the last minute or two. */
+struct ipoib_recent_vids {
+	DECLARE_BITMAP(now, VLAN_N_VID);
+	DECLARE_BITMAP(before, VLAN_N_VID);
 };
 
 struct ipoib_eth {
@@ -26,12 +33,20 @@ struct ipoib_eth {
 		bool learning;
 		bool restore;
 		bool promiscuous;	/* there may be guests; set with the RX mode */
+		u8 vlans;		/* enum ipoib_vlan_mode */
 		u32 max_bindings;
 	} settings;
 
 	atomic_t nr_segments;
 	DECLARE_BITMAP(vids, VLAN_N_VID);		/* registered by the stack */
 	DECLARE_BITMAP(vids_used, VLAN_N_VID);		/* seen on a frame */
+	DECLARE_BITMAP(vids_mapped, VLAN_N_VID);	/* to a P_Key, by the user */
+	DECLARE_BITMAP(pkeys_seen, VLAN_N_VID);		/* ever, in the port's table */
+	struct ipoib_recent_vids carried, dropped;
+	unsigned long vids_aged;
+	bool own_links;			/* RoCE: a node has been heard that carries no VLANs */
+	unsigned long own_links_told;
+	unsigned long bpdu_seen;
 	DECLARE_BITMAP(pkeys_taken, IPOIB_NR_PKEYS);	/* the worker's */
 
 	/* Under RTNL. */
@@ -40,15 +55,19 @@ struct ipoib_eth {
 	int bond_ifindex;		/* of the bond in which it was last active */
 };
 
-/* One VLAN, or the untagged frames. It lives as long as its interface. */
+/* One partition: a VLAN's, or that of untagged and carried frames. It lives as long as @eth. */
 struct ipoib_segment {
 	struct ipoib_eth *eth;
 	struct ipoib_link *link;
 	struct ipoib_port *port;
 	u16 vid;
-	u16 mapped_pkey;		/* set by the user, or 0 */
 	u8 alias[ETH_ALEN] __aligned(2);	/* the MAC that standard-wire peers give us */
 	unsigned long migrated;		/* when a guest last arrived, or 0 */
+	unsigned long standard_heard;	/* when a node without version 2 first was, or 0 */
+	unsigned long v1_heard;		/* when one of version 1 last was, or 0 */
+	unsigned long bulk_heard;	/* when a group was last said to need no flooding */
+	unsigned long router_heard;	/* a multicast router on this host */
+	struct ipoib_addr twin;		/* the port of our bond that we took over from, or to */
 
 	spinlock_t lock;		/* changes to these and to peers' data; inside the link's */
 	struct ipoib_stations *stations;
@@ -92,6 +111,12 @@ static inline bool ipoib_vid_is_asked_for(const struct ipoib_eth *eth, u16 vid)
 	       (test_bit(vid, eth->vids) || ipoib_setting(eth, promiscuous));
 }
 
+/* If not, the gateway has nobody to serve, and leaves the guests alone. */
+static inline bool ipoib_has_standard_peers(const struct ipoib_segment *seg)
+{
+	return !ipoib_link_is_v2(seg->link) || READ_ONCE(seg->standard_heard);
+}
+
 /* A limit of 256 a second on what packets can make the driver send. */
 static inline void ipoib_limit_init(struct ratelimit_state *limit)
 {
@@ -121,8 +146,9 @@ void ipoib_segment_link_changed(struct ipoib_link *link);
 void ipoib_segment_tick(struct ipoib_link *link);
 bool ipoib_segment_listens(struct ipoib_link *link, const struct in6_addr *group);
 
-/* diagnose.c. Under RCU; both return bits numbered by enum ipoib_warning. */
+/* diagnose.c. Under RCU; they return bits numbered by enum ipoib_warning. */
 u32 ipoib_diagnose_eth(const struct ipoib_eth *eth);
+u32 ipoib_diagnose_vlan(const struct ipoib_eth *eth, u16 vid);
 u32 ipoib_diagnose_link(const struct ipoib_link *link, struct in6_addr *ip);
 
 /* tx.c and rx.c */

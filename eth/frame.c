@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Makes frames, and hands them to the stack. */
 #include "eth/frame.h"
+#include "eth/vlan.h"
 #include "wire/compose.h"
+
+#define MAX_EMPTY_TAGS 8
 
 /* An empty buffer, for a frame of up to @len bytes that goes either way. */
 struct sk_buff *ipoib_frame_alloc(struct ipoib_segment *seg, unsigned int len)
@@ -12,6 +15,36 @@ struct sk_buff *ipoib_frame_alloc(struct ipoib_segment *seg, unsigned int len)
 	if (!skb)
 		ipoib_drop(seg->port, NULL, tx_drop_no_memory);
 	return skb;
+}
+
+/*
+ * The VLAN that the tags inside a frame lead to, from the EtherType at @offset.
+ * Returns 0 if all of them vanish, and -ELOOP if there are too many to tell.
+ */
+int ipoib_inner_vlan(const struct sk_buff *skb, unsigned int offset)
+{
+	__be16 tag[2];
+	int depth;
+	u16 vlan;
+
+	for (depth = 0; depth < MAX_EMPTY_TAGS; depth++, offset += VLAN_HLEN) {
+		if (skb_copy_bits(skb, offset, tag, sizeof(tag)) || !eth_type_vlan(tag[0]))
+			return 0;
+		vlan = ipoib_vlan_of_tag(tag[0], ntohs(tag[1]));
+		if (!ipoib_tag_may_vanish(vlan))
+			return vlan;
+	}
+	return -ELOOP;
+}
+
+/* For a frame on the untagged link whose outer tag, if it has one, may vanish. */
+bool ipoib_inner_tags_are_carried(const struct ipoib_eth *eth, const struct sk_buff *skb,
+				  unsigned int offset)
+{
+	int vlan = ipoib_inner_vlan(skb, offset);
+
+	return ipoib_link_is_v2(eth->untagged->link) && ipoib_may_carry(eth) &&
+	       (!vlan || (vlan > 0 && ipoib_vlan_is_carried(eth, vlan)));
 }
 
 /* A frame that tells the sender of @skb the MTU, or NULL if none is due. */
@@ -37,6 +70,7 @@ struct sk_buff *ipoib_too_big_error(struct ipoib_segment *seg, const struct sk_b
 	skb_copy_bits(skb, ETH_HLEN, quote, len);
 
 	skb_put(error, ipoib_compose_too_big(error->data, &macs, quote, len, mtu));
+	__vlan_hwaccel_copy_tag(error, skb);
 	if (error->len)
 		return error;
 	consume_skb(error);
@@ -54,8 +88,10 @@ void ipoib_deliver(struct ipoib_segment *seg, struct sk_buff *skb)
 	}
 
 	skb->protocol = eth_type_trans(skb, port->dev);
+	/* Inside a partition, a tag holds only the priority. */
 	if (seg->vid)
-		__vlan_hwaccel_put_tag(skb, htons(ETH_P_8021Q), seg->vid);
+		__vlan_hwaccel_put_tag(skb, htons(ETH_P_8021Q),
+				       seg->vid | (skb_vlan_tag_present(skb) ? skb->vlan_tci : 0));
 	if (napi)
 		ipoib_queue_hand_up(napi, skb);
 	else

@@ -10,6 +10,9 @@ static inline int ipoib_frame_parse(struct ipoib_packet *pkt, const struct sk_bu
 	return ipoib_packet_parse(pkt, skb, ETH_HLEN, ((struct ethhdr *)skb->data)->h_proto);
 }
 
+int ipoib_inner_vlan(const struct sk_buff *skb, unsigned int offset);
+bool ipoib_inner_tags_are_carried(const struct ipoib_eth *eth, const struct sk_buff *skb,
+				  unsigned int offset);
 struct sk_buff *ipoib_frame_alloc(struct ipoib_segment *seg, unsigned int len);
 struct sk_buff *ipoib_too_big_error(struct ipoib_segment *seg, const struct sk_buff *skb,
 				    const struct ipoib_packet *pkt, unsigned int mtu);

@@ -71,24 +71,31 @@ int ipoib_control_parse(struct ipoib_control *ctl, const struct ipoib_segment *s
 		ctl->ip = in6addr_any;
 	if (ipoib_setting(seg->link->iface, extension))
 		ctl->trailer = ipoib_ext_trailer_parse(ctl->data + len, avail - len);
+	if (ctl->trailer && ctl->trailer->flags & IPOIB_V2 && ipoib_link_is_v2(seg->link))
+		ctl->flags = ctl->trailer->flags;
 	return 0;
 }
 
 /* The MAC that the sender named, or where it named none, the one that we gave it. */
 static struct ipoib_station *station_for(struct ipoib_peer *peer, const u8 *mac)
 {
-	return (mac ? ipoib_station_remote(ipoib_peer_segment(peer), mac, peer, true) : NULL) ?:
+	return (mac ? ipoib_station_remote(ipoib_peer_segment(peer), mac, 0, peer, true) : NULL) ?:
 	       ipoib_peer_station(peer);
 }
 
 /* Naming a MAC, unlike sending from it, does not take it from where it is. */
-static struct ipoib_station *station_named(struct ipoib_peer *peer, const u8 *mac)
+static struct ipoib_station *station_named(const struct ipoib_control *ctl,
+					   struct ipoib_peer *peer)
 {
-	struct ipoib_station *station = ipoib_station_find(ipoib_peer_segment(peer), mac);
+	const u8 *mac = ctl->trailer->claimed;
+	struct ipoib_station *station = ipoib_station_find(ipoib_peer_segment(peer), mac, 0);
 
 	if (station && rcu_access_pointer(station->peer) != peer)
 		return NULL;
-	station = ipoib_station_remote(ipoib_peer_segment(peer), mac, peer, false);
+	/* The switch learns from sources alone. */
+	if (ctl->flags)
+		return station;
+	station = ipoib_station_remote(ipoib_peer_segment(peer), mac, 0, peer, false);
 	return IS_ERR(station) ? NULL : station;
 }
 
@@ -183,9 +190,7 @@ static void learn(const struct ipoib_control *ctl, struct ipoib_segment *seg,
 		role = IPOIB_ROLE_ROUTER;
 	else if (ctl->pkt->class == IPOIB_CLASS_ND && ctl->nd.type == NDISC_NEIGHBOUR_ADVERTISEMENT)
 		role = IPOIB_ROLE_HOST;
-	ipoib_binding_learn(seg, &ctl->ip, owner, IPOIB_SAW_CLAIM, role);
-	if (!skb_queue_empty_lockless(&seg->unresolved))
-		ipoib_work_now(&seg->resolve);
+	ipoib_binding_learn_remote(seg, &ctl->ip, owner, role);
 }
 
 static bool is_for_agent(const struct ipoib_segment *seg, const struct in6_addr *ip, const u8 *dest)
@@ -214,8 +219,13 @@ struct sk_buff *ipoib_control_from_wire(const struct ipoib_control *ctl, struct 
 		ipoib_drop(seg->port, skb, rx_drop_local_source);
 		return NULL;
 	}
-	claimed = trailer ? station_named(peer, trailer->claimed) ?: source : source;
+	claimed = trailer ? station_named(ctl, peer) ?: source : source;
 	learn(ctl, seg, claimed);
+	if (ctl->flags & IPOIB_V2_NEWS) {
+		ipoib_count(seg->port, rx_copies);
+		consume_skb(skb);
+		return NULL;
+	}
 
 	out = __netdev_alloc_skb_ip_align(seg->port->dev, ETH_HLEN + room,
 					  GFP_ATOMIC | __GFP_NOWARN);

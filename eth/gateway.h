@@ -31,6 +31,8 @@ enum ipoib_evidence {
 void ipoib_binding_learn(struct ipoib_segment *seg, const struct in6_addr *ip,
 			 struct ipoib_station *owner, enum ipoib_evidence evidence,
 			 enum ipoib_role role);
+void ipoib_binding_learn_remote(struct ipoib_segment *seg, const struct in6_addr *ip,
+				struct ipoib_station *owner, enum ipoib_role role);
 void ipoib_bindings_confirm(struct ipoib_segment *seg, struct ipoib_station *owner);
 struct ipoib_binding *ipoib_binding_take_errand(struct ipoib_segment *seg, bool *ask, bool *tell);
 
@@ -57,6 +59,7 @@ void ipoib_control_send(struct ipoib_segment *seg, struct sk_buff *skb,
 struct ipoib_agent *ipoib_agent_create(struct ipoib_segment *seg);
 void ipoib_agent_run_errands(struct ipoib_work *work);
 void ipoib_agent_start(struct ipoib_segment *seg);
+void ipoib_agent_tick(struct ipoib_segment *seg);
 void ipoib_agent_stop(struct ipoib_segment *seg);
 
 bool ipoib_agent_may_speak(struct ipoib_segment *seg);
@@ -69,7 +72,7 @@ void ipoib_agent_correct(struct ipoib_segment *seg, const u8 *mac, const struct 
 
 /* To the fabric. */
 void ipoib_agent_solicit(struct ipoib_segment *seg, struct ipoib_peer *peer,
-			 const struct in6_addr *sender, const struct in6_addr *target);
+			 const struct in6_addr *sender, const struct in6_addr *target, u8 flags);
 
 /* ---- from_wire.c ---- */
 
@@ -78,6 +81,7 @@ struct ipoib_control {
 	const struct ipoib_packet *pkt;
 	const u8 *data;
 	const struct ipoib_ext_trailer *trailer;	/* or NULL */
+	u8 flags;			/* its flags, if both ends speak version 2 */
 	const struct ipoib_hwaddr *hw;	/* the address that it gives for @ip, or NULL */
 	struct ipoib_addr addr;		/* the same */
 	struct in6_addr ip;		/* what its sender claims, or :: */
@@ -96,7 +100,7 @@ struct sk_buff *ipoib_control_from_wire(const struct ipoib_control *ctl, struct 
 
 /* ---- migrate.c ---- */
 
-void ipoib_migrate_arrived(struct ipoib_segment *seg, struct ipoib_station *station);
+void ipoib_migrate_arrived(struct ipoib_segment *seg, struct ipoib_station *station, bool flooded);
 void ipoib_migrate_send_claims(struct ipoib_work *work);
 void ipoib_migrate_claimed(struct ipoib_peer *peer, const u8 *mac);
 void ipoib_migrate_handed_over(struct ipoib_segment *seg, const struct ipoib_ext_move *move,
@@ -104,6 +108,8 @@ void ipoib_migrate_handed_over(struct ipoib_segment *seg, const struct ipoib_ext
 
 /* ---- snoop.c ---- */
 
-int ipoib_snoop(struct ipoib_segment *seg, struct sk_buff *skb, const struct ipoib_packet *pkt);
+int ipoib_snoop(struct ipoib_segment *seg, struct sk_buff *skb, struct ipoib_packet *pkt);
+void ipoib_snoop_remote(struct ipoib_peer *peer, struct ipoib_station *source,
+			const struct ethhdr *eth, const struct ipoib_packet *pkt);
 
 #endif

@@ -229,6 +229,15 @@ void ipoib_binding_learn(struct ipoib_segment *seg, const struct in6_addr *ip,
 		hold_solicited_group(seg, ip);
 }
 
+/* ARP or ND has come from the fabric. Frames may be waiting for this address. */
+void ipoib_binding_learn_remote(struct ipoib_segment *seg, const struct in6_addr *ip,
+				struct ipoib_station *owner, enum ipoib_role role)
+{
+	ipoib_binding_learn(seg, ip, owner, IPOIB_SAW_CLAIM, role);
+	if (!skb_queue_empty_lockless(&seg->unresolved))
+		ipoib_work_now(&seg->resolve);
+}
+
 /* @owner has moved here. It may have given up some of the addresses that we knew. */
 void ipoib_bindings_confirm(struct ipoib_segment *seg, struct ipoib_station *owner)
 {

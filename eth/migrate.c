@@ -4,9 +4,8 @@
  * The new host claims its MAC, the old host hands over its addresses, and the
  * new host asks the guest about each before it announces it.
  */
-#include "core/send.h"
-#include "eth/frame.h"
 #include "eth/gateway.h"
+#include "eth/switch.h"
 
 #define MAX_ROUTERS	16
 #define CLAIM_RETRY	(HZ / 10)
@@ -16,50 +15,48 @@ static struct sk_buff *move_alloc(struct ipoib_segment *seg, enum ipoib_ext_kind
 {
 	struct ipoib_ext_move *move;
 	struct sk_buff *skb;
-	struct ethhdr *eth;
 
-	skb = ipoib_frame_alloc(seg, ETH_HLEN + struct_size(move, ips, nr_ips));
+	skb = ipoib_message_alloc(seg, struct_size(move, ips, nr_ips));
 	if (!skb)
 		return NULL;
-	ipoib_cb(skb)->tx.ud_only = true;
-
-	eth = skb_put_zero(skb, ETH_HLEN);
-	eth->h_proto = htons(IPOIB_EXT_ETHERTYPE);
 	move = skb_put(skb, sizeof(*move));
 	move->hdr = (struct ipoib_ext_hdr){ IPOIB_EXT_VERSION, kind };
 	memcpy(move->mac, mac, ETH_ALEN);
 	return skb;
 }
 
-/* To @peer, or else to all our own nodes. */
-static void move_send(struct ipoib_segment *seg, struct ipoib_peer *peer, struct sk_buff *skb)
+static bool is_host(const struct ipoib_segment *seg, const struct ipoib_station *station)
 {
-	struct ipoib_packet pkt;
-
-	if (!skb)
-		return;
-	ipoib_frame_parse(&pkt, skb);
-	if (peer)
-		ipoib_send_to_peer(peer, skb, &pkt);
-	else
-		ipoib_send_to_group(seg->link, ipoib_group_of_extension(seg->link), skb, &pkt);
+	return ether_addr_equal(station->mac, seg->port->dev->dev_addr);
 }
 
 static void claim(struct ipoib_segment *seg, struct ipoib_station *station)
 {
+	if (station->vlan) {
+		ipoib_notice_send(seg, NULL, IPOIB_EXT_CLAIM_TAGGED, station->vlan, station->mac,
+				  ETH_ALEN);
+		return;
+	}
+
 	/* The guest knows its groups better than the old host, which only knew everybody's. */
-	ipoib_agent_query(seg, station->mac, NULL);
+	if (!is_host(seg, station) &&
+	    (ipoib_has_standard_peers(seg) || ipoib_recent(&seg->bulk_heard, IPOIB_BULK_TIME)))
+		ipoib_agent_query(seg, station->mac, NULL);
 	if (!ipoib_setting(seg->link->iface, extension))
 		return;
 	WRITE_ONCE(station->claimed, true);
-	move_send(seg, NULL, move_alloc(seg, IPOIB_EXT_CLAIM, station->mac, 0));
+	ipoib_message_send(seg, NULL, move_alloc(seg, IPOIB_EXT_CLAIM, station->mac, 0));
 }
 
-/* A MAC has turned up on this host, from another one or from nowhere. */
-void ipoib_migrate_arrived(struct ipoib_segment *seg, struct ipoib_station *station)
+/*
+ * A MAC has turned up on this host, from another one or from nowhere. One switch
+ * would know that on all its ports, so all nodes are told, unless a frame that
+ * is @flooded tells them and there are no addresses to hand over.
+ */
+void ipoib_migrate_arrived(struct ipoib_segment *seg, struct ipoib_station *station, bool flooded)
 {
 	ipoib_bindings_confirm(seg, station);
-	if (ether_addr_equal(station->mac, seg->port->dev->dev_addr))
+	if ((station->vlan || is_host(seg, station)) && (flooded || !ipoib_link_is_v2(seg->link)))
 		return;
 
 	if (__ratelimit(&seg->claim_limit)) {
@@ -80,7 +77,8 @@ void ipoib_migrate_send_claims(struct ipoib_work *work)
 	do {
 		ipoib_datapath_enter();
 		station = ipoib_station_first_unclaimed(seg);
-		due = station && ipoib_station_is_local(station) && ipoib_link_is_up(seg->link);
+		due = station && ipoib_station_is_local(station) && ipoib_link_is_up(seg->link) &&
+		      !READ_ONCE(seg->eth->standby);
 		more = station && (!due || __ratelimit(&seg->claim_limit));
 		if (more)
 			ipoib_station_set_unclaimed(seg, station, false);
@@ -138,26 +136,30 @@ static struct sk_buff *list_routers(struct ipoib_segment *seg, const u8 *mac)
 void ipoib_migrate_claimed(struct ipoib_peer *peer, const u8 *mac)
 {
 	struct ipoib_segment *seg = ipoib_peer_segment(peer);
-	struct ipoib_station *station = ipoib_station_find(seg, mac);
-	bool was_ours = station && ipoib_station_is_local(station);
+	struct ipoib_station *station = ipoib_station_remote(seg, mac, 0, peer, true);
 
-	station = ipoib_station_remote(seg, mac, peer, true);
-	if (IS_ERR_OR_NULL(station) || !was_ours)
+	if (IS_ERR_OR_NULL(station) || !READ_ONCE(station->left))
+		return;
+	WRITE_ONCE(station->left, false);
+	if (!ipoib_has_standard_peers(seg))
 		return;
 
-	move_send(seg, peer, list_addresses(seg, station));
-	move_send(seg, peer, list_routers(seg, mac));
+	ipoib_message_send(seg, peer, list_addresses(seg, station));
+	ipoib_message_send(seg, peer, list_routers(seg, mac));
 }
 
 void ipoib_migrate_handed_over(struct ipoib_segment *seg, const struct ipoib_ext_move *move,
 			       unsigned int nr_ips)
 {
-	struct ipoib_station *station = ipoib_station_find(seg, move->mac);
+	struct ipoib_station *station = ipoib_station_find(seg, move->mac, 0);
 	struct in6_addr ip;
 	bool awaited;
 
 	if (!station || !ipoib_station_is_local(station))
 		return;
+
+	/* The old host would not have sent it otherwise. */
+	ipoib_note_standard_peers(seg);
 
 	/* It comes only once, so the limit on questions must not cost us this one. */
 	awaited = move->hdr.kind == IPOIB_EXT_HANDOVER && READ_ONCE(station->claimed);
@@ -168,7 +170,7 @@ void ipoib_migrate_handed_over(struct ipoib_segment *seg, const struct ipoib_ext
 		memcpy(&ip, move->ips[nr_ips], sizeof(ip));
 		if (move->hdr.kind == IPOIB_EXT_ROUTERS) {
 			if (!ipoib_binding_find(seg, &ip) && ipoib_agent_may_ask(seg, &ip, HZ))
-				ipoib_agent_solicit(seg, NULL, NULL, &ip);
+				ipoib_agent_solicit(seg, NULL, NULL, &ip, IPOIB_V2_COPY);
 		} else if (ipoib_ip_is_host(&ip) && (awaited || ipoib_agent_may_speak(seg))) {
 			ipoib_agent_ask(seg, station->mac, &ip);
 		}

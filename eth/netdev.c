@@ -16,6 +16,9 @@ static void iface_set_rx_mode(struct net_device *dev)
 	if (promiscuous != ipoib_setting(eth, promiscuous)) {
 		WRITE_ONCE(eth->settings.promiscuous, promiscuous);
 		ipoib_iface_kick(&eth->iface, IPOIB_ETH_NEW_GUESTS);
+		/* A bond's next port has yet to inherit them. */
+		if (!promiscuous && !netif_is_lag_port(dev))
+			ipoib_iface_kick(&eth->iface, IPOIB_ETH_NO_GUESTS);
 	}
 	ipoib_iface_kick(&eth->iface, IPOIB_ETH_RX_MODE);
 }
@@ -146,8 +149,11 @@ struct ipoib_iface *ipoib_eth_create(struct ib_device *ibdev, u32 num,
 	set_macs(eth, dev);
 	eth->untagged = ipoib_segment_get(eth, 0);
 	err = eth->untagged ? register_netdev(dev) : -ENOMEM;
-	if (!err)
+	if (!err) {
+		/* A P_Key counts even if it goes before the interface is first up. */
+		ipoib_iface_kick(&eth->iface, IPOIB_IFACE_LOOK);
 		return &eth->iface;
+	}
 
 	ipoib_iface_fini(&eth->iface);
 free:

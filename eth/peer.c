@@ -3,6 +3,7 @@
 #include "core/recv.h"
 #include "core/wait.h"
 #include "eth/gateway.h"
+#include "eth/switch.h"
 
 #define PEERS_PER_GID		64
 #define CONTEST_ROUNDS		4
@@ -48,14 +49,14 @@ static bool peer_name(struct ipoib_segment *seg, struct ipoib_peer *peer)
 
 	for (i = 0; i < PEERS_PER_GID; i++) {
 		ipoib_peer_mac_at(seg, mac, &peer->addr.gid, i);
-		station = ipoib_station_find(seg, mac);
+		station = ipoib_station_find(seg, mac, 0);
 		if (station && (station->derived || station->pins))
 			continue;
 
 		/* Whoever else used this MAC was looping it back, or forging it. */
 		if (station)
 			ipoib_bindings_drop_station(seg, station);
-		station = ipoib_station_create(seg, mac, peer, true);
+		station = ipoib_station_create(seg, mac, 0, peer, true);
 		if (!station)
 			return false;
 		station->derived = true;
@@ -122,27 +123,62 @@ void ipoib_eth_peer_del(struct ipoib_peer *peer)
 	ipoib_wait_purge(seg->link, &self->held, IPOIB_C_rx_drop_no_peer);
 }
 
+/* As when a switch's port goes down: frames for its MACs are flooded until they are heard again. */
+static void doubt_stations(struct ipoib_segment *seg, struct ipoib_peer *peer)
+{
+	struct ipoib_station *station;
+
+	spin_lock(&seg->lock);
+	list_for_each_entry(station, &ipoib_eth_peer(peer)->stations, node)
+		WRITE_ONCE(station->heard, false);
+	spin_unlock(&seg->lock);
+}
+
+/* Its driver answers for itself. If that has gone, a standard one may have its address now. */
+static void check_v2_peer(struct ipoib_segment *seg, struct ipoib_peer *peer, bool lost)
+{
+	struct in6_addr ip = ipoib_peer_ip(peer);
+
+	ipoib_switch_hello(peer, true);
+	if (!lost)
+		return;
+	doubt_stations(seg, peer);
+	if (!ipv6_addr_any(&ip))
+		ipoib_agent_solicit(seg, NULL, NULL, &ip, 0);
+}
+
 /*
  * When sending goes unanswered we ask the peer, and then everybody. We also ask
  * one that we know only from its data, which does not say if it takes connections.
  */
 void ipoib_eth_peer_used(struct ipoib_peer *peer, const struct ipoib_packet *pkt, bool silent)
 {
-	struct ipoib_segment *seg = ipoib_peer_segment(peer);
-	struct ipoib_station *owner = ipoib_binding_owner(seg, &pkt->dst);
 	bool lost = READ_ONCE(peer->unanswered) == IPOIB_PEER_LOST;
-	struct in6_addr target = pkt->dst;
+	struct ipoib_segment *seg = ipoib_peer_segment(peer);
+	struct ipoib_station *owner;
+	struct in6_addr target;
 
+	if (ipoib_peer_is_v2(peer)) {
+		if (silent)
+			check_v2_peer(seg, peer, lost);
+		return;
+	}
+	if (!ipoib_packet_is_ip(pkt))
+		return;
+
+	target = pkt->dst;
+	owner = ipoib_binding_owner(seg, &target);
 	if (!owner || rcu_access_pointer(owner->peer) != peer) {
 		WRITE_ONCE(peer->routes, true);
 		target = ipoib_peer_ip(peer);
 	}
+
 	if (silent && !ipv6_addr_any(&target)) {
-		ipoib_agent_solicit(seg, lost ? NULL : peer, &pkt->src, &target);
+		ipoib_agent_solicit(seg, lost ? NULL : peer, &pkt->src, &target, 0);
 	} else if (!READ_ONCE(peer->introduced) &&
 		   ipoib_agent_may_ask(seg, &target, INTRODUCTION_GAP)) {
 		/* The answer to a unicast NS need not hold a hardware address. */
-		ipoib_agent_solicit(seg, ipoib_ip_is_v4(&target) ? peer : NULL, NULL, &target);
+		ipoib_agent_solicit(seg, ipoib_ip_is_v4(&target) ? peer : NULL, NULL, &target, 0);
 	}
 }
 
@@ -201,8 +237,12 @@ static void contend(struct ipoib_segment *seg, struct ipoib_peer *peer)
 		    comes_first(ipoib_eth_peer(other), ipoib_eth_peer(former), &self->ip))
 			former = other;
 		ip = ipoib_peer_ip(other);
-		if (due && self->rounds < CONTEST_ROUNDS && !ipv6_addr_any(&ip))
-			ipoib_agent_solicit(seg, other, NULL, &ip);
+		if (!due || self->rounds >= CONTEST_ROUNDS)
+			continue;
+		if (ipoib_peer_is_v2(other))
+			ipoib_switch_hello(other, true);
+		else if (!ipv6_addr_any(&ip))
+			ipoib_agent_solicit(seg, other, NULL, &ip, 0);
 	}
 	ipoib_datapath_exit();
 

@@ -6,9 +6,23 @@
 #include "core/sender.h"
 #include "eth/frame.h"
 #include "eth/gateway.h"
+#include "eth/switch.h"
 
-#define FRAME_HLEN	(IPOIB_ENCAP_LEN + sizeof(struct ipoib_ext_frame))
 #define CHECK_LEN	128
+/* Reports that come this soon after the first answer our census, and not a guest. */
+#define CENSUS_TIME	(3 * HZ)
+
+/* An error has the frame's destination for its source, which would draw that MAC here. */
+static bool may_answer_for(struct ipoib_segment *seg, const struct sk_buff *skb)
+{
+	struct ipoib_station *station;
+
+	if (!ipoib_cb(skb)->rx.multicast)
+		return true;
+	station = ipoib_station_find(seg, skb->data, ipoib_frame_vlan(skb));
+	return station && ipoib_station_is_local(station) && READ_ONCE(station->heard) &&
+	       !READ_ONCE(seg->eth->standby);
+}
 
 /* A bridge would drop it without a word. */
 static noinline void too_big_for_guest(struct ipoib_segment *seg, struct sk_buff *skb,
@@ -22,7 +36,7 @@ static noinline void too_big_for_guest(struct ipoib_segment *seg, struct sk_buff
 	ipoib_frame_parse(&pkt, skb);
 	if (!ipoib_may_fragment(skb, &pkt, multicast)) {
 		/* The host itself may want it, and nobody expects an answer. */
-		if (multicast) {
+		if (multicast || !may_answer_for(seg, skb)) {
 			ipoib_deliver(seg, skb);
 			return;
 		}
@@ -48,6 +62,36 @@ static void count(struct ipoib_port *port, const struct sk_buff *skb)
 		ipoib_count(port, rx_multicast);
 }
 
+static void discard_copy(struct ipoib_segment *seg, struct sk_buff *skb)
+{
+	ipoib_count(seg->port, rx_copies);
+	consume_skb(skb);
+}
+
+/* Neither port of a bond may learn from the other, or each would lose its guests to it. */
+static bool is_from_twin(const struct ipoib_segment *seg, const struct sk_buff *skb)
+{
+	const struct ipoib_rx_cb *rx = &ipoib_cb(skb)->rx;
+
+	return unlikely(rx->multicast) && ipoib_addr_equal(&rx->from, &seg->twin);
+}
+
+/* @cm counts only without the @flags of version 2. */
+static void note_abilities(struct ipoib_peer *peer, bool cm, bool extended, u8 flags)
+{
+	ipoib_peer_set_abilities(peer, flags ? flags & IPOIB_V2_CM : cm, extended);
+	flags &= IPOIB_V2 | IPOIB_V2_CM;
+	if (unlikely(flags != READ_ONCE(ipoib_eth_peer(peer)->flags)))
+		WRITE_ONCE(ipoib_eth_peer(peer)->flags, flags);
+
+	if (!flags && extended)
+		ipoib_stamp(&ipoib_peer_segment(peer)->v1_heard);
+	if (!flags)
+		ipoib_standard_heard(ipoib_peer_segment(peer));
+	else if (unlikely(!READ_ONCE(peer->introduced)))
+		WRITE_ONCE(peer->introduced, true);
+}
+
 static void accept_frame(struct ipoib_segment *seg, struct sk_buff *skb,
 			 const struct ipoib_packet *pkt)
 {
@@ -55,7 +99,9 @@ static void accept_frame(struct ipoib_segment *seg, struct sk_buff *skb,
 	unsigned int mtu = READ_ONCE(port->dev->mtu);
 
 	count(port, skb);
-	if (unlikely(pkt->len > mtu) && !skb_is_gso(skb) && ipoib_setting(seg->eth, promiscuous) &&
+	/* The MTU may or may not count an inner tag, so that is for the bridge to judge. */
+	if (unlikely(pkt->len > mtu) && !skb_is_gso(skb) && !eth_type_vlan(pkt->proto) &&
+	    ipoib_setting(seg->eth, promiscuous) &&
 	    !ether_addr_equal(skb->data, port->dev->dev_addr))
 		too_big_for_guest(seg, skb, mtu);
 	else
@@ -80,32 +126,81 @@ static struct ipoib_station *learn_source(struct ipoib_peer *peer, const struct 
 	return sender;
 }
 
-static void rx_data(struct ipoib_segment *seg, struct sk_buff *skb, const struct ipoib_packet *pkt)
+/* The source MAC of a packet from @peer. Its @trailer, if it has one, is of version 2. */
+static const u8 *data_source(struct ipoib_peer *peer, const struct ipoib_packet *pkt,
+			     const struct ipoib_ext_trailer *trailer)
 {
-	const u8 *source = seg->eth->agent_mac;
+	struct ipoib_station *sender = ipoib_peer_station(peer);
+
+	if (unlikely(trailer)) {
+		note_abilities(peer, false, true, trailer->flags);
+		ipoib_station_remote(ipoib_peer_segment(peer), trailer->source, 0, peer, true);
+		return trailer->source;
+	}
+	return (ipoib_packet_is_ip(pkt) ? learn_source(peer, pkt, sender) : sender)->mac;
+}
+
+static void rx_data(struct ipoib_segment *seg, struct sk_buff *skb, const struct ipoib_packet *pkt,
+		    const struct ipoib_ext_trailer *trailer)
+{
+	const struct ipoib_rx_cb *rx = &ipoib_cb(skb)->rx;
 	bool ip = ipoib_packet_is_ip(pkt);
 	struct ipoib_peer *peer;
 	bool anonymous = false;
 	struct ethhdr *eth;
+	const u8 *source;
 
 	peer = ipoib_sender(seg->link, skb, &anonymous);
 	if (!peer && !anonymous)
 		return;
-	if (peer && !ipoib_cb(skb)->rx.multicast)
-		ipoib_sender_note_transport(peer, &ipoib_cb(skb)->rx);
-	if (peer && ip)
-		source = learn_source(peer, pkt, ipoib_peer_station(peer))->mac;
-	else if (peer)
-		source = ipoib_peer_station(peer)->mac;
+	if (peer && !rx->multicast)
+		ipoib_sender_note_transport(peer, rx);
+	source = peer ? data_source(peer, pkt, trailer) : seg->eth->agent_mac;
+	if (peer && rx->multicast && !ipoib_peer_is_v2(peer))
+		ipoib_note_standard_peers(seg);
+	else if (peer && rx->multicast && pkt->class == IPOIB_CLASS_DATA)
+		ipoib_bulk_received(seg, &pkt->dst, false);
 
 	eth = skb_push(skb, ETH_HLEN - IPOIB_ENCAP_LEN);
 	eth->h_proto = pkt->proto;
-	ether_addr_copy(eth->h_source, source);
-	ipoib_restore_dest(seg, ip ? &pkt->dst : NULL, ipoib_cb(skb)->rx.multicast, eth->h_dest);
+	memcpy(eth->h_source, source, ETH_ALEN);
+	ipoib_restore_dest(seg, ip ? &pkt->dst : NULL, rx->multicast, eth->h_dest);
 	if (unlikely(skb->len > ETH_HLEN + pkt->len) && pskb_trim(skb, ETH_HLEN + pkt->len))
 		ipoib_drop(seg->port, skb, rx_drop_no_memory);
 	else
 		accept_frame(seg, skb, pkt);
+}
+
+/* IGMPv3 and MLDv2 send them to groups of their own, which end alike. */
+static bool is_membership_report(const struct ipoib_packet *pkt)
+{
+	return pkt->class == IPOIB_CLASS_REPORT && pkt->dst.s6_addr[15] == 0x16;
+}
+
+/* IP for a group or for all. Version 2 may have flooded the frame as well. */
+static void rx_group_data(struct ipoib_segment *seg, struct sk_buff *skb,
+			  const struct ipoib_packet *pkt)
+{
+	u8 flags = ipoib_message_flags(seg->link, skb);
+	struct ipoib_ext_trailer trailer;
+	bool has_trailer;
+
+	has_trailer = !skb_copy_bits(skb, IPOIB_ENCAP_LEN + pkt->len, &trailer, sizeof(trailer)) &&
+		      ipoib_ext_trailer_parse(&trailer, sizeof(trailer)) &&
+		      trailer.flags & IPOIB_V2;
+	if (has_trailer)
+		flags = trailer.flags;
+
+	if (flags & IPOIB_V2_COPY && pkt->class == IPOIB_CLASS_DATA)
+		ipoib_bulk_received(seg, &pkt->dst, true);
+	if (!flags && pkt->class == IPOIB_CLASS_REPORT)
+		ipoib_standard_heard(seg);
+
+	if (flags & IPOIB_V2_COPY ||
+	    (is_membership_report(pkt) && ipoib_recent(&seg->standard_heard, CENSUS_TIME)))
+		discard_copy(seg, skb);
+	else
+		rx_data(seg, skb, pkt, has_trailer ? &trailer : NULL);
 }
 
 static void rx_control(struct ipoib_segment *seg, struct sk_buff *skb,
@@ -124,12 +219,17 @@ static void rx_control(struct ipoib_segment *seg, struct sk_buff *skb,
 		return;
 	}
 
+	if (ctl.flags & IPOIB_V2_COPY) {
+		discard_copy(seg, skb);
+		return;
+	}
+
 	peer = ctl.hw ? ipoib_sender_named(seg->link, skb, &ctl.addr) :
 			ipoib_sender(seg->link, skb, NULL);
 	if (!peer)
 		return;
 	cm = ctl.hw ? ctl.hw->flags & IPOIB_HWADDR_RC : READ_ONCE(peer->cm);
-	ipoib_peer_set_abilities(peer, cm, ctl.trailer);
+	note_abilities(peer, cm, ctl.trailer, ctl.flags);
 	ipoib_peer_set_ip(peer, &ctl.ip);
 	if (ctl.hw)
 		WRITE_ONCE(peer->introduced, true);
@@ -173,31 +273,50 @@ static bool apply_offloads(struct ipoib_port *port, struct sk_buff *skb,
 	return true;
 }
 
-static struct ipoib_peer *identify_extended(struct ipoib_segment *seg, struct sk_buff *skb)
+static struct ipoib_peer *identify_extended(struct ipoib_segment *seg, struct sk_buff *skb,
+					    u8 flags)
 {
 	struct ipoib_peer *peer = ipoib_sender(seg->link, skb, NULL);
 
-	if (peer && unlikely(!READ_ONCE(peer->extended)))
-		ipoib_peer_set_abilities(peer, READ_ONCE(peer->cm), true);
+	if (peer)
+		note_abilities(peer, READ_ONCE(peer->cm), true, flags);
 	return peer;
 }
 
-/* Most frames need one look-up: the source address leads to the MAC, and that to the peer. */
-static bool is_from_known_source(struct ipoib_segment *seg, const struct ipoib_rx_cb *rx,
-				 const struct ipoib_packet *pkt, const u8 *mac)
+/* A frame's message, as far as it has been read. */
+struct frame {
+	u8 flags;			/* of version 2, or 0 */
+	__be16 tag_proto;		/* 0: it has no tag */
+	u16 tci;
+	u16 vlan;			/* that the tag names, or 0 */
+	unsigned int start;		/* of its Ethernet header */
+	struct ipoib_packet pkt;
+};
+
+static struct ethhdr *frame_eth(const struct frame *frame, const struct sk_buff *skb)
 {
+	return (void *)skb->data + frame->start;
+}
+
+/* Most frames need one look-up: the source address leads to the MAC, and that to the peer. */
+static bool is_from_known_source(struct ipoib_segment *seg, const struct sk_buff *skb,
+				 const struct frame *frame)
+{
+	const struct ipoib_rx_cb *rx = &ipoib_cb(skb)->rx;
+	const u8 *mac = frame_eth(frame, skb)->h_source;
 	struct ipoib_binding *binding;
 	struct ipoib_station *owner;
 	struct ipoib_peer *peer;
 
 	/* A LID is news that ipoib_sender() must record. */
-	if (!rx->has_gid || rx->lid || !ipoib_packet_is_ip(pkt))
+	if (!rx->has_gid || rx->lid || frame->pkt.class != IPOIB_CLASS_DATA || frame->vlan)
 		return false;
 
-	binding = ipoib_binding_find(seg, &pkt->src);
+	binding = ipoib_binding_find(seg, &frame->pkt.src);
 	owner = binding ? rcu_dereference(binding->owner) : NULL;
 	peer = owner ? rcu_dereference(owner->peer) : NULL;
 	if (!peer || !ipoib_addr_equal(&peer->addr, &rx->from) || !READ_ONCE(peer->extended) ||
+	    READ_ONCE(ipoib_eth_peer(peer)->flags) != frame->flags || !READ_ONCE(owner->heard) ||
 	    !ether_addr_equal_unaligned(mac, owner->mac) ||
 	    ether_addr_equal_unaligned(mac, seg->port->dev->dev_addr))
 		return false;
@@ -208,38 +327,92 @@ static bool is_from_known_source(struct ipoib_segment *seg, const struct ipoib_r
 	return true;
 }
 
-/* Returns false if @skb has been dropped or put aside. */
+/* Returns false if @skb has been dropped or put aside. A switch refuses no source. */
 static bool learn_frame_source(struct ipoib_segment *seg, struct sk_buff *skb,
-			       const struct ipoib_packet *pkt, const u8 *mac)
+			       const struct frame *frame)
 {
-	struct ipoib_peer *peer = identify_extended(seg, skb);
+	struct ipoib_peer *peer = identify_extended(seg, skb, frame->flags);
+	const struct ethhdr *eth = frame_eth(frame, skb);
 	struct ipoib_station *sender;
 
 	if (!peer)
 		return false;
 
-	sender = ipoib_station_remote(seg, mac, peer, false);
-	if (IS_ERR(sender)) {
+	if (unlikely(ipoib_packet_is_control(&frame->pkt)))
+		ipoib_sender_note_question(peer, &ipoib_cb(skb)->rx);
+
+	sender = ipoib_station_remote(seg, eth->h_source, frame->vlan, peer, frame->flags);
+	if (IS_ERR(sender) && !frame->flags) {
 		ipoib_drop(seg->port, skb, rx_drop_local_source);
 		return false;
 	}
-	if (sender && ipoib_packet_is_ip(pkt))
-		learn_source(peer, pkt, sender);
+	if (IS_ERR_OR_NULL(sender) || frame->vlan)
+		return true;
+
+	if (ipoib_packet_is_ip(&frame->pkt) && frame->pkt.class != IPOIB_CLASS_ND)
+		learn_source(peer, &frame->pkt, sender);
+	else if (frame->flags)
+		ipoib_snoop_remote(peer, sender, eth, &frame->pkt);
 	return true;
 }
 
-static void rx_frame(struct ipoib_segment *seg, struct sk_buff *skb)
+/* Returns the counter to drop it by, or 0. A carried frame must never enter a partition's VLAN. */
+static enum ipoib_counter check_tags(struct ipoib_segment *seg, const struct sk_buff *skb,
+				     const struct frame *frame)
 {
-	unsigned int len = skb->len - IPOIB_ENCAP_LEN, avail = min_t(unsigned int, len, CHECK_LEN);
+	struct ipoib_eth *eth = seg->eth;
+	u16 vlan = frame->vlan;
+
+	if (seg->vid)
+		return vlan ? IPOIB_C_rx_drop_unsupported : 0;
+
+	if (unlikely(eth_type_vlan(frame->pkt.proto)) && ipoib_tag_may_vanish(vlan)) {
+		if (!frame->flags)
+			return IPOIB_C_rx_drop_unsupported;
+		if (!ipoib_inner_tags_are_carried(eth, skb, frame->start + 2 * ETH_ALEN))
+			return IPOIB_C_rx_drop_not_carried;
+	}
+	if (likely(!vlan))
+		return 0;
+
+	if (likely(ipoib_vlan_is_carried(eth, vlan))) {
+		ipoib_vid_note(&eth->carried, vlan);
+		return 0;
+	}
+	ipoib_vid_note(&eth->dropped, vlan);
+	if (!ipoib_vlan_has_no_default(vlan) && !test_bit(vlan, eth->vids_mapped))
+		ipoib_own_links_tell(eth);
+	return IPOIB_C_rx_drop_not_carried;
+}
+
+/* Returns the counter to drop it by, or 0. */
+static enum ipoib_counter check_payload(struct sk_buff *skb, struct frame *frame)
+{
+	struct ipoib_packet *pkt = &frame->pkt;
+	unsigned int offset = frame->start + ETH_HLEN;
+
+	/* Version 1 sends only sound packets, without padding. */
+	ipoib_packet_parse(pkt, skb, offset, frame_eth(frame, skb)->h_proto);
+	if (!frame->flags && (pkt->broken || skb->len != offset + pkt->len))
+		return IPOIB_C_rx_drop_malformed;
+	if (unlikely(ipoib_packet_is_control(pkt)) && skb_linearize(skb))
+		return IPOIB_C_rx_drop_no_memory;
+	return 0;
+}
+
+/* Its struct ipoib_ext_frame is at @offset. */
+static void rx_frame(struct ipoib_segment *seg, struct sk_buff *skb, struct frame *frame,
+		     unsigned int offset)
+{
+	unsigned int len = skb->len - offset, avail = min_t(unsigned int, len, CHECK_LEN);
+	const struct ipoib_packet *pkt = &frame->pkt;
 	u8 copy[CHECK_LEN] __aligned(4);
 	struct ipoib_port *port = seg->port;
-	struct ipoib_ext_frame frame;
-	struct ipoib_packet pkt;
-	struct ethhdr *eth;
+	struct ipoib_ext_frame header;
+	enum ipoib_counter why;
 	int hdr_len;
 
-	hdr_len = ipoib_ext_check_frame(skb_header_pointer(skb, IPOIB_ENCAP_LEN, avail, copy),
-					avail, len);
+	hdr_len = ipoib_ext_check_frame(skb_header_pointer(skb, offset, avail, copy), avail, len);
 	if (hdr_len < 0) {
 		ipoib_stats_drop(port, skb, hdr_len == -EBADMSG ? IPOIB_C_rx_drop_bad_offload :
 								  IPOIB_C_rx_drop_malformed);
@@ -247,42 +420,54 @@ static void rx_frame(struct ipoib_segment *seg, struct sk_buff *skb)
 	}
 
 	/* Every message has its first bytes in the linear area. */
-	memcpy(&frame, skb->data + IPOIB_ENCAP_LEN, sizeof(frame));
-	eth = (void *)skb->data + FRAME_HLEN;
-	if (ipoib_packet_parse(&pkt, skb, FRAME_HLEN + ETH_HLEN, eth->h_proto)) {
-		ipoib_drop(port, skb, rx_drop_malformed);
+	memcpy(&header, skb->data + offset, sizeof(header));
+	frame->start = offset + sizeof(header);
+	why = check_payload(skb, frame) ?: check_tags(seg, skb, frame);
+	if (unlikely(why)) {
+		ipoib_stats_drop(port, skb, why);
 		return;
 	}
-	if (unlikely(skb->len != FRAME_HLEN + ETH_HLEN + pkt.len)) {
-		/* The sender cuts off padding, and fragments would take it for payload. */
-		ipoib_drop(port, skb, rx_drop_malformed);
-		return;
-	}
-	if (!seg->vid && eth_type_vlan(pkt.proto)) {
-		ipoib_drop(port, skb, rx_drop_unsupported);
-		return;
-	}
-
-	if (!is_from_known_source(seg, &ipoib_cb(skb)->rx, &pkt, eth->h_source) &&
-	    !learn_frame_source(seg, skb, &pkt, eth->h_source))
+	if (!is_from_known_source(seg, skb, frame) && !is_from_twin(seg, skb) &&
+	    !learn_frame_source(seg, skb, frame))
 		return;
 
-	__skb_pull(skb, FRAME_HLEN);
-	if (frame.flags & IPOIB_FRAME_BY_IP)
-		ipoib_restore_dest(seg, ipoib_packet_is_ip(&pkt) ? &pkt.dst : NULL, false,
-				   eth->h_dest);
+	__skb_pull(skb, frame->start);
+	if (unlikely(pkt->class != IPOIB_CLASS_DATA) &&
+	    ether_addr_equal(skb->data, seg->eth->agent_mac)) {
+		consume_skb(skb);
+		return;
+	}
+	if (header.flags & IPOIB_FRAME_BY_IP && !frame->vlan)
+		ipoib_restore_dest(seg, ipoib_packet_is_ip(pkt) ? &pkt->dst : NULL, false,
+				   skb->data);
+	if (frame->tag_proto)
+		__vlan_hwaccel_put_tag(skb, frame->tag_proto, frame->tci);
 
 	/* The adapter's verdict was not about what is inside. */
 	skb->ip_summed = CHECKSUM_NONE;
-	if (!apply_offloads(port, skb, &frame, hdr_len)) {
+	if (!apply_offloads(port, skb, &header, hdr_len)) {
 		ipoib_drop(port, skb, rx_drop_bad_offload);
 		return;
 	}
 	ipoib_count(port, rx_extended);
-	accept_frame(seg, skb, &pkt);
+	accept_frame(seg, skb, pkt);
 }
 
-static void rx_move(struct ipoib_segment *seg, struct sk_buff *skb)
+static void rx_tagged(struct ipoib_segment *seg, struct sk_buff *skb, struct frame *frame)
+{
+	const struct ipoib_ext_tag *tag = (void *)skb->data + IPOIB_ENCAP_LEN;
+
+	if (ipoib_ext_check_tag(tag, skb->len - IPOIB_ENCAP_LEN)) {
+		ipoib_drop(seg->port, skb, rx_drop_malformed);
+		return;
+	}
+	frame->tag_proto = htons(tag->hdr.kind == IPOIB_EXT_CTAG ? ETH_P_8021Q : ETH_P_8021AD);
+	frame->tci = ntohs(tag->tci);
+	frame->vlan = ipoib_vlan_of_tag(frame->tag_proto, frame->tci);
+	rx_frame(seg, skb, frame, IPOIB_ENCAP_LEN + sizeof(*tag));
+}
+
+static void rx_move(struct ipoib_segment *seg, struct sk_buff *skb, u8 flags)
 {
 	const struct ipoib_ext_move *move;
 	struct ipoib_peer *peer;
@@ -299,7 +484,7 @@ static void rx_move(struct ipoib_segment *seg, struct sk_buff *skb)
 		return;
 	}
 
-	peer = identify_extended(seg, skb);
+	peer = identify_extended(seg, skb, flags);
 	if (!peer)
 		return;
 	if (move->hdr.kind == IPOIB_EXT_CLAIM)
@@ -309,19 +494,80 @@ static void rx_move(struct ipoib_segment *seg, struct sk_buff *skb)
 	consume_skb(skb);
 }
 
+/* Saves asking the subnet who has the LID. Returns false if @skb has been dropped. */
+static bool take_name(struct ipoib_segment *seg, struct sk_buff *skb,
+		      const struct ipoib_ext_notice *hello)
+{
+	struct ipoib_addr addr = { .qpn = ipoib_cb(skb)->rx.from.qpn };
+
+	memcpy(addr.gid.raw, hello->addr, sizeof(addr.gid));
+	if (!ipoib_addr_is_valid(&addr) || ipoib_addr_equal(&addr, &seg->link->local.addr)) {
+		ipoib_drop(seg->port, skb, rx_drop_malformed);
+		return false;
+	}
+	return ipoib_cb(skb)->rx.has_gid || ipoib_sender_named(seg->link, skb, &addr);
+}
+
+static void rx_notice(struct ipoib_segment *seg, struct sk_buff *skb, u8 flags)
+{
+	const struct ipoib_ext_notice *notice = (void *)skb->data + IPOIB_ENCAP_LEN;
+	struct ipoib_peer *peer;
+
+	if (ipoib_ext_check_notice(notice, skb->len - IPOIB_ENCAP_LEN)) {
+		ipoib_drop(seg->port, skb, rx_drop_malformed);
+		return;
+	}
+	if (notice->hdr.kind == IPOIB_EXT_HELLO && !take_name(seg, skb, notice))
+		return;
+	peer = identify_extended(seg, skb, flags);
+	if (!peer)
+		return;
+
+	switch (notice->hdr.kind) {
+	case IPOIB_EXT_HELLO:
+		if (notice->value)
+			ipoib_switch_hello(peer, false);
+		break;
+	case IPOIB_EXT_CLAIM_TAGGED:
+		if (!seg->vid && ipoib_vlan_is_carried(seg->eth, ntohs(notice->value)))
+			ipoib_station_remote(seg, notice->addr, ntohs(notice->value), peer, true);
+		break;
+	case IPOIB_EXT_OWN_LINKS:
+		if (!seg->vid)
+			ipoib_own_links_heard(seg->eth);
+		break;
+	default:
+		ipoib_bulk_notice(seg, notice);
+	}
+	consume_skb(skb);
+}
+
 static void rx_extended(struct ipoib_segment *seg, struct sk_buff *skb)
 {
+	u8 flags = ipoib_message_flags(seg->link, skb);
 	int kind = ipoib_message_kind(skb);
+	struct frame frame;
+
+	frame.flags = flags;
+	frame.tag_proto = 0;
+	frame.vlan = 0;
 
 	/* A piece gets here only from inside another. */
 	if (kind == -EINVAL || kind == IPOIB_EXT_PIECE)
 		ipoib_drop(seg->port, skb, rx_drop_malformed);
-	else if (kind < 0 || !ipoib_setting(seg->link->iface, extension))
+	else if (kind < 0 || !ipoib_setting(seg->link->iface, extension) ||
+		 (kind >= IPOIB_EXT_CTAG && !flags))
 		ipoib_drop(seg->port, skb, rx_drop_unsupported);
-	else if (kind == IPOIB_EXT_FRAME)
-		rx_frame(seg, skb);
+	else if (unlikely(flags & IPOIB_V2_COPY))
+		discard_copy(seg, skb);
+	else if (likely(kind == IPOIB_EXT_FRAME))
+		rx_frame(seg, skb, &frame, IPOIB_ENCAP_LEN);
+	else if (kind == IPOIB_EXT_CTAG || kind == IPOIB_EXT_STAG)
+		rx_tagged(seg, skb, &frame);
+	else if (kind < IPOIB_EXT_CTAG)
+		rx_move(seg, skb, flags);
 	else
-		rx_move(seg, skb);
+		rx_notice(seg, skb, flags);
 }
 
 static void rx_standard(struct ipoib_segment *seg, struct sk_buff *skb)
@@ -336,14 +582,35 @@ static void rx_standard(struct ipoib_segment *seg, struct sk_buff *skb)
 	else if (unlikely(!eth_proto_is_802_3(type) || eth_type_vlan(type)))
 		/* A tag would carry the packet into another partition. */
 		ipoib_drop(seg->port, skb, rx_drop_unsupported);
+	else if (ipoib_cb(skb)->rx.multicast && ipoib_packet_is_ip(&pkt) &&
+		 ipoib_link_is_v2(seg->link))
+		rx_group_data(seg, skb, &pkt);
 	else
-		rx_data(seg, skb, &pkt);
+		rx_data(seg, skb, &pkt, NULL);
+}
+
+/* A bond's ARP monitor needs the backup port to get the active one's broadcasts. */
+static bool is_switched_frame(const struct ipoib_link *link, const struct sk_buff *skb)
+{
+	int kind;
+
+	if (ipoib_message_type(skb) != htons(IPOIB_EXT_ETHERTYPE) ||
+	    !ipoib_message_flags(link, skb))
+		return false;
+	kind = ipoib_message_kind(skb);
+	return kind == IPOIB_EXT_FRAME || kind == IPOIB_EXT_CTAG || kind == IPOIB_EXT_STAG;
 }
 
 void ipoib_rx(struct ipoib_link *link, struct sk_buff *skb)
 {
-	if (ipoib_message_type(skb) == htons(IPOIB_EXT_ETHERTYPE))
-		rx_extended(ipoib_segment(link), skb);
-	else
-		rx_standard(ipoib_segment(link), skb);
+	struct ipoib_segment *seg = ipoib_segment(link);
+
+	if (is_from_twin(seg, skb) && !is_switched_frame(link, skb)) {
+		ipoib_count(seg->port, rx_looped);
+		consume_skb(skb);
+	} else if (ipoib_message_type(skb) == htons(IPOIB_EXT_ETHERTYPE)) {
+		rx_extended(seg, skb);
+	} else {
+		rx_standard(seg, skb);
+	}
 }

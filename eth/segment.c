@@ -72,6 +72,8 @@ void ipoib_segment_link_changed(struct ipoib_link *link)
 void ipoib_segment_converge(struct ipoib_segment *seg, enum ipoib_reason barred,
 			    unsigned long events)
 {
+	if (events & BIT(IPOIB_ETH_NO_GUESTS))
+		ipoib_stations_doubt_guests(seg);
 	if (!ipoib_link_converge(seg->link, barred, events))
 		return;
 
@@ -82,9 +84,27 @@ void ipoib_segment_converge(struct ipoib_segment *seg, enum ipoib_reason barred,
 		ipoib_bindings_announce(seg);
 	if (seg->fresh || events & BIT(IPOIB_ETH_NEW_GUESTS))
 		ipoib_agent_start(seg);
-	if (seg->fresh)
+	if (seg->fresh) {
 		ipoib_work_now(&seg->contest);
+		clear_bit(seg->vid, seg->eth->dropped.now);
+		clear_bit(seg->vid, seg->eth->dropped.before);
+	}
 	seg->fresh = false;
+}
+
+static void turn_over(struct ipoib_recent_vids *vids)
+{
+	bitmap_copy(vids->before, vids->now, VLAN_N_VID);
+	bitmap_zero(vids->now, VLAN_N_VID);
+}
+
+static void age_vids(struct ipoib_eth *eth)
+{
+	if (ipoib_recent(&eth->vids_aged, IPOIB_ALARM_TIME))
+		return;
+	ipoib_stamp(&eth->vids_aged);
+	turn_over(&eth->carried);
+	turn_over(&eth->dropped);
 }
 
 void ipoib_segment_tick(struct ipoib_link *link)
@@ -93,8 +113,12 @@ void ipoib_segment_tick(struct ipoib_link *link)
 
 	ipoib_bindings_age(seg);
 	ipoib_stations_age(seg);
-	if (ipoib_link_is_up(link))
-		join_host_groups(seg);
+	if (!seg->vid)
+		age_vids(seg->eth);
+	if (!ipoib_link_is_up(link))
+		return;
+	join_host_groups(seg);
+	ipoib_agent_tick(seg);
 }
 
 static void resolve_work(struct ipoib_work *work)

@@ -5,91 +5,144 @@
 #include <net/ndisc.h>
 
 #include "core/mcast.h"
+#include "eth/frame.h"
 #include "eth/gateway.h"
+#include "eth/switch.h"
 #include "wire/igmp.h"
 
 #define LEAVE_TIME	(2 * HZ)
 #define DAD_TIME	(10 * HZ)
 
-/* @mac says that it has @ip. It is usually the frame's @source, but need not be. */
-static int claim(struct ipoib_segment *seg, struct ipoib_station *source, const u8 *mac,
-		 const struct in6_addr *ip, enum ipoib_evidence evidence, enum ipoib_role role)
+/* What ARP or ND says: @mac has @ip. That is usually the frame's source, but need not be. */
+struct claim {
+	u8 mac[ETH_ALEN] __aligned(2);
+	struct in6_addr ip;
+	enum ipoib_role role;
+	bool quiet;			/* most of the fabric will not see it */
+	struct in6_addr tentative;	/* the subject of duplicate detection, or :: */
+};
+
+static int read_arp(struct claim *claim, const struct ethhdr *eth, unsigned int len)
+{
+	struct ipoib_arp arp;
+
+	if (ipoib_arp_parse_eth(&arp, eth + 1, len))
+		return -EBADMSG;
+	memcpy(claim->mac, arp.sender_mac, ETH_ALEN);
+	ipv6_addr_set_v4mapped(arp.sender_ip, &claim->ip);
+	claim->quiet = arp.op == ARPOP_REQUEST && !is_multicast_ether_addr(eth->h_dest);
+	return 0;
+}
+
+static int read_nd(struct claim *claim, const struct ethhdr *eth, const struct ipoib_packet *pkt)
+{
+	struct ipoib_nd nd;
+	bool advert;
+
+	if (ipoib_nd_parse(&nd, eth + 1, pkt->len, ETH_ALEN))
+		return -EBADMSG;
+	advert = nd.type == NDISC_NEIGHBOUR_ADVERTISEMENT;
+
+	memcpy(claim->mac, (advert ? nd.target_addr : nd.source_addr) ?: eth->h_source, ETH_ALEN);
+	claim->ip = advert ? nd.target : pkt->src;
+	claim->quiet = !advert && !nd.router;
+	if (nd.router || advert)
+		claim->role = nd.router ? IPOIB_ROLE_ROUTER : IPOIB_ROLE_HOST;
+	if (nd.type == NDISC_NEIGHBOUR_SOLICITATION && ipv6_addr_any(&pkt->src))
+		claim->tentative = nd.target;
+	return 0;
+}
+
+static bool makes_a_claim(const struct ipoib_packet *pkt)
+{
+	return pkt->class == IPOIB_CLASS_ARP || pkt->class == IPOIB_CLASS_ND;
+}
+
+static int read_claim(struct claim *claim, const struct ethhdr *eth, const struct ipoib_packet *pkt)
+{
+	*claim = (struct claim){};
+	return pkt->class == IPOIB_CLASS_ARP ? read_arp(claim, eth, pkt->len) :
+					       read_nd(claim, eth, pkt);
+}
+
+/* @bindings has the VLAN's static bindings, or is NULL. */
+static bool is_allowed(struct ipoib_eth *eth, struct ipoib_segment *bindings,
+		       const struct claim *claim, const u8 *source)
+{
+	bool learning = ipoib_setting(eth, learning);
+	const u8 *own = eth->iface.port.dev->dev_addr;
+	bool allowed;
+
+	if (bindings)
+		allowed = ipoib_binding_allows(bindings, &claim->ip, claim->mac) &&
+			  (learning || ipoib_binding_allows(bindings, &claim->ip, source));
+	else
+		allowed = learning ||
+			  (ether_addr_equal(claim->mac, own) && ether_addr_equal(source, own));
+
+	if (!allowed && ipoib_ip_is_host(&claim->ip)) {
+		ipoib_count(&eth->iface.port, binding_conflicts);
+		return false;
+	}
+	return true;
+}
+
+static int snoop_claim(struct ipoib_segment *seg, const struct ethhdr *eth,
+		       const struct ipoib_packet *pkt, struct ipoib_station *source)
 {
 	struct ipoib_station *owner = source;
-	u8 aligned[ETH_ALEN] __aligned(2);
-	bool arrived;
+	struct in6_addr group;
+	struct claim claim;
 
-	if (!ipoib_ip_is_host(ip))
-		return 0;
-	if (!ipoib_binding_allows(seg, ip, mac) ||
-	    (!ipoib_setting(seg->eth, learning) &&
-	     !(source && ipoib_binding_allows(seg, ip, source->mac)))) {
-		ipoib_count(seg->port, binding_conflicts);
-		return -EPERM;
+	if (read_claim(&claim, eth, pkt))
+		return -EBADMSG;
+
+	/* To detect a duplicate, it must hear anybody else who tries the same address. */
+	if (!ipv6_addr_any(&claim.tentative)) {
+		addrconf_addr_solict_mult(&claim.tentative, &group);
+		ipoib_group_listen(seg->link, &group, DAD_TIME);
 	}
+	if (!ipoib_ip_is_host(&claim.ip))
+		return 0;
+	if (!is_allowed(seg->eth, seg, &claim, eth->h_source))
+		return -EPERM;
 
 	/* Naming another MAC does not bring that one here from behind a peer. */
-	memcpy(aligned, mac, ETH_ALEN);
-	if (is_valid_ether_addr(aligned) && !(source && ether_addr_equal(aligned, source->mac))) {
-		owner = ipoib_station_find(seg, aligned) ?:
-			ipoib_station_local(seg, aligned, &arrived);
-		if (IS_ERR_OR_NULL(owner) || !ipoib_station_is_local(owner))
+	if (is_valid_ether_addr(claim.mac) && !ether_addr_equal(claim.mac, eth->h_source)) {
+		owner = ipoib_station_named(seg, claim.mac);
+		if (!owner || !ipoib_station_is_local(owner))
 			owner = source;
+		else
+			ipoib_touch(&owner->seen);
 	}
 
+	/* A reply is announced only if we asked for it: it may be a proxy's, for one asker. */
+	if (ether_addr_equal(eth->h_dest, seg->eth->agent_mac))
+		claim.quiet = true;
 	if (owner)
-		ipoib_binding_learn(seg, ip, owner, evidence, role);
+		ipoib_binding_learn(seg, &claim.ip, owner,
+				    claim.quiet ? IPOIB_SAW_QUIET_CLAIM : IPOIB_SAW_CLAIM,
+				    claim.role);
 	else
 		ipoib_count(seg->port, bindings_refused);
 	return 0;
 }
 
-static bool is_for_agent(const struct ipoib_segment *seg, const struct sk_buff *skb)
+/* The gateway watches ARP and ND that the switch has brought from @source, behind @peer. */
+void ipoib_snoop_remote(struct ipoib_peer *peer, struct ipoib_station *source,
+			const struct ethhdr *eth, const struct ipoib_packet *pkt)
 {
-	return ether_addr_equal(skb_eth_hdr(skb)->h_dest, seg->eth->agent_mac);
-}
+	struct ipoib_segment *seg = ipoib_peer_segment(peer);
+	struct ipoib_station *named;
+	struct claim claim;
 
-/* A reply is announced only if we asked for it: it may be a proxy's, for one asker alone. */
-static int snoop_arp(struct ipoib_segment *seg, const struct sk_buff *skb,
-		     struct ipoib_station *source)
-{
-	struct ipoib_arp arp;
-	struct in6_addr ip;
-	bool quiet;
-
-	if (ipoib_arp_parse_eth(&arp, skb->data + ETH_HLEN, skb->len - ETH_HLEN))
-		return -EINVAL;
-
-	quiet = is_for_agent(seg, skb) ||
-		(arp.op == ARPOP_REQUEST && !is_multicast_ether_addr(skb->data));
-	ipv6_addr_set_v4mapped(arp.sender_ip, &ip);
-	return claim(seg, source, arp.sender_mac, &ip,
-		     quiet ? IPOIB_SAW_QUIET_CLAIM : IPOIB_SAW_CLAIM, IPOIB_ROLE_UNKNOWN);
-}
-
-static int snoop_nd(struct ipoib_segment *seg, const struct sk_buff *skb,
-		    const struct ipoib_packet *pkt, struct ipoib_station *source)
-{
-	const u8 *mac = skb_eth_hdr(skb)->h_source;
-	struct in6_addr group;
-	struct ipoib_nd nd;
-
-	if (ipoib_nd_parse(&nd, skb->data + ETH_HLEN, pkt->len, ETH_ALEN))
-		return -EINVAL;
-
-	if (nd.type == NDISC_NEIGHBOUR_ADVERTISEMENT)
-		return claim(seg, source, nd.target_addr ?: mac, &nd.target,
-			     is_for_agent(seg, skb) ? IPOIB_SAW_QUIET_CLAIM : IPOIB_SAW_CLAIM,
-			     nd.router ? IPOIB_ROLE_ROUTER : IPOIB_ROLE_HOST);
-
-	/* To detect a duplicate, it must hear anybody else who tries the same address. */
-	if (nd.type == NDISC_NEIGHBOUR_SOLICITATION && ipv6_addr_any(&pkt->src)) {
-		addrconf_addr_solict_mult(&nd.target, &group);
-		ipoib_group_listen(seg->link, &group, DAD_TIME);
-	}
-	return claim(seg, source, nd.source_addr ?: mac, &pkt->src,
-		     nd.router ? IPOIB_SAW_CLAIM : IPOIB_SAW_QUIET_CLAIM,
-		     nd.router ? IPOIB_ROLE_ROUTER : IPOIB_ROLE_UNKNOWN);
+	if (!makes_a_claim(pkt) || read_claim(&claim, eth, pkt) || !ipoib_ip_is_host(&claim.ip))
+		return;
+	named = ipoib_station_find(seg, claim.mac, 0);
+	if (named && rcu_access_pointer(named->peer) == peer)
+		source = named;
+	ipoib_peer_set_ip(peer, &claim.ip);
+	ipoib_binding_learn_remote(seg, &claim.ip, source, claim.role);
 }
 
 static void snoop_report(void *ctx, const struct in6_addr *group, bool join)
@@ -99,7 +152,7 @@ static void snoop_report(void *ctx, const struct in6_addr *group, bool join)
 	if (!ipoib_ip_is_group(group))
 		return;
 	if (join)
-		ipoib_group_listen(seg->link, group, IPOIB_LISTEN_TIME);
+		ipoib_bulk_listen(seg, group, IPOIB_LISTEN_TIME);
 	else if (ipoib_group_doubt(seg->link, group, LEAVE_TIME))
 		ipoib_agent_query(seg, NULL, group);
 }
@@ -120,58 +173,133 @@ static void snoop_data(struct ipoib_segment *seg, const struct ipoib_packet *pkt
 	}
 }
 
+static int snoop_reports(struct ipoib_segment *seg, const struct ethhdr *eth,
+			 const struct ipoib_packet *pkt)
+{
+	int err = pkt->proto == htons(ETH_P_IP) ?
+		  ipoib_igmp_parse(eth + 1, pkt->len, snoop_report, seg) :
+		  ipoib_mld_parse(eth + 1, pkt->len, snoop_report, seg);
+
+	return err ? -EBADMSG : 0;
+}
+
+/* Returns the station, NULL at the limit, or an error of ipoib_snoop(). */
+static struct ipoib_station *learn_source(struct ipoib_segment *seg, const struct ethhdr *eth,
+					  u16 vlan)
+{
+	struct ipoib_station *source;
+	bool arrived = false;
+
+	if (!is_valid_ether_addr(eth->h_source))
+		return ERR_PTR(-EINVAL);
+	if (ether_addr_equal(eth->h_source, seg->eth->agent_mac))
+		return ERR_PTR(-ELOOP);
+
+	/* A MAC that came here would bring its learnt addresses along. */
+	source = vlan || ipoib_setting(seg->eth, learning) ? NULL :
+		 ipoib_station_find(seg, eth->h_source, 0);
+	if (source && !ipoib_station_is_local(source) && !READ_ONCE(source->derived) &&
+	    !READ_ONCE(source->pins))
+		return ERR_PTR(-EPERM);
+
+	source = ipoib_station_local(seg, eth->h_source, vlan, &arrived);
+	if (arrived)
+		ipoib_migrate_arrived(seg, source, is_multicast_ether_addr(eth->h_dest));
+	return source;
+}
+
+/* The segment whose static bindings hold in a carried VLAN, if any do. */
+static struct ipoib_segment *statics_of(struct ipoib_eth *eth, u16 vlan)
+{
+	struct ipoib_segment *seg = ipoib_segment_find(eth, vlan);
+
+	if (seg && ipoib_bindings_count(seg, true))
+		return seg;
+	/* To most bridges, VLAN 1 and untagged frames are one. */
+	return vlan == 1 ? eth->untagged : NULL;
+}
+
+/* Nothing is learnt there but MACs. The rules about claims hold all the same. */
+static int snoop_carried(struct ipoib_eth *eth, u16 vlan, const struct ethhdr *frame,
+			 const struct ipoib_packet *pkt)
+{
+	struct claim claim;
+
+	if (!makes_a_claim(pkt))
+		return 0;
+	if (read_claim(&claim, frame, pkt))
+		return -EBADMSG;
+	return is_allowed(eth, statics_of(eth, vlan), &claim, frame->h_source) ? 0 : -EPERM;
+}
+
+/* A switch passes what it cannot read. That could hide a false claim, where claims are checked. */
+static bool may_pass_unread(struct ipoib_segment *seg, u16 vlan)
+{
+	struct ipoib_segment *bindings = vlan ? statics_of(seg->eth, vlan) : seg;
+
+	return ipoib_link_is_v2(seg->link) && ipoib_setting(seg->eth, learning) &&
+	       !(bindings && ipoib_bindings_count(bindings, true));
+}
+
+/* Where a tag vanishes, what is behind it takes effect in a VLAN whose claims may be checked. */
+static bool inner_tags_may_pass(struct ipoib_segment *seg, const struct sk_buff *skb, u16 vlan)
+{
+	int inner = ipoib_inner_vlan(skb, 2 * ETH_ALEN);
+
+	if (inner <= 0)
+		return may_pass_unread(seg, vlan);
+	return seg->vid || !ipoib_tag_may_vanish(vlan) || may_pass_unread(seg, inner);
+}
+
+static int snoop_payload(struct ipoib_segment *seg, const struct ethhdr *eth,
+			 const struct ipoib_packet *pkt, struct ipoib_station *source,
+			 struct ipoib_station *owner)
+{
+	if (makes_a_claim(pkt))
+		return snoop_claim(seg, eth, pkt, source);
+	if (pkt->class == IPOIB_CLASS_REPORT)
+		return snoop_reports(seg, eth, pkt);
+	if (ipoib_packet_is_ip(pkt))
+		snoop_data(seg, pkt, source, owner);
+	return 0;
+}
+
 /*
  * All but plain data must be linear, with its checksum done. Returns -EINVAL for
  * a malformed frame, -EPERM for a false claim, and -ELOOP for one of our own.
+ * A malformed frame that may pass is marked as broken.
  */
-int ipoib_snoop(struct ipoib_segment *seg, struct sk_buff *skb, const struct ipoib_packet *pkt)
+int ipoib_snoop(struct ipoib_segment *seg, struct sk_buff *skb, struct ipoib_packet *pkt)
 {
-	const u8 *mac = skb_eth_hdr(skb)->h_source;
+	const struct ethhdr *eth = skb_eth_hdr(skb);
 	struct ipoib_station *source, *owner = NULL;
-	bool arrived = false;
+	u16 vlan = ipoib_frame_vlan(skb);
+	int err;
 
-	if (likely(pkt->class == IPOIB_CLASS_DATA)) {
+	if (likely(pkt->class == IPOIB_CLASS_DATA && !vlan)) {
 		struct ipoib_binding *binding = ipoib_binding_find(seg, &pkt->src);
 
 		owner = binding ? rcu_dereference(binding->owner) : NULL;
-		if (likely(owner && ipoib_station_is_local(owner) &&
-			   ether_addr_equal(owner->mac, mac))) {
+		if (likely(owner && ipoib_station_is_local(owner) && READ_ONCE(owner->heard) &&
+			   ether_addr_equal(owner->mac, eth->h_source))) {
 			ipoib_touch(&binding->seen);
 			ipoib_touch(&owner->seen);
 			return 0;
 		}
 	}
 
-	if (!is_valid_ether_addr(mac))
+	if ((pkt->broken && !may_pass_unread(seg, vlan)) ||
+	    (eth_type_vlan(pkt->proto) && !inner_tags_may_pass(seg, skb, vlan)))
 		return -EINVAL;
-	if (ether_addr_equal(mac, seg->eth->agent_mac))
-		return -ELOOP;
 
-	/* A MAC that came here would bring its learnt addresses along. */
-	source = ipoib_setting(seg->eth, learning) ? NULL : ipoib_station_find(seg, mac);
-	if (source && !ipoib_station_is_local(source) && !READ_ONCE(source->derived) &&
-	    !READ_ONCE(source->pins))
-		return -EPERM;
-
-	source = ipoib_station_local(seg, mac, &arrived);
+	source = learn_source(seg, eth, vlan);
 	if (IS_ERR(source))
 		return PTR_ERR(source);
-	if (arrived)
-		ipoib_migrate_arrived(seg, source);
 
-	switch (pkt->class) {
-	case IPOIB_CLASS_ARP:
-		return snoop_arp(seg, skb, source);
-	case IPOIB_CLASS_ND:
-		return snoop_nd(seg, skb, pkt, source);
-	case IPOIB_CLASS_REPORT:
-		if (pkt->proto == htons(ETH_P_IP))
-			return ipoib_igmp_parse(skb->data + ETH_HLEN, pkt->len, snoop_report, seg);
-		return ipoib_mld_parse(skb->data + ETH_HLEN, pkt->len, snoop_report, seg);
-	case IPOIB_CLASS_OTHER:
-		return 0;
-	default:
-		snoop_data(seg, pkt, source, owner);
-		return 0;
-	}
+	err = vlan ? snoop_carried(seg->eth, vlan, eth, pkt) :
+		     snoop_payload(seg, eth, pkt, source, owner);
+	if (err != -EBADMSG)
+		return err;
+	ipoib_packet_set_broken(pkt, skb);
+	return may_pass_unread(seg, vlan) ? 0 : -EINVAL;
 }

@@ -6,6 +6,7 @@
 #define LOCAL_HOLD	(3 * HZ)
 #define AGE_BATCH	4096
 #define MAX_STATIONS	65536	/* local, and as many remote */
+#define KEY_LEN		(ETH_ALEN + sizeof(u16))
 #define UNCLAIMED	XA_MARK_1
 
 struct ipoib_stations {
@@ -18,23 +19,29 @@ static __always_inline int mac_differs(struct rhashtable_compare_arg *arg, const
 {
 	const struct ipoib_station *station = object;
 
-	return !ether_addr_equal(station->mac, arg->key);
+	return !ether_addr_equal(station->mac, arg->key) ||
+	       station->vlan != ((const u16 *)arg->key)[ETH_ALEN / 2];
 }
 
 static const struct rhashtable_params by_mac =
-	IPOIB_TABLE_PARAMS(struct ipoib_station, mac, 8, .obj_cmpfn = mac_differs);
+	IPOIB_TABLE_PARAMS(struct ipoib_station, mac, KEY_LEN, .obj_cmpfn = mac_differs);
 
 struct ipoib_stations *ipoib_stations_create(void)
 {
 	return ipoib_table_create(sizeof(struct ipoib_stations), &by_mac);
 }
 
-struct ipoib_station *ipoib_station_find(struct ipoib_segment *seg, const u8 *mac)
+struct ipoib_station *ipoib_station_find(struct ipoib_segment *seg, const u8 *mac, u16 vlan)
 {
-	u32 key[2] = {};
+	u16 key[KEY_LEN / 2] __aligned(4) = { [ETH_ALEN / 2] = vlan };
 
 	memcpy(key, mac, ETH_ALEN);
 	return rhashtable_lookup(&seg->stations->table.hash, key, by_mac);
+}
+
+struct ipoib_station *ipoib_station_next(struct ipoib_segment *seg, unsigned long *cursor)
+{
+	return ipoib_table_next(&seg->stations->table, cursor);
 }
 
 /* Its bindings go along. */
@@ -44,6 +51,9 @@ void ipoib_station_move(struct ipoib_segment *seg, struct ipoib_station *station
 	lockdep_assert_held(&seg->lock);
 
 	seg->stations->nr_remote += !!peer - !ipoib_station_is_local(station);
+	WRITE_ONCE(station->left, peer && (station->left ||
+					   (station->heard && ipoib_station_is_local(station))));
+	WRITE_ONCE(station->heard, false);
 	list_del_init(&station->node);
 	if (peer)
 		list_add(&station->node, &ipoib_eth_peer(peer)->stations);
@@ -53,7 +63,7 @@ void ipoib_station_move(struct ipoib_segment *seg, struct ipoib_station *station
 }
 
 /* With @always, the limit does not apply: the caller has one of its own. */
-struct ipoib_station *ipoib_station_create(struct ipoib_segment *seg, const u8 *mac,
+struct ipoib_station *ipoib_station_create(struct ipoib_segment *seg, const u8 *mac, u16 vlan,
 					   struct ipoib_peer *peer, bool always)
 {
 	struct ipoib_stations *stations = seg->stations;
@@ -70,6 +80,7 @@ struct ipoib_station *ipoib_station_create(struct ipoib_segment *seg, const u8 *
 		return NULL;
 
 	memcpy(station->mac, mac, ETH_ALEN);
+	station->vlan = vlan;
 	INIT_LIST_HEAD(&station->node);
 	INIT_LIST_HEAD(&station->bindings);
 	station->seen = jiffies - LOCAL_HOLD - 1;
@@ -96,22 +107,31 @@ void ipoib_station_remove(struct ipoib_segment *seg, struct ipoib_station *stati
 	ipoib_table_del(&seg->stations->table, &station->entry);
 }
 
+static struct ipoib_station *note_heard(struct ipoib_station *station)
+{
+	if (unlikely(!READ_ONCE(station->heard)))
+		WRITE_ONCE(station->heard, true);
+	ipoib_touch(&station->seen);
+	return station;
+}
+
 /*
  * A frame from @mac came down from this host. Sets @arrived if that is news.
  * Returns -ELOOP for a MAC that only we can have sent up, or NULL at the limit.
  */
-struct ipoib_station *ipoib_station_local(struct ipoib_segment *seg, const u8 *mac, bool *arrived)
+struct ipoib_station *ipoib_station_local(struct ipoib_segment *seg, const u8 *mac, u16 vlan,
+					  bool *arrived)
 {
-	struct ipoib_station *station = ipoib_station_find(seg, mac);
+	struct ipoib_station *station = ipoib_station_find(seg, mac, vlan);
 
 	if (unlikely(!station || !ipoib_station_is_local(station))) {
 		if (station && READ_ONCE(station->derived))
 			return ERR_PTR(-ELOOP);
 
 		spin_lock(&seg->lock);
-		station = ipoib_station_find(seg, mac);
+		station = ipoib_station_find(seg, mac, vlan);
 		if (!station)
-			station = ipoib_station_create(seg, mac, NULL, false);
+			station = ipoib_station_create(seg, mac, vlan, NULL, false);
 		else if (!station->derived)
 			ipoib_station_move(seg, station, NULL);
 		else
@@ -120,9 +140,19 @@ struct ipoib_station *ipoib_station_local(struct ipoib_segment *seg, const u8 *m
 
 		if (!station)
 			return NULL;
-		*arrived = true;
 	}
-	ipoib_touch(&station->seen);
+	*arrived = !READ_ONCE(station->heard);
+	return note_heard(station);
+}
+
+/* A guest has named @mac, which is taken to be here unless it is known. NULL at the limit. */
+struct ipoib_station *ipoib_station_named(struct ipoib_segment *seg, const u8 *mac)
+{
+	struct ipoib_station *station;
+
+	spin_lock(&seg->lock);
+	station = ipoib_station_find(seg, mac, 0) ?: ipoib_station_create(seg, mac, 0, NULL, false);
+	spin_unlock(&seg->lock);
 	return station;
 }
 
@@ -137,10 +167,10 @@ static bool may_take(const struct ipoib_station *station, bool claim)
  * @peer sent a frame from @mac, or with @claim, says that it has it. Returns
  * -EADDRINUSE if it cannot have it, or NULL at the limit.
  */
-struct ipoib_station *ipoib_station_remote(struct ipoib_segment *seg, const u8 *mac,
+struct ipoib_station *ipoib_station_remote(struct ipoib_segment *seg, const u8 *mac, u16 vlan,
 					   struct ipoib_peer *peer, bool claim)
 {
-	struct ipoib_station *station = ipoib_station_find(seg, mac);
+	struct ipoib_station *station = ipoib_station_find(seg, mac, vlan);
 
 	if (unlikely(ether_addr_equal_unaligned(mac, seg->port->dev->dev_addr)))
 		return ERR_PTR(-EADDRINUSE);
@@ -150,11 +180,11 @@ struct ipoib_station *ipoib_station_remote(struct ipoib_segment *seg, const u8 *
 			return ERR_PTR(-EADDRINUSE);
 
 		spin_lock(&seg->lock);
-		station = ipoib_station_find(seg, mac);
+		station = ipoib_station_find(seg, mac, vlan);
 		if (ipoib_eth_peer(peer)->gone)
 			station = NULL;
 		else if (!station)
-			station = ipoib_station_create(seg, mac, peer, false);
+			station = ipoib_station_create(seg, mac, vlan, peer, false);
 		else if (may_take(station, claim))
 			ipoib_station_move(seg, station, peer);
 		else
@@ -164,8 +194,7 @@ struct ipoib_station *ipoib_station_remote(struct ipoib_segment *seg, const u8 *
 		if (IS_ERR_OR_NULL(station))
 			return station;
 	}
-	ipoib_touch(&station->seen);
-	return station;
+	return note_heard(station);
 }
 
 /* Notes whether the fabric has still to be told that this MAC is here. */
@@ -187,6 +216,23 @@ struct ipoib_station *ipoib_station_first_unclaimed(struct ipoib_segment *seg)
 	return xa_find(&seg->stations->table.all, &id, ULONG_MAX, UNCLAIMED);
 }
 
+/* Until each is heard again, no MAC but the host's counts as being here. */
+void ipoib_stations_doubt_guests(struct ipoib_segment *seg)
+{
+	struct ipoib_station *station;
+	unsigned long cursor = 0;
+
+	do {
+		rcu_read_lock();
+		station = ipoib_station_next(seg, &cursor);
+		if (station && ipoib_station_is_local(station) &&
+		    !ether_addr_equal(station->mac, seg->port->dev->dev_addr))
+			WRITE_ONCE(station->heard, false);
+		rcu_read_unlock();
+		cond_resched();
+	} while (station);
+}
+
 void ipoib_stations_age(struct ipoib_segment *seg)
 {
 	unsigned long ageing = ipoib_setting(seg->link->iface, ageing) * HZ;
@@ -197,9 +243,12 @@ void ipoib_stations_age(struct ipoib_segment *seg)
 	do {
 		spin_lock_bh(&seg->lock);
 		station = ipoib_table_next(&stations->table, &stations->cursor);
-		if (station && !station->derived && !station->pins && !station->nr_learnt &&
-		    ipoib_older(&station->seen, ageing))
-			ipoib_station_remove(seg, station);
+		if (station && !station->derived && !station->nr_learnt &&
+		    ipoib_older(&station->seen, ageing)) {
+			WRITE_ONCE(station->heard, false);
+			if (!station->pins)
+				ipoib_station_remove(seg, station);
+		}
 		spin_unlock_bh(&seg->lock);
 	} while (station && --n);
 }

@@ -23,6 +23,7 @@ static struct sk_buff *begin(struct ipoib_segment *seg, struct sk_buff *skb, uns
 	}
 	skb_put_data(out, skb->data, ETH_HLEN);
 	ipoib_cb(out)->tx.ud_only = true;
+	ipoib_cb(out)->tx.flags = ipoib_cb(skb)->tx.flags | READ_ONCE(seg->link->flags);
 	return out;
 }
 
@@ -31,6 +32,7 @@ static struct sk_buff *finish(struct ipoib_segment *seg, struct sk_buff *skb, st
 			      int len, const u8 *claimed)
 {
 	const struct ethhdr *eth = skb_eth_hdr(skb);
+	u8 flags = ipoib_cb(out)->tx.flags;
 	static const u8 unknown[ETH_ALEN];
 	struct ipoib_station *dest;
 
@@ -42,12 +44,12 @@ static struct sk_buff *finish(struct ipoib_segment *seg, struct sk_buff *skb, st
 	skb_put(out, len);
 
 	if (ipoib_setting(seg->link->iface, extension)) {
-		dest = ipoib_station_find(seg, eth->h_dest);
+		dest = ipoib_station_find(seg, eth->h_dest, 0);
 		if (!claimed || claimed[0] & 1 || ether_addr_equal_unaligned(claimed, unknown))
 			claimed = eth->h_source;
 		ipoib_ext_trailer_write(skb_put(out, IPOIB_TRAILER_LEN), eth->h_source,
 					dest && !READ_ONCE(dest->derived) ? dest->mac : unknown,
-					claimed);
+					claimed, ipoib_link_is_v2(seg->link) ? flags : 0);
 	}
 	consume_skb(skb);
 	return out;
@@ -84,7 +86,7 @@ static struct sk_buff *arp_to_wire(struct ipoib_segment *seg, struct sk_buff *sk
 static const void *redirect_target(struct ipoib_segment *seg, const u8 *mac,
 				   struct ipoib_hwaddr *hw)
 {
-	struct ipoib_station *station = ipoib_station_find(seg, mac);
+	struct ipoib_station *station = ipoib_station_find(seg, mac, 0);
 	struct ipoib_peer *peer = station ? rcu_dereference(station->peer) : NULL;
 
 	if (peer)
@@ -133,8 +135,10 @@ static struct sk_buff *dhcp_to_wire(struct ipoib_segment *seg, struct sk_buff *s
 				    len + IPOIB_DHCP_GROWTH);
 	spin_unlock(&seg->lock);
 
-	if (msg.broadcast)
+	if (msg.broadcast) {
 		eth_broadcast_addr(skb_eth_hdr(out)->h_dest);
+		ipoib_cb(out)->tx.flags |= IPOIB_V2_COPY;
+	}
 	return finish(seg, skb, out, result, NULL);
 }
 

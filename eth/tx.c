@@ -1,9 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Transmit: from an Ethernet frame to the peer or group that it is for. */
+/*
+ * Transmit: from an Ethernet frame to the peer or group that it is for. The
+ * switch takes it to nodes of version 2 by its MAC alone. The gateway takes it
+ * to all others, and where both kinds must get it, has a copy to do that with.
+ */
 #include "core/send.h"
 #include "core/wait.h"
 #include "eth/frame.h"
 #include "eth/gateway.h"
+#include "eth/switch.h"
 
 /* How long after a guest arrives its neighbours may still have its old host's MAC. */
 #define STALE_MAC_TIME	(120 * HZ)
@@ -15,27 +20,34 @@ static void discard_local(struct ipoib_segment *seg, struct sk_buff *skb)
 	consume_skb(skb);
 }
 
-/* Only our own nodes are in this group, so a standard one never sees the frame. */
+/* ---- The gateway ---- */
+
+static bool is_copy(const struct sk_buff *skb)
+{
+	return ipoib_cb(skb)->tx.flags & IPOIB_V2_COPY;
+}
+
+/* Whether @skb is the copy of a frame that @peer has had. */
+static bool has_the_frame(const struct ipoib_peer *peer, const struct sk_buff *skb)
+{
+	return peer && is_copy(skb) && ipoib_peer_is_v2(peer);
+}
+
 static void flood_extended(struct ipoib_segment *seg, struct sk_buff *skb,
 			   const struct ipoib_packet *pkt)
 {
-	if (!ipoib_setting(seg->link->iface, extension)) {
+	if (ipoib_setting(seg->link->iface, extension))
+		ipoib_switch_flood(seg, skb, pkt, 1);
+	else
 		ipoib_drop(seg->port, skb, tx_drop_unsupported);
-		return;
-	}
-	ipoib_cb(skb)->tx.extended = true;
-	ipoib_cb(skb)->deadline = 0;
-	ipoib_send_to_group(seg->link, ipoib_group_of_extension(seg->link), skb, pkt);
 }
 
 static void route_multicast(struct ipoib_segment *seg, struct sk_buff *skb,
 			    const struct ipoib_packet *pkt)
 {
 	ipoib_cb(skb)->tx.to_many = true;
-
-	/* By the address, since a multicast MAC has too few of its bits. */
 	if (ipoib_packet_is_ip(pkt))
-		ipoib_send_to_group(seg->link, ipoib_group_get(seg->link, &pkt->dst), skb, pkt);
+		ipoib_send_to_ip_group(seg, skb, pkt);
 	else
 		flood_extended(seg, skb, pkt);
 }
@@ -93,11 +105,13 @@ static bool hold_unresolved(struct ipoib_segment *seg, struct sk_buff *skb,
 		return false;
 
 	ipoib_cb(skb)->tx.in_xmit = false;
-	held = ipoib_wait_add(seg->link, &seg->unresolved, skb);
+	/* A stream that is only being flooded must not use up the room to wait. */
+	held = !(is_copy(skb) && skb_is_gso(skb)) &&
+	       ipoib_wait_add(seg->link, &seg->unresolved, skb);
 	ipoib_work_after(&seg->resolve, IPOIB_WAIT_POLL);
 
 	if (ipoib_agent_may_ask(seg, &pkt->dst, ASK_GAP))
-		ipoib_agent_solicit(seg, NULL, &pkt->src, &pkt->dst);
+		ipoib_agent_solicit(seg, NULL, &pkt->src, &pkt->dst, IPOIB_V2_COPY);
 	return held;
 }
 
@@ -107,7 +121,9 @@ static void route_by_ip(struct ipoib_segment *seg, struct sk_buff *skb,
 	struct ipoib_station *owner = ipoib_binding_owner(seg, &pkt->dst);
 	struct ipoib_peer *peer = owner ? rcu_dereference(owner->peer) : NULL;
 
-	if (peer) {
+	if (has_the_frame(peer, skb)) {
+		consume_skb(skb);
+	} else if (peer) {
 		ipoib_cb(skb)->tx.by_ip = true;
 		ipoib_cb(skb)->deadline = 0;
 		ipoib_send_to_peer(peer, skb, pkt);
@@ -115,10 +131,12 @@ static void route_by_ip(struct ipoib_segment *seg, struct sk_buff *skb,
 		discard_local(seg, skb);
 	} else if (hold_unresolved(seg, skb, pkt)) {
 		return;
-	} else if (ipoib_setting(seg->link->iface, extension) &&
-		   READ_ONCE(seg->link->extension_heard) && !ipoib_cb(skb)->tx.ud_only) {
+	} else if (ipoib_setting(seg->link->iface, extension) && READ_ONCE(seg->v1_heard) &&
+		   !ipoib_cb(skb)->tx.ud_only) {
 		/* It may be for a router behind one of our own nodes. */
 		flood_extended(seg, skb, pkt);
+	} else if (is_copy(skb) && READ_ONCE(seg->link->extension_heard)) {
+		consume_skb(skb);
 	} else {
 		ipoib_drop(seg->port, skb, tx_drop_unresolved);
 	}
@@ -131,13 +149,14 @@ static bool is_own_mac(const struct ipoib_segment *seg, const u8 *mac)
 }
 
 static void route_unicast(struct ipoib_segment *seg, struct sk_buff *skb,
-			  const struct ipoib_packet *pkt)
+			  const struct ipoib_packet *pkt, struct ipoib_station *station)
 {
 	const u8 *dest = skb_eth_hdr(skb)->h_dest;
-	struct ipoib_station *station = ipoib_station_find(seg, dest);
 	struct ipoib_peer *peer = station ? rcu_dereference(station->peer) : NULL;
 
-	if (likely(peer)) {
+	if (has_the_frame(peer, skb)) {
+		consume_skb(skb);
+	} else if (likely(peer)) {
 		ipoib_cb(skb)->tx.by_ip = READ_ONCE(station->derived);
 		if (ipoib_packet_is_ip(pkt) && has_moved_here(seg, &pkt->dst, dest))
 			turn_back(seg, skb, pkt);
@@ -156,22 +175,41 @@ static void route_unicast(struct ipoib_segment *seg, struct sk_buff *skb,
 
 /* ARP for a MAC that we do not know is broadcast, which finds it. */
 static void route_arp(struct ipoib_segment *seg, struct sk_buff *skb,
-		      const struct ipoib_packet *pkt)
+		      const struct ipoib_packet *pkt, struct ipoib_station *station)
 {
-	struct ipoib_station *station = ipoib_station_find(seg, skb->data);
 	struct ipoib_peer *peer = station ? rcu_dereference(station->peer) : NULL;
 
 	if (!peer && (station || is_own_mac(seg, skb->data)))
 		discard_local(seg, skb);
+	else if (has_the_frame(peer, skb))
+		consume_skb(skb);
 	else
 		ipoib_control_send(seg, skb, pkt, peer);
 }
 
-static void route(struct ipoib_segment *seg, struct sk_buff *skb, const struct ipoib_packet *pkt)
+/* @station has the destination MAC, if any does. */
+static void gateway(struct ipoib_segment *seg, struct sk_buff *skb, const struct ipoib_packet *pkt,
+		    struct ipoib_station *station)
 {
+	if (unlikely(pkt->broken)) {
+		ipoib_drop(seg->port, skb, tx_drop_malformed);
+		return;
+	}
+	if (unlikely(!seg->vid && eth_type_vlan(pkt->proto))) {
+		ipoib_drop(seg->port, skb, tx_drop_unsupported);
+		return;
+	}
+
+	/* Padding could pass for our trailer. One that has waited may have a true one. */
+	__vlan_hwaccel_clear_tag(skb);
+	if (!ipoib_cb(skb)->tx.ud_only && pskb_trim(skb, ETH_HLEN + pkt->len)) {
+		ipoib_drop(seg->port, skb, tx_drop_no_memory);
+		return;
+	}
+
 	if (unlikely(ipoib_packet_is_control(pkt))) {
 		if (pkt->class == IPOIB_CLASS_ARP) {
-			route_arp(seg, skb, pkt);
+			route_arp(seg, skb, pkt, station);
 			return;
 		}
 		if (!ipoib_cb(skb)->tx.ud_only)
@@ -183,25 +221,123 @@ static void route(struct ipoib_segment *seg, struct sk_buff *skb, const struct i
 	if (is_multicast_ether_addr(skb_eth_hdr(skb)->h_dest))
 		route_multicast(seg, skb, pkt);
 	else
-		route_unicast(seg, skb, pkt);
+		route_unicast(seg, skb, pkt, station);
 }
 
-static u16 frame_vid(const struct sk_buff *skb)
+/* ---- The switch ---- */
+
+/* The standard wire has no frames of this type, so version 1 floods them too. */
+static bool is_foreign_type(__be16 proto)
 {
-	return skb_vlan_tag_present(skb) ? skb_vlan_tag_get_id(skb) : 0;
+	return proto != htons(ETH_P_IP) && proto != htons(ETH_P_IPV6) && proto != htons(ETH_P_ARP);
 }
+
+static bool needs_copy(const struct ipoib_segment *seg, const struct sk_buff *skb,
+		       const struct ipoib_packet *pkt)
+{
+	if (ipoib_frame_vlan(skb) || pkt->broken || (!seg->vid && eth_type_vlan(pkt->proto)))
+		return false;
+	/* It would only cause an error, which helps nobody unless a standard node listens. */
+	return pkt->proto != htons(ETH_P_IPV6) || ipoib_has_standard_peers(seg) ||
+	       !ipoib_cb(skb)->tx.to_many || pkt->len <= ipoib_group_mtu(seg->link, 0);
+}
+
+static void flood(struct ipoib_segment *seg, struct sk_buff *skb, const struct ipoib_packet *pkt,
+		  struct ipoib_station *station)
+{
+	struct sk_buff *copy = NULL;
+
+	if (needs_copy(seg, skb, pkt)) {
+		if (is_foreign_type(pkt->proto) && !skb_vlan_tag_present(skb)) {
+			ipoib_switch_flood(seg, skb, pkt, 1);
+			return;
+		}
+		copy = skb_clone(skb, GFP_ATOMIC | __GFP_NOWARN);
+		if (!copy)
+			ipoib_drop(seg->port, NULL, tx_drop_no_memory);
+	}
+
+	ipoib_switch_flood(seg, skb, pkt, 2);
+	if (copy) {
+		ipoib_cb(copy)->tx.flags |= IPOIB_V2_COPY;
+		gateway(seg, copy, pkt, station);
+	}
+}
+
+static void switch_multicast(struct ipoib_segment *seg, struct sk_buff *skb,
+			     const struct ipoib_packet *pkt)
+{
+	static const u8 spanning_tree[ETH_ALEN] __aligned(2) = { 0x01, 0x80, 0xc2 };
+
+	ipoib_cb(skb)->tx.to_many = true;
+	if (ether_addr_equal(skb->data, spanning_tree))
+		ipoib_stamp(&seg->eth->bpdu_seen);
+	if (!ipoib_frame_vlan(skb))
+		ipoib_bulk_look_for_router(seg, pkt);
+
+	if (ipoib_bulk_needs_no_flood(seg, skb, pkt))
+		ipoib_send_to_ip_group(seg, skb, pkt);
+	else
+		flood(seg, skb, pkt, NULL);
+}
+
+/* A bridge sends us such a frame only if it has lost track of the MAC, and it knows best. */
+static bool is_still_here(const struct ipoib_segment *seg, const struct ipoib_station *station)
+{
+	return !netif_is_bridge_port(seg->port->dev) || !ipoib_older(&station->seen, HZ);
+}
+
+static void switch_unicast(struct ipoib_segment *seg, struct sk_buff *skb,
+			   const struct ipoib_packet *pkt)
+{
+	const u8 *dest = skb_eth_hdr(skb)->h_dest;
+	u16 vlan = ipoib_frame_vlan(skb);
+	struct ipoib_station *station = ipoib_station_find(seg, dest, vlan);
+	struct ipoib_peer *peer = station ? rcu_dereference(station->peer) : NULL;
+	bool heard = station && READ_ONCE(station->heard);
+
+	if (peer && !vlan && (READ_ONCE(station->derived) || !ipoib_peer_is_v2(peer)))
+		gateway(seg, skb, pkt, station);
+	else if (likely(peer && heard && ipoib_peer_is_v2(peer)))
+		ipoib_switch_send(peer, skb, pkt);
+	else if ((heard && !peer && is_still_here(seg, station)) ||
+		 (!vlan && is_own_mac(seg, dest)))
+		discard_local(seg, skb);
+	else if (!vlan && ether_addr_equal(dest, seg->alias))
+		gateway(seg, skb, pkt, station);
+	else
+		flood(seg, skb, pkt, station);
+}
+
+static void route(struct ipoib_segment *seg, struct sk_buff *skb, const struct ipoib_packet *pkt)
+{
+	if (!ipoib_link_is_v2(seg->link) && ipoib_frame_vlan(skb))
+		ipoib_drop(seg->port, skb, tx_drop_no_vlan);
+	else if (!ipoib_link_is_v2(seg->link))
+		gateway(seg, skb, pkt, ipoib_station_find(seg, skb->data, 0));
+	else if (is_multicast_ether_addr(skb->data))
+		switch_multicast(seg, skb, pkt);
+	else
+		switch_unicast(seg, skb, pkt);
+}
+
+/* ---- From the stack ---- */
 
 /* NULL unless its link is up. */
-static struct ipoib_segment *segment_of(struct ipoib_eth *eth, u16 vid)
+static struct ipoib_segment *segment_of(struct ipoib_eth *eth, u16 vlan)
 {
-	struct ipoib_segment *seg = vid ? ipoib_segment_find(eth, vid) : eth->untagged;
+	struct ipoib_segment *seg = eth->untagged;
 
+	if (vlan && !(ipoib_vlan_is_carried(eth, vlan) && ipoib_link_is_v2(seg->link)))
+		seg = ipoib_segment_find(eth, vlan);
 	return seg && ipoib_link_is_up(seg->link) ? seg : NULL;
 }
 
 /* Where the port lists no partitions, nothing but a tag says which VLANs there are. */
 static void note_tag(struct ipoib_eth *eth, u16 vid)
 {
+	if (vid && ipoib_link_is_up(eth->untagged->link))
+		ipoib_vid_note(&eth->dropped, vid);
 	if (!eth->iface.fabric.ops->has_partitions && !ipoib_segment_find(eth, vid) &&
 	    atomic_read(&eth->nr_segments) < IPOIB_MAX_RUNNING_LINKS &&
 	    ipoib_vid_is_asked_for(eth, vid) && !test_and_set_bit(vid, eth->vids_used))
@@ -209,20 +345,30 @@ static void note_tag(struct ipoib_eth *eth, u16 vid)
 }
 
 /* Moves a tag that is in the frame to where the stack puts its own. */
-static int lift_tag(struct sk_buff *skb)
+static int lift_tag(struct ipoib_eth *eth, struct sk_buff *skb)
 {
+	__be16 proto = skb_eth_hdr(skb)->h_proto;
 	u16 tci;
 	int err;
 
-	if (likely(skb_vlan_tag_present(skb) || skb_eth_hdr(skb)->h_proto != htons(ETH_P_8021Q)))
+	if (likely(skb_vlan_tag_present(skb) || !eth_type_vlan(proto)) ||
+	    (proto != htons(ETH_P_8021Q) && !ipoib_may_carry(eth)))
 		return 0;
 
 	skb_reset_mac_header(skb);
 	skb->mac_len = ETH_HLEN;
 	err = __skb_vlan_pop(skb, &tci);
 	if (!err)
-		__vlan_hwaccel_put_tag(skb, htons(ETH_P_8021Q), tci);
+		__vlan_hwaccel_put_tag(skb, proto, tci);
 	return err;
+}
+
+/* The partition says which VLAN it is, so only a priority is left to send. */
+static void strip_vid(struct sk_buff *skb)
+{
+	skb->vlan_tci &= ~VLAN_VID_MASK;
+	if (!skb->vlan_tci)
+		__vlan_hwaccel_clear_tag(skb);
 }
 
 /* A sender that shares its pages can rewrite them after we have judged the packet. */
@@ -232,17 +378,19 @@ static bool headers_may_change(const struct sk_buff *skb, const struct ipoib_pac
 	       (!pkt->transport || skb_headlen(skb) < ETH_HLEN + pkt->hdr_len);
 }
 
-/* Parses the frame and cuts off its padding. Returns the counter to drop it by, or 0. */
+/* Parses the frame, and checks its offloads. Returns the counter to drop it by, or 0. */
 static enum ipoib_counter prepare(struct ipoib_segment *seg, struct sk_buff *skb,
 				  struct ipoib_packet *pkt)
 {
-	if (ipoib_frame_parse(pkt, skb))
+	if (ipoib_frame_parse(pkt, skb) && skb_is_gso(skb))
 		return IPOIB_C_tx_drop_malformed;
 	if (unlikely(headers_may_change(skb, pkt)))
 		return skb_linearize(skb) ? IPOIB_C_tx_drop_no_memory : prepare(seg, skb, pkt);
 
 	/* The far end would take a second tag for the first, and so for another partition. */
-	if (unlikely(!seg->vid && eth_type_vlan(pkt->proto)))
+	if (unlikely(eth_type_vlan(pkt->proto)) && !seg->vid &&
+	    ipoib_tag_may_vanish(ipoib_frame_vlan(skb)) &&
+	    !ipoib_inner_tags_are_carried(seg->eth, skb, 2 * ETH_ALEN))
 		return IPOIB_C_tx_drop_unsupported;
 
 	skb->protocol = pkt->proto;
@@ -252,7 +400,8 @@ static enum ipoib_counter prepare(struct ipoib_segment *seg, struct sk_buff *skb
 		      skb_checksum_start_offset(skb) + skb->csum_offset + sizeof(__sum16) >
 		      ETH_HLEN + pkt->len)))
 		return IPOIB_C_tx_drop_malformed;
-	if (pskb_trim(skb, ETH_HLEN + pkt->len))
+	if ((skb->ip_summed == CHECKSUM_PARTIAL || skb_is_gso(skb)) &&
+	    pskb_trim(skb, ETH_HLEN + pkt->len))
 		return IPOIB_C_tx_drop_no_memory;
 
 	/* Written anywhere else, a checksum could turn the packet into another kind. */
@@ -270,7 +419,7 @@ static enum ipoib_counter prepare(struct ipoib_segment *seg, struct sk_buff *skb
 }
 
 static enum ipoib_counter learn(struct ipoib_segment *seg, struct sk_buff *skb,
-				const struct ipoib_packet *pkt)
+				struct ipoib_packet *pkt)
 {
 	switch (ipoib_snoop(seg, skb, pkt)) {
 	case 0:
@@ -290,22 +439,25 @@ static void xmit(struct ipoib_eth *eth, struct sk_buff *skb)
 	struct ipoib_packet pkt;
 	struct ipoib_segment *seg;
 	enum ipoib_counter why;
-	u16 vid;
+	u16 vlan;
 
-	if (unlikely(!pskb_may_pull(skb, ETH_HLEN) || lift_tag(skb))) {
+	if (unlikely(!pskb_may_pull(skb, ETH_HLEN) || lift_tag(eth, skb))) {
 		ipoib_drop(port, skb, tx_drop_malformed);
 		return;
 	}
 
-	vid = frame_vid(skb);
-	seg = segment_of(eth, vid);
+	vlan = ipoib_frame_vlan(skb);
+	seg = segment_of(eth, vlan);
 	if (unlikely(!seg)) {
-		note_tag(eth, vid);
-		why = vid ? IPOIB_C_tx_drop_no_vlan : IPOIB_C_tx_drop_link_down;
+		note_tag(eth, vlan);
+		why = vlan ? IPOIB_C_tx_drop_no_vlan : IPOIB_C_tx_drop_link_down;
 		ipoib_stats_drop(port, skb, why);
 		return;
 	}
-	__vlan_hwaccel_clear_tag(skb);
+	if (seg->vid)
+		strip_vid(skb);
+	else if (vlan)
+		ipoib_vid_note(&eth->carried, vlan);
 
 	ipoib_cb_clear(skb);
 	ipoib_cb(skb)->tx.in_xmit = true;
@@ -318,6 +470,7 @@ static void xmit(struct ipoib_eth *eth, struct sk_buff *skb)
 
 netdev_tx_t ipoib_tx_xmit(struct sk_buff *skb, struct net_device *dev)
 {
+	skb_tx_timestamp(skb);
 	rcu_read_lock();
 	xmit(netdev_priv(dev), skb);
 	rcu_read_unlock();
@@ -329,12 +482,13 @@ u16 ipoib_tx_select_queue(struct net_device *dev, struct sk_buff *skb, struct ne
 {
 	struct ipoib_station *station;
 	struct ipoib_segment *seg;
+	u16 vlan = ipoib_frame_vlan(skb);
 	unsigned int index = 0;
 
 	rcu_read_lock();
-	seg = segment_of(netdev_priv(dev), frame_vid(skb));
+	seg = segment_of(netdev_priv(dev), vlan);
 	if (seg && skb_headlen(skb) >= ETH_HLEN) {
-		station = ipoib_station_find(seg, skb->data);
+		station = ipoib_station_find(seg, skb->data, seg->vid ? 0 : vlan);
 		index = ipoib_send_queue(seg->link,
 					 station ? rcu_dereference(station->peer) : NULL);
 	}
@@ -342,11 +496,14 @@ u16 ipoib_tx_select_queue(struct net_device *dev, struct sk_buff *skb, struct ne
 	return index < dev->real_num_tx_queues ? index : 0;
 }
 
-/* For a frame that is known to parse. */
+/* For a frame that has waited in the gateway, or an error that the driver has made. */
 void ipoib_tx_resend(void *seg, struct sk_buff *skb)
 {
 	struct ipoib_packet pkt;
 
 	ipoib_frame_parse(&pkt, skb);
-	route(seg, skb, &pkt);
+	if (ipoib_cb(skb)->deadline)
+		gateway(seg, skb, &pkt, ipoib_station_find(seg, skb->data, 0));
+	else
+		route(seg, skb, &pkt);
 }

@@ -3,7 +3,7 @@
 #include <linux/rtnetlink.h>
 #include <rdma/ib_cache.h>
 
-#include "eth/eth.h"
+#include "eth/vlan.h"
 
 /* Who gets a P_Key that two links want. */
 enum rank {
@@ -17,25 +17,30 @@ static enum rank rank_of(const struct ipoib_segment *seg)
 {
 	if (!seg->vid)
 		return RANK_UNTAGGED;
-	return READ_ONCE(seg->mapped_pkey) ? RANK_MAPPED : RANK_DEFAULT;
+	return test_bit(seg->vid, seg->eth->vids_mapped) ? RANK_MAPPED : RANK_DEFAULT;
 }
 
 static void make(struct ipoib_eth *eth, u16 vid)
 {
-	if (!ipoib_segment_get(eth, vid))
+	if (!ipoib_vlan_is_carried(eth, vid) && !ipoib_segment_get(eth, vid))
 		eth->iface.unsettled = true;
 }
 
-static void make_for_pkeys(struct ipoib_eth *eth)
+static void read_pkeys(struct ipoib_eth *eth, bool make_segments)
 {
 	const struct ipoib_fabric *fabric = &eth->iface.fabric;
-	u16 pkey;
+	u16 pkey, vid;
 	int i;
 
-	for (i = 0; i < fabric->attr.pkey_tbl_len; i++)
-		if (!ib_get_cached_pkey(fabric->ibdev, fabric->num, i, &pkey) &&
-		    ipoib_vid_is_asked_for(eth, pkey & ~IPOIB_PKEY_FULL))
-			make(eth, pkey & ~IPOIB_PKEY_FULL);
+	for (i = 0; i < fabric->attr.pkey_tbl_len; i++) {
+		if (ib_get_cached_pkey(fabric->ibdev, fabric->num, i, &pkey))
+			continue;
+		vid = pkey & ~IPOIB_PKEY_FULL;
+		if (vid < VLAN_N_VID)
+			set_bit(vid, eth->pkeys_seen);
+		if (make_segments && ipoib_vid_is_asked_for(eth, vid))
+			make(eth, vid);
+	}
 }
 
 /* Any guest can send any tag, so this way has a limit. */
@@ -60,6 +65,8 @@ static void make_for_devices(struct ipoib_eth *eth)
 	/* The device is listed only later in the section that registers its VID. */
 	rtnl_lock();
 	for_each_set_bit(vid, eth->vids, VLAN_N_VID) {
+		if (ipoib_vlan_is_carried(eth, vid))
+			continue;
 		rcu_read_lock();
 		found = __vlan_find_dev_deep_rcu(eth->iface.port.dev, htons(ETH_P_8021Q), vid);
 		rcu_read_unlock();
@@ -73,7 +80,9 @@ static enum ipoib_reason admit(struct ipoib_segment *seg, unsigned int running)
 {
 	u16 pkey = ipoib_link_wanted_pkey(seg->link) & ~IPOIB_PKEY_FULL;
 
-	if (rank_of(seg) == RANK_DEFAULT && !ipoib_vid_is_asked_for(seg->eth, seg->vid))
+	if (rank_of(seg) == RANK_DEFAULT &&
+	    (!ipoib_vid_is_asked_for(seg->eth, seg->vid) ||
+	     ipoib_vlan_is_carried(seg->eth, seg->vid)))
 		return IPOIB_REASON_UNUSED;
 	if (__test_and_set_bit(pkey, seg->eth->pkeys_taken))
 		return IPOIB_REASON_PKEY_IN_USE;
@@ -89,12 +98,12 @@ void ipoib_vlan_converge(struct ipoib_iface *iface, enum ipoib_reason barred, un
 	unsigned long vid;
 	enum rank rank;
 
+	if (iface->fabric.ops->has_partitions && !(events & BIT(IPOIB_IFACE_REMOVE)))
+		read_pkeys(eth, !barred);
 	if (!barred) {
 		if (events & (BIT(IPOIB_ETH_VLANS) | BIT(IPOIB_IFACE_RETRY) |
 			      BIT(IPOIB_IFACE_RESTART)))
 			make_for_devices(eth);
-		if (iface->fabric.ops->has_partitions)
-			make_for_pkeys(eth);
 		make_for_tags(eth);
 	}
 

@@ -20,6 +20,19 @@ static inline bool ipoib_older(const unsigned long *stamp, unsigned long age)
 	return time_is_before_jiffies(READ_ONCE(*stamp) + age);
 }
 
+/* For a stamp that is 0 until something has first happened. */
+static inline void ipoib_stamp(unsigned long *stamp)
+{
+	WRITE_ONCE(*stamp, jiffies ?: 1);
+}
+
+static inline bool ipoib_recent(const unsigned long *stamp, unsigned long age)
+{
+	unsigned long then = READ_ONCE(*stamp);
+
+	return then && jiffies - then < age;
+}
+
 /* When to try again what has failed. All zeros: now. */
 struct ipoib_backoff {
 	unsigned long since;

@@ -81,8 +81,8 @@ static const struct diagnosis warnings[] = {
 	},
 	[IPOIB_WARN_BRIDGE_LOOP] = {
 		"bridge-loop",
-		"two ipoib_eth ports are in one bridge, a loop that spanning tree cannot see",
-		"put them in an active-backup bond, and the bond in the bridge",
+		"two ipoib_eth ports are in one bridge, a loop that no spanning tree breaks",
+		"put them in an active-backup bond, or turn on STP and the extension",
 	},
 	[IPOIB_WARN_ARP_FLUX] = {
 		"arp-flux",
@@ -98,6 +98,16 @@ static const struct diagnosis warnings[] = {
 		"ipv4-gid",
 		"IPv6 is off on the Ethernet port, so only peers with IPv4 GIDs are reachable",
 		"enable IPv6 there, or run \"ipoibctl set gid ipv4\" on every node",
+	},
+	[IPOIB_WARN_VLAN_DROPS] = {
+		"vlan-drops",
+		"frames of this VLAN are dropped: it is down, or another node carries it",
+		"give it a partition on every node or on none, and all the same \"vlans\" setting",
+	},
+	[IPOIB_WARN_OWN_LINKS] = {
+		"own-links",
+		"another node cannot carry VLANs, so each has a link of its own, and 127 at most",
+		"once all have this release and the extension, set \"vlans carried\" on every node",
 	},
 };
 

@@ -227,7 +227,7 @@ enum status driver_dump(enum ipoib_cmd cmd, struct scope scope, struct records *
 	int err;
 
 	*records = (struct records){};
-	request = driver_request(buffer, cmd, (struct scope){ scope.ifindex, ANY_VLAN });
+	request = driver_request(buffer, cmd, scope);
 	request->nlmsg_flags |= NLM_F_DUMP;
 	err = driver_try(request, records, &refusal);
 	if (err) {

@@ -30,6 +30,7 @@ static const struct setting settings[] = {
 	{ { "max-bindings", IPOIB_A_MAX_BINDINGS, FIELD_NUMBER }, 1, 1048576 },
 	{ { "ageing", IPOIB_A_AGEING, FIELD_NUMBER }, 1, DAY },
 	{ { "idle-timeout", IPOIB_A_IDLE_TIMEOUT, FIELD_NUMBER }, 1, DAY },
+	{ { "vlans", IPOIB_A_VLANS, FIELD_ENUM, WORDS("auto", "partition", "carried") } },
 	{ { "service-level", IPOIB_A_SERVICE_LEVEL, FIELD_NUMBER }, 0, 7 },
 	{ { "gid", IPOIB_A_GID_FAMILY, FIELD_ENUM, WORDS("auto", "ipv6", "ipv4") } },
 	{ { "traffic-class", IPOIB_A_TRAFFIC_CLASS, FIELD_NUMBER }, 0, 255 },
@@ -47,6 +48,7 @@ static const struct field vlan_fields[] = {
 	{ "vlan", IPOIB_A_VLAN, FIELD_NUMBER },
 	{ "pkey", IPOIB_A_PKEY, FIELD_PKEY },
 	{ "mapped", IPOIB_A_MAPPED, FIELD_FLAG },
+	{ "carried", IPOIB_A_CARRIED, FIELD_FLAG },
 	{}
 };
 

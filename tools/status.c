@@ -48,6 +48,11 @@ static bool link_is_up(const struct record *link)
 	return record_uint(link, IPOIB_A_REASON) == IPOIB_REASON_NONE;
 }
 
+static bool is_carried(const struct record *link)
+{
+	return record_attr(link, IPOIB_A_CARRIED);
+}
+
 /* The first link is the untagged one, or the only one asked about. */
 static bool port_is_up(const struct records *links)
 {
@@ -71,6 +76,7 @@ static void print_link_json(const struct record *link)
 
 	json_open(NULL, '{');
 	fields_print_json(partition_fields, link);
+	json_bool("carried", is_carried(link));
 	json_bool("up", link_is_up(link));
 	json_string("reason", state->name);
 	json_string("cause", state->cause);
@@ -115,6 +121,33 @@ static void print_warnings(const struct record *record, uint32_t warnings, const
 	}
 }
 
+static bool continues_run(const struct record *previous, const struct record *link)
+{
+	return is_carried(link) && !record_uint(previous, IPOIB_A_WARNINGS) &&
+	       !record_uint(link, IPOIB_A_WARNINGS) &&
+	       record_uint(link, IPOIB_A_VLAN) == record_uint(previous, IPOIB_A_VLAN) + 1;
+}
+
+/* There may be thousands, so neighbours share a line. Returns the last one printed. */
+static size_t print_carried(const struct records *links, size_t first)
+{
+	const struct record *link = links->at[first];
+	size_t last = first;
+
+	while (last + 1 < links->count && continues_run(links->at[last], links->at[last + 1]))
+		last++;
+	printf("  vlan %u", (unsigned int)record_uint(link, IPOIB_A_VLAN));
+	if (last > first)
+		printf("-%u", (unsigned int)record_uint(links->at[last], IPOIB_A_VLAN));
+	if (link_is_up(link))
+		puts(" carried: up");
+	else
+		printf(" carried: down (%s)\n",
+		       diagnose_reason(record_uint(link, IPOIB_A_REASON))->name);
+	print_warnings(link, record_uint(link, IPOIB_A_WARNINGS), "    ");
+	return last;
+}
+
 static void print_link(const struct record *link)
 {
 	const struct diagnosis *state = diagnose_reason(record_uint(link, IPOIB_A_REASON));
@@ -143,7 +176,10 @@ static void print_port(const struct record *port, const struct records *links)
 	fields_print_line(port_fields, port);
 	putchar('\n');
 	for (size_t i = 0; i < links->count; i++) {
-		print_link(links->at[i]);
+		if (is_carried(links->at[i]))
+			i = print_carried(links, i);
+		else
+			print_link(links->at[i]);
 		warnings &= ~record_uint(links->at[i], IPOIB_A_WARNINGS);
 	}
 	print_warnings(port, warnings, "  ");

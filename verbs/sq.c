@@ -209,7 +209,9 @@ static void sq_count(struct ipoib_sq *sq, const struct sk_buff *skb)
 		ipoib_count_add(port, tx_ud_packets, n);
 	else
 		ipoib_count_add(port, tx_rc_packets, n);
-	if (tx->extended)
+	if (tx->extended && tx->flooded)
+		ipoib_count_add(port, tx_flooded, n);
+	else if (tx->extended)
 		ipoib_count_add(port, tx_extended, n);
 }
 

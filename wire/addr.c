@@ -31,9 +31,7 @@ bool ipoib_addr_from_wire(struct ipoib_addr *addr, const struct ipoib_hwaddr *hw
 {
 	memcpy(addr->gid.raw, hw->gid, sizeof(hw->gid));
 	addr->qpn = hw->qpn[0] << 16 | hw->qpn[1] << 8 | hw->qpn[2];
-
-	return addr->qpn > 1 && addr->qpn != IB_MULTICAST_QPN &&
-	       addr->gid.raw[0] != 0xff && addr->gid.global.interface_id;
+	return ipoib_addr_is_valid(addr);
 }
 
 void ipoib_addr_to_wire(struct ipoib_hwaddr *hw, const struct ipoib_addr *addr, bool cm)

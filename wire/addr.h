@@ -27,6 +27,12 @@ static inline bool ipoib_addr_equal(const struct ipoib_addr *a, const struct ipo
 	return a->qpn == b->qpn && ipoib_gid_equal(&a->gid, &b->gid);
 }
 
+static inline bool ipoib_addr_is_valid(const struct ipoib_addr *addr)
+{
+	return addr->qpn > 1 && addr->qpn != IB_MULTICAST_QPN &&
+	       addr->gid.raw[0] != 0xff && addr->gid.global.interface_id;
+}
+
 /* Everywhere, an IPv4 address is held as an IPv4-mapped one. */
 static inline bool ipoib_ip_is_v4(const struct in6_addr *ip)
 {

@@ -33,10 +33,14 @@ enum ipoib_tx_method {
 /* A packet to send starts with its face's own header, which only an extended message carries. */
 struct ipoib_tx_cb {
 	u8 in_xmit:1;			/* its transmit queue is locked */
-	u8 ud_only:1;			/* and in the standard form, as ARP must go */
+	u8 ud_only:1;			/* and in the standard form, unless @extended is set */
 	u8 by_ip:1;			/* sets IPOIB_FRAME_BY_IP */
 	u8 to_many:1;			/* so no error may be sent about it */
 	u8 extended:1;
+	u8 only_whole:1;		/* a standard message would lose some of it */
+	u8 flooded:1;			/* to nodes of version 2, and counted as that */
+	u8 marked:1;			/* even a standard message shows @flags */
+	u8 flags;			/* IPOIB_V2 and its kin */
 	u8 offset;			/* these two are the parsed packet's */
 	__be16 proto;
 

@@ -435,6 +435,9 @@ static void dhcp_reply_from_wire(struct ipoib_dhcp_table *table, struct dhcp_pac
 		dhcp_set_broadcast(p, req->broadcast);
 		/* A client that has an address may be renewing it through a router. */
 		memcpy(msg->client_mac, req->has_address ? req->sender : req->chaddr, ETH_ALEN);
+		/* Clients that share one MAC, as on ipvlan, get only broadcasts. */
+		if (req->broadcast && !req->has_address)
+			eth_zero_addr(msg->client_mac);
 	} else if (dhcp_id_is_ours(p, msg->client_mac)) {
 		dhcp_remove_id(p);
 		dhcp_set_hardware(p, msg->client_mac);

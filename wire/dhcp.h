@@ -44,7 +44,7 @@ struct ipoib_dhcp_msg {
 
 	/* Out, to the wire: only a broadcast can reach the client. */
 	bool broadcast;
-	/* Out, from the wire: a reply for this client, or all zeros. */
+	/* Out, from the wire: a reply for this client alone, or all zeros. */
 	u8 client_mac[ETH_ALEN];
 };
 

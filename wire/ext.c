@@ -67,11 +67,13 @@ int ipoib_cm_data_parse(struct ipoib_cm_data *data, const void *buf, size_t len)
 	return 0;
 }
 
-void ipoib_ext_trailer_write(void *out, const u8 *source, const u8 *dest, const u8 *claimed)
+void ipoib_ext_trailer_write(void *out, const u8 *source, const u8 *dest, const u8 *claimed,
+			     u8 flags)
 {
 	struct ipoib_ext_trailer trailer = {
 		.magic = htonl(IPOIB_EXT_MAGIC),
 		.version = IPOIB_EXT_VERSION,
+		.flags = flags,
 	};
 	__sum16 balance;
 
@@ -112,7 +114,7 @@ int ipoib_ext_kind(const void *msg, size_t len)
 	if (len < sizeof(*hdr))
 		return -EINVAL;
 	if (hdr->version != IPOIB_EXT_VERSION ||
-	    hdr->kind < IPOIB_EXT_PIECE || hdr->kind > IPOIB_EXT_ROUTERS)
+	    hdr->kind < IPOIB_EXT_PIECE || hdr->kind >= IPOIB_EXT_NR_KINDS)
 		return -EPROTONOSUPPORT;
 	return hdr->kind;
 }
@@ -129,6 +131,25 @@ int ipoib_ext_check_piece(const struct ipoib_ext_piece *piece, size_t len)
 	    ntohs(piece->total) > IPOIB_SPLIT_MAX)
 		return -EINVAL;
 	return 0;
+}
+
+int ipoib_ext_check_tag(const struct ipoib_ext_tag *tag, size_t len)
+{
+	if (len < sizeof(*tag) || ipoib_ext_kind(tag + 1, len - sizeof(*tag)) != IPOIB_EXT_FRAME)
+		return -EINVAL;
+	return 0;
+}
+
+int ipoib_ext_check_notice(const struct ipoib_ext_notice *notice, size_t len)
+{
+	if (len < sizeof(*notice))
+		return -EINVAL;
+	if (notice->hdr.kind != IPOIB_EXT_CLAIM_TAGGED)
+		return 0;
+
+	/* A VID, with one more bit for 802.1ad. */
+	return ntohs(notice->value) < 0x2000 && ntohs(notice->value) & 0xfff &&
+	       is_valid_unaligned(notice->addr) ? 0 : -EINVAL;
 }
 
 int ipoib_ext_check_move(const struct ipoib_ext_move *move, size_t len)

@@ -7,7 +7,17 @@
 
 #define IPOIB_EXT_ETHERTYPE	0x88b6
 #define IPOIB_EXT_MAGIC		0x49624574	/* "IbEt" */
-#define IPOIB_EXT_VERSION	1
+#define IPOIB_EXT_VERSION	1		/* of the headers, which version 2 keeps */
+
+/*
+ * Version 2 shows itself by these flags, where version 1 has reserved bytes: in
+ * the trailer, and after IPOIB_FLAGS_MARK in the encapsulation.
+ */
+#define IPOIB_V2		0x01
+#define IPOIB_V2_CM		0x02	/* the sender is in connected mode */
+#define IPOIB_V2_COPY		0x04	/* for other nodes; version 2 discards it */
+#define IPOIB_V2_NEWS		0x08	/* version 2 learns from it, and then discards it */
+#define IPOIB_FLAGS_MARK	0x4900
 
 enum ipoib_ext_kind {
 	IPOIB_EXT_PIECE = 1,
@@ -15,6 +25,15 @@ enum ipoib_ext_kind {
 	IPOIB_EXT_CLAIM,
 	IPOIB_EXT_HANDOVER,
 	IPOIB_EXT_ROUTERS,
+	/* Version 2 */
+	IPOIB_EXT_CTAG,
+	IPOIB_EXT_STAG,
+	IPOIB_EXT_HELLO,		/* this and the rest are notices */
+	IPOIB_EXT_CLAIM_TAGGED,
+	IPOIB_EXT_BULK_HEARD,
+	IPOIB_EXT_BULK_MISSED,
+	IPOIB_EXT_OWN_LINKS,
+	IPOIB_EXT_NR_KINDS
 };
 
 /* Starts every message of our EtherType, after the encapsulation. */
@@ -53,6 +72,19 @@ struct ipoib_ext_frame {
 	__be16 csum_offset;
 };
 
+/* An 802.1Q or 802.1ad tag, followed by an ipoib_ext_frame without it. */
+struct ipoib_ext_tag {
+	struct ipoib_ext_hdr hdr;
+	__be16 tci;
+};
+
+/* What its two fields mean depends on its kind. */
+struct ipoib_ext_notice {
+	struct ipoib_ext_hdr hdr;
+	__be16 value;
+	u8 addr[16];
+};
+
 #define IPOIB_EXT_OVERHEAD	(sizeof(struct ipoib_ext_frame) + ETH_HLEN)
 #define IPOIB_EXT_MAX_MESSAGE	(IPOIB_ENCAP_LEN + IPOIB_EXT_OVERHEAD + 65536 + 40)
 
@@ -68,11 +100,11 @@ struct ipoib_ext_move {
 
 #define IPOIB_HANDOVER_MAX	256
 
-/* Follows an ARP, ND or DHCP packet, where standard nodes do not look. */
+/* Follows ARP, ND, DHCP or a packet for a group, where standard nodes do not look. */
 struct ipoib_ext_trailer {
 	__be32 magic;
 	u8 version;
-	u8 reserved;
+	u8 flags;
 	u8 source[ETH_ALEN];
 	u8 dest[ETH_ALEN];		/* all zeros: not known */
 	u8 claimed[ETH_ALEN];		/* the MAC that the rewrite replaced */
@@ -97,10 +129,19 @@ void ipoib_cm_data_write(void *out, const struct ipoib_cm_data *data);
 /* Returns 0, or -EINVAL for a QPN that cannot be or a size under 68 + 4. */
 int ipoib_cm_data_parse(struct ipoib_cm_data *data, const void *buf, size_t len);
 
-void ipoib_ext_trailer_write(void *out, const u8 *source, const u8 *dest, const u8 *claimed);
+void ipoib_ext_trailer_write(void *out, const u8 *source, const u8 *dest, const u8 *claimed,
+			     u8 flags);
 
 /* @tail is what follows the packet. NULL unless it is a valid trailer of our version. */
 const struct ipoib_ext_trailer *ipoib_ext_trailer_parse(const void *tail, size_t len);
+
+/* The flags of version 2, or 0. */
+static inline u8 ipoib_ext_flags(const struct ipoib_encap *encap)
+{
+	u16 word = ntohs(encap->reserved);
+
+	return (word & (0xff00 | IPOIB_V2)) == (IPOIB_FLAGS_MARK | IPOIB_V2) ? word & 0xff : 0;
+}
 
 /*
  * Each takes a message of @len bytes, from its ipoib_ext_hdr on, of which the
@@ -110,8 +151,10 @@ const struct ipoib_ext_trailer *ipoib_ext_trailer_parse(const void *tail, size_t
 /* Returns the kind, -EINVAL if it is short, or -EPROTONOSUPPORT. */
 int ipoib_ext_kind(const void *msg, size_t len);
 
-/* Returns 0 or -EINVAL. */
+/* These return 0 or -EINVAL. */
 int ipoib_ext_check_piece(const struct ipoib_ext_piece *piece, size_t len);
+int ipoib_ext_check_tag(const struct ipoib_ext_tag *tag, size_t len);
+int ipoib_ext_check_notice(const struct ipoib_ext_notice *notice, size_t len);
 
 /* Returns the number of addresses, or -EINVAL. */
 int ipoib_ext_check_move(const struct ipoib_ext_move *move, size_t len);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Cuts up an IPv4 packet that has no route, which the stack's own helpers would need. */
+#include <linux/if_vlan.h>
 #include <net/ip.h>
 
 #include "wire/packet.h"
@@ -13,7 +14,7 @@ bool ipoib_may_fragment(const struct sk_buff *skb, const struct ipoib_packet *pk
 	const struct iphdr *ip;
 	struct iphdr copy;
 
-	if (pkt->proto != htons(ETH_P_IP))
+	if (pkt->proto != htons(ETH_P_IP) || pkt->broken)
 		return false;
 	ip = skb_header_pointer(skb, pkt->offset, sizeof(copy), &copy);
 	return !(ip->frag_off & htons(IP_DF)) || to_many;
@@ -28,7 +29,8 @@ int ipoib_fragment(struct sk_buff *skb, const struct ipoib_packet *pkt, unsigned
 	struct sk_buff *fragment;
 
 	__skb_queue_head_init(fragments);
-	if (skb_ensure_writable(skb, min_t(unsigned int, skb->len, offset + MAX_IP_HLEN)))
+	if (pskb_trim(skb, offset + pkt->len) ||
+	    skb_ensure_writable(skb, min_t(unsigned int, skb->len, offset + MAX_IP_HLEN)))
 		return -ENOMEM;
 
 	skb_reset_mac_header(skb);
@@ -49,6 +51,7 @@ int ipoib_fragment(struct sk_buff *skb, const struct ipoib_packet *pkt, unsigned
 		}
 		memcpy(skb_push(fragment, offset), skb_mac_header(skb), offset);
 		memcpy(fragment->cb, skb->cb, sizeof(skb->cb));
+		__vlan_hwaccel_copy_tag(fragment, skb);
 		skb_copy_queue_mapping(fragment, skb);
 		__skb_queue_tail(fragments, fragment);
 	}

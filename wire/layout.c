@@ -10,13 +10,21 @@
 
 #include "wire/layout.h"
 
-static void *put_encap(void *at, __be16 type)
+static void *put_encap(void *at, __be16 type, u8 flags)
 {
 	struct ipoib_encap *encap = at;
 
 	encap->type = type;
-	encap->reserved = 0;
+	encap->reserved = flags ? htons(IPOIB_FLAGS_MARK | flags) : 0;
 	return encap + 1;
+}
+
+static void *put_tag(struct ipoib_ext_tag *tag, const struct sk_buff *skb)
+{
+	tag->hdr.version = IPOIB_EXT_VERSION;
+	tag->hdr.kind = skb->vlan_proto == htons(ETH_P_8021Q) ? IPOIB_EXT_CTAG : IPOIB_EXT_STAG;
+	tag->tci = htons(skb_vlan_tag_get(skb));
+	return tag + 1;
 }
 
 static void describe_offloads(struct ipoib_ext_frame *frame, const struct sk_buff *skb)
@@ -40,9 +48,10 @@ static void *put_link_headers(void *at, const struct sk_buff *skb)
 	struct ipoib_ext_frame *frame;
 
 	if (!tx->extended)
-		return put_encap(at, tx->proto);
+		return put_encap(at, tx->proto, tx->marked ? tx->flags : 0);
 
-	frame = put_encap(at, htons(IPOIB_EXT_ETHERTYPE));
+	at = put_encap(at, htons(IPOIB_EXT_ETHERTYPE), tx->flags);
+	frame = skb_vlan_tag_present(skb) ? put_tag(at, skb) : at;
 	*frame = (struct ipoib_ext_frame) {
 		.hdr = { IPOIB_EXT_VERSION, IPOIB_EXT_FRAME },
 		.flags = tx->by_ip ? IPOIB_FRAME_BY_IP : 0,
@@ -60,7 +69,7 @@ static void *lay_piece(struct ipoib_part *part, void *at, const struct sk_buff *
 {
 	unsigned int overhead = ipoib_layout_overhead(skb), total = ipoib_layout_len(skb);
 	unsigned int step = ipoib_cb(skb)->tx.step, start = index * step;
-	struct ipoib_ext_piece *piece = put_encap(at, htons(IPOIB_EXT_ETHERTYPE));
+	struct ipoib_ext_piece *piece = put_encap(at, htons(IPOIB_EXT_ETHERTYPE), 0);
 
 	*piece = (struct ipoib_ext_piece) {
 		.hdr = { IPOIB_EXT_VERSION, IPOIB_EXT_PIECE },

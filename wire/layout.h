@@ -2,6 +2,8 @@
 #ifndef _IPOIB_LAYOUT_H
 #define _IPOIB_LAYOUT_H
 
+#include <linux/if_vlan.h>
+
 #include "wire/cb.h"
 #include "wire/ext.h"
 
@@ -21,7 +23,10 @@ struct ipoib_part {
 /* What a message needs beside the packet. */
 static inline unsigned int ipoib_layout_overhead(const struct sk_buff *skb)
 {
-	return IPOIB_ENCAP_LEN + (ipoib_cb(skb)->tx.extended ? IPOIB_EXT_OVERHEAD : 0);
+	if (!ipoib_cb(skb)->tx.extended)
+		return IPOIB_ENCAP_LEN;
+	return IPOIB_ENCAP_LEN + IPOIB_EXT_OVERHEAD +
+	       (skb_vlan_tag_present(skb) ? sizeof(struct ipoib_ext_tag) : 0);
 }
 
 /* The length of the packet as one message. */

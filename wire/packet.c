@@ -104,6 +104,7 @@ static void parse_icmpv6(struct ipoib_packet *pkt, const struct sk_buff *skb, un
 	case NDISC_ROUTER_SOLICITATION ... NDISC_REDIRECT:
 		pkt->class = IPOIB_CLASS_ND;
 		break;
+	case ICMPV6_MGM_QUERY:
 	case ICMPV6_MGM_REPORT:
 	case ICMPV6_MGM_REDUCTION:
 	case ICMPV6_MLD2_REPORT:
@@ -143,19 +144,25 @@ static int parse_ipv6(struct ipoib_packet *pkt, const struct sk_buff *skb, unsig
 int ipoib_packet_parse(struct ipoib_packet *pkt, const struct sk_buff *skb, unsigned int offset,
 		       __be16 proto)
 {
+	int err = 0;
+
 	pkt->class = IPOIB_CLASS_DATA;
 	pkt->proto = proto;
 	pkt->offset = offset;
 	pkt->transport = 0;
+	pkt->broken = false;
 	pkt->len = skb->len - offset;
 
 	if (proto == htons(ETH_P_IP))
-		return parse_ipv4(pkt, skb, offset);
-	if (proto == htons(ETH_P_IPV6))
-		return parse_ipv6(pkt, skb, offset);
+		err = parse_ipv4(pkt, skb, offset);
+	else if (proto == htons(ETH_P_IPV6))
+		err = parse_ipv6(pkt, skb, offset);
+	else
+		pkt->class = proto == htons(ETH_P_ARP) ? IPOIB_CLASS_ARP : IPOIB_CLASS_OTHER;
 
-	pkt->class = proto == htons(ETH_P_ARP) ? IPOIB_CLASS_ARP : IPOIB_CLASS_OTHER;
-	return 0;
+	if (unlikely(err))
+		ipoib_packet_set_broken(pkt, skb);
+	return err;
 }
 
 /* A guest can point its checksum anywhere; only the ordinary place is left to others. */
@@ -180,6 +187,10 @@ unsigned int ipoib_packet_head_len(const u8 *msg)
 	unsigned int len = IPOIB_ENCAP_LEN;
 
 	if (proto == htons(IPOIB_EXT_ETHERTYPE)) {
+		u8 kind = ((const struct ipoib_ext_hdr *)(msg + len))->kind;
+
+		if (kind == IPOIB_EXT_CTAG || kind == IPOIB_EXT_STAG)
+			len += sizeof(struct ipoib_ext_tag);
 		len += IPOIB_EXT_OVERHEAD;
 		proto = ((const struct ethhdr *)(msg + len - ETH_HLEN))->h_proto;
 	}

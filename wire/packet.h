@@ -9,7 +9,7 @@ enum ipoib_class {
 	IPOIB_CLASS_OTHER,		/* neither IP nor ARP */
 	IPOIB_CLASS_ARP,
 	IPOIB_CLASS_DATA,		/* this and the rest are IP */
-	IPOIB_CLASS_REPORT,		/* IGMP or MLD */
+	IPOIB_CLASS_REPORT,		/* IGMP or MLD, queries too */
 	IPOIB_CLASS_ND,
 	IPOIB_CLASS_DHCP,
 };
@@ -20,6 +20,7 @@ struct ipoib_packet {
 	__be16 proto;
 	u8 offset;			/* of its first byte in the buffer */
 	u8 transport;			/* TCP or UDP if it follows a plain IP header, or 0 */
+	bool broken;			/* it is of class OTHER only because it is malformed */
 	bool first_hop;			/* by its TTL, no router has forwarded it */
 	unsigned int hdr_len;		/* of the IP and @transport headers */
 	unsigned int len;		/* without any padding */
@@ -36,6 +37,13 @@ static inline bool ipoib_packet_is_ip(const struct ipoib_packet *pkt)
 static inline bool ipoib_packet_is_control(const struct ipoib_packet *pkt)
 {
 	return pkt->class == IPOIB_CLASS_ARP || pkt->class >= IPOIB_CLASS_ND;
+}
+
+static inline void ipoib_packet_set_broken(struct ipoib_packet *pkt, const struct sk_buff *skb)
+{
+	pkt->class = IPOIB_CLASS_OTHER;
+	pkt->broken = true;
+	pkt->len = skb->len - pkt->offset;
 }
 
 int ipoib_packet_parse(struct ipoib_packet *pkt, const struct sk_buff *skb, unsigned int offset,

@@ -26,8 +26,10 @@ enum ipoib_cmd {
 	/*
 	 * Dump: VLAN, PKEY, MAPPED, REASON, WARNINGS, the four COUNTs; while
 	 * it has an address also GID, LID, QPN, and MTU (of a datagram);
-	 * IP with IPOIB_WARN_DUPLICATE_IP or IPOIB_WARN_ARP_FLUX. VLANs that
-	 * are only registered by a bridge and have no P_Key are left out.
+	 * IP with IPOIB_WARN_DUPLICATE_IP or IPOIB_WARN_ARP_FLUX. A carried
+	 * VLAN has only VLAN, CARRIED, REASON and WARNINGS. One that is only
+	 * registered by a bridge, and has neither a P_Key nor recent frames, is
+	 * left out unless it is carried and the request's VLAN names it.
 	 */
 	IPOIB_CMD_LINK_GET,
 	/* VLAN (0: untagged) and PKEY (0: back to the default). */
@@ -137,6 +139,8 @@ enum ipoib_attr {
 	IPOIB_A_FIRMWARE,	/* string, may be empty */
 	IPOIB_A_WAY,		/* u8, enum ipoib_way */
 	IPOIB_A_PACKET,		/* an IPv4 or IPv6 packet, not ND, DHCP, IGMP or MLD */
+	IPOIB_A_VLANS,		/* u8, enum ipoib_vlan_mode; a setting */
+	IPOIB_A_CARRIED,	/* flag, the VLAN shares the untagged link */
 	__IPOIB_A_MAX
 };
 
@@ -152,6 +156,12 @@ enum ipoib_gid_family {
 	IPOIB_GID_AUTO,		/* link-local, or IPv4 where IPv6 is off */
 	IPOIB_GID_IPV6,
 	IPOIB_GID_IPV4,
+};
+
+enum ipoib_vlan_mode {
+	IPOIB_VLANS_AUTO,	/* a VLAN is carried unless it has a partition */
+	IPOIB_VLANS_PARTITION,	/* none is */
+	IPOIB_VLANS_CARRIED,	/* all are, but those that are mapped by LINK_SET */
 };
 
 enum ipoib_way {
@@ -179,10 +189,12 @@ enum ipoib_reason {
 enum ipoib_warning {
 	IPOIB_WARN_GROUPS_EXHAUSTED,
 	IPOIB_WARN_DUPLICATE_IP,
-	IPOIB_WARN_BRIDGE_LOOP,		/* two of our ports in one bridge */
+	IPOIB_WARN_BRIDGE_LOOP,		/* two of our ports in one bridge, without STP */
 	IPOIB_WARN_ARP_FLUX,		/* two interfaces of one port answer for an IP */
 	IPOIB_WARN_BINDINGS_FULL,
 	IPOIB_WARN_IPV4_GID,		/* fell back to an IPv4-mapped GID */
+	IPOIB_WARN_VLAN_DROPS,		/* this VLAN's frames were dropped lately */
+	IPOIB_WARN_OWN_LINKS,		/* RoCE: another node cannot carry VLANs */
 };
 
 enum ipoib_group_state {

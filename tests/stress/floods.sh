@@ -152,6 +152,7 @@ vlan_flood_stops_at_the_limit()
 	defer driver_unload ours
 	driver_load ours ports=rxe0/1
 	roce_port_add
+	ipoibctl set "$interface" vlans partition
 	ip address add 203.0.113.1/24 dev below
 	ip link set "$interface" up
 	for ((vid = 2; vid < MAX_LINKS + 3; vid++)); do

@@ -34,6 +34,8 @@ malformed_packets_are_counted_and_dropped()
 	local start=$SECONDS goal
 
 	target_up
+	# Without a claim to protect, the switch would pass them on.
+	in_host a ipoibctl guest add ib0 203.0.113.250 02:00:00:00:fa:fa
 	goal=$(($(dropped_as_bad "${way[$1]}") + BROKEN))
 	under_traffic "from_$1" broken $BROKEN
 	wait_for 10 has_dropped "${way[$1]}" $goal

@@ -28,8 +28,9 @@ u64 test_link_counter(struct kunit *test, enum ipoib_counter counter)
 
 /* The tables call down and sideways, where there is nobody. */
 
-void ipoib_group_listen(struct ipoib_link *link, const struct in6_addr *ip, unsigned long time)
+bool ipoib_group_listen(struct ipoib_link *link, const struct in6_addr *ip, unsigned long time)
 {
+	return false;
 }
 
 static void ignore_event(struct ipoib_link *link, enum ipoib_cmd cmd, enum ipoib_event event,

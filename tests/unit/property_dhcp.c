@@ -167,7 +167,10 @@ static void check_exchange(struct kunit *test, struct ipoib_dhcp_table *client,
 	answer = rewrite(test, client, false, &reply, some_mac);
 	must(answer.len && is_same(&answer, &served));
 	must(bootp_of(answer.data)[BP_FLAGS] == asked[BP_FLAGS]);
-	must(!memcmp(answer.msg.client_mac, has_address ? some_mac : mac, ETH_ALEN));
+	if (!has_address && asked[BP_FLAGS] >> 7)
+		must(!memchr_inv(answer.msg.client_mac, 0, ETH_ALEN));
+	else
+		must(!memcmp(answer.msg.client_mac, has_address ? some_mac : mac, ETH_ALEN));
 
 	tight_free(served.data);
 	tight_free(reply.data);

@@ -43,7 +43,7 @@ static size_t ext_generate(struct dice *dice, u8 *msg, u8 flags)
 	}
 
 	msg[0] = IPOIB_EXT_VERSION;
-	msg[1] = 1 + roll(dice, 4);
+	msg[1] = 1 + roll(dice, IPOIB_EXT_NR_KINDS - 1);
 	switch (msg[1]) {
 	case IPOIB_EXT_PIECE:
 		put16(msg + 4, offset);
@@ -51,6 +51,15 @@ static size_t ext_generate(struct dice *dice, u8 *msg, u8 flags)
 		return 8 + 4 + count;
 	case IPOIB_EXT_FRAME:
 		return roll_frame(dice, msg);
+	case IPOIB_EXT_CTAG:
+	case IPOIB_EXT_STAG:
+		msg[4] = IPOIB_EXT_VERSION;
+		msg[5] = IPOIB_EXT_FRAME;
+		return 4 + roll_frame(dice, msg + 4);
+	case IPOIB_EXT_HELLO ... IPOIB_EXT_OWN_LINKS:
+		put16(msg + 2, roll(dice, 2) << 12 | (1 + roll(dice, 0xfff)));
+		roll_mac(dice, msg + 4);
+		return 20 + count;
 	default:
 		roll_mac(dice, msg + 2);
 		return 8 + 16 * count;
@@ -111,6 +120,19 @@ static bool check_message(struct kunit *test, const u8 *msg, size_t avail, size_
 			return false;
 		must(count <= IPOIB_HANDOVER_MAX && len == 8 + 16 * count && is_station(msg + 2));
 		return true;
+	case IPOIB_EXT_CTAG:
+	case IPOIB_EXT_STAG:
+		if (ipoib_ext_check_tag((const void *)msg, len))
+			return false;
+		must(len >= 6 && msg[4] == IPOIB_EXT_VERSION && msg[5] == IPOIB_EXT_FRAME);
+		return check_frame(test, msg + 4, avail - 4, len - 4);
+	case IPOIB_EXT_HELLO ... IPOIB_EXT_OWN_LINKS:
+		if (ipoib_ext_check_notice((const void *)msg, len))
+			return false;
+		must(len >= 20);
+		must(msg[1] != IPOIB_EXT_CLAIM_TAGGED ||
+		     (is_station(msg + 4) && get16(msg + 2) % 4096 && get16(msg + 2) < 2 * 4096));
+		return true;
 	default:
 		must(ipoib_ext_kind(msg, len) < 0);
 		return false;
@@ -126,9 +148,10 @@ static bool check_trailer(struct kunit *test, const u8 *tail, size_t len)
 		return false;
 
 	must(is_station(trailer->source) && is_station(trailer->claimed));
-	ipoib_ext_trailer_write(again, trailer->source, trailer->dest, trailer->claimed);
+	ipoib_ext_trailer_write(again, trailer->source, trailer->dest, trailer->claimed,
+				trailer->flags);
 	must(!ip_compute_csum(again, sizeof(again)));
-	must(!memcmp(again, tail, 5) && !again[5] && !memcmp(again + 6, tail + 6, 18));
+	must(!memcmp(again, tail, 24));
 	return true;
 }
 

@@ -33,8 +33,8 @@ static void see(struct kunit *test, const struct in6_addr *ip, u8 n, struct ipoi
 	bool arrived;
 
 	ipoib_datapath_enter();
-	station = peer ? ipoib_station_remote(seg, STATION(n), peer, true) :
-			 ipoib_station_local(seg, STATION(n), &arrived);
+	station = peer ? ipoib_station_remote(seg, STATION(n), 0, peer, true) :
+			 ipoib_station_local(seg, STATION(n), 0, &arrived);
 	if (!IS_ERR_OR_NULL(station))
 		ipoib_binding_learn(seg, ip, station, evidence, IPOIB_ROLE_HOST);
 	ipoib_datapath_exit();
@@ -124,7 +124,7 @@ static unsigned int held_by(struct kunit *test, u8 n)
 	unsigned int count;
 
 	ipoib_datapath_enter();
-	station = ipoib_station_find(segment_of(test), STATION(n));
+	station = ipoib_station_find(segment_of(test), STATION(n), 0);
 	count = station ? station->nr_learnt : 0;
 	ipoib_datapath_exit();
 	return count;

@@ -75,7 +75,7 @@ static void trailer_needs_two_stations(struct kunit *test)
 	u8 *out = new_buffer(test);
 	int i;
 
-	ipoib_ext_trailer_write(out, mac_a, (u8 [ETH_ALEN]) {}, mac_b);
+	ipoib_ext_trailer_write(out, mac_a, (u8 [ETH_ALEN]) {}, mac_b, 0);
 	expect_hex(test, out, 24, "49624574 01 00" MAC_A "000000000000" MAC_B);
 	KUNIT_EXPECT_NOT_NULL(test, ipoib_ext_trailer_parse(out, 24));
 	KUNIT_EXPECT_NULL(test, ipoib_ext_trailer_parse(out, 23));
@@ -91,7 +91,8 @@ static void unknown_version_or_kind_is_told_from_damage(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, ipoib_ext_kind("\1\4", 2), IPOIB_EXT_HANDOVER);
 	KUNIT_EXPECT_EQ(test, ipoib_ext_kind("\1\4", 1), -EINVAL);
 	KUNIT_EXPECT_EQ(test, ipoib_ext_kind("\1\5", 2), IPOIB_EXT_ROUTERS);
-	KUNIT_EXPECT_EQ(test, ipoib_ext_kind("\1\6", 2), -EPROTONOSUPPORT);
+	KUNIT_EXPECT_EQ(test, ipoib_ext_kind("\1\14", 2), IPOIB_EXT_OWN_LINKS);
+	KUNIT_EXPECT_EQ(test, ipoib_ext_kind("\1\15", 2), -EPROTONOSUPPORT);
 	KUNIT_EXPECT_EQ(test, ipoib_ext_kind("\2\1", 2), -EPROTONOSUPPORT);
 }
 

@@ -56,7 +56,11 @@ bool ipoib_agent_may_ask(struct ipoib_segment *seg, const struct in6_addr *ip, u
 }
 
 void ipoib_agent_solicit(struct ipoib_segment *seg, struct ipoib_peer *peer,
-			 const struct in6_addr *sender, const struct in6_addr *target)
+			 const struct in6_addr *sender, const struct in6_addr *target, u8 flags)
+{
+}
+
+void ipoib_switch_hello(struct ipoib_peer *peer, bool ask)
 {
 }
 
@@ -127,7 +131,7 @@ static struct ipoib_peer *add_peer(struct kunit *test, const struct ipoib_addr *
 	peer = ipoib_peer_get(seg->link, addr);
 	if (peer) {
 		ipoib_peer_set_lid(peer, LID);
-		station = ipoib_station_remote(seg, mac, peer, true);
+		station = ipoib_station_remote(seg, mac, 0, peer, true);
 	}
 	if (!IS_ERR_OR_NULL(station))
 		ipoib_binding_learn(seg, ip, station, IPOIB_SAW_CLAIM, IPOIB_ROLE_HOST);

@@ -93,6 +93,8 @@ no_subnet_manager()
 pkey_missing()
 {
 	defer sm_set_partitions "$DEFAULT"
+	defer ctl a set vlans auto
+	ctl a set vlans partition
 	device_add a ib0.5 link ib0 up type vlan id 5
 	expect_down 5 no-pkey 'P_Key is missing.*remedy: .*partition'
 	sm_set_partitions "$DEFAULT five=0x0005, ipoib : ALL=full;"
@@ -125,6 +127,8 @@ vlan_1_has_no_partition_until_it_is_mapped()
 	defer sm_set_partitions "$DEFAULT"
 	defer ctl a vlan 1 pkey default
 	sm_set_partitions "$DEFAULT one=0x0001, ipoib : ALL=full;"
+	defer ctl a set vlans auto
+	ctl a set vlans partition
 	device_add a ib0.1 link ib0 up type vlan id 1
 	expect_down 1 unused 'VLAN 1.*remedy: .*ipoibctl vlan'
 	ctl a vlan 1 pkey 0x8001

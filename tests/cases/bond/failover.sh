@@ -1,5 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
+# lab-part: slow
 #
 # An active-backup bond of two ports, under a bridge with guests.
 #
@@ -28,11 +29,16 @@ on_failure()
 	ctl_dump
 }
 
-# bond_up FAIL_OVER_MAC
-bond_up()
+ports_add()
 {
 	host_add h ours 0/1
 	host_add_port h ib1 ours 0/2
+}
+
+# bond_up FAIL_OVER_MAC
+bond_up()
+{
+	ports_add
 	device_add h bond0 type bond mode active-backup miimon 100 fail_over_mac "$1"
 	# Left to itself, a bridge changes its MAC with its ports'.
 	device_add h br0 address 02:00:00:00:00:01 type bridge
@@ -168,6 +174,68 @@ former_member_keeps_the_guests_that_it_has_since()
 	peers_send_to 1
 }
 
+both_ports_are_up()
+{
+	local said
+
+	said=$(ip -n h -d link show master bond0)
+	[[ $said == *"ACTIVE mii_status UP"* && $said == *"BACKUP mii_status UP"* ]]
+}
+
+# It validates the backup port by the active one's requests, which have its own MAC.
+arp_monitor_sees_both_ports_up()
+{
+	local active failures
+
+	ports_add
+	device_add h bond0 type bond mode active-backup arp_interval $((300 * KTAP_SLOWDOWN)) \
+		arp_ip_target "$1" arp_validate all
+	printf 'link set %s master bond0\n' ib0 ib1 | ip -n h -batch -
+	device_up h bond0 192.0.2.1/24
+	for active in ib1 ib0; do
+		wait_for 20 both_ports_are_up
+		ip -n h link set bond0 type bond active_slave $active
+		wait_for 10 reaches h "$1"
+		wait_for 10 both_ports_are_up
+		failures=$(ip -n h -d link show master bond0 | grep -o 'link_failure_count [0-9]*')
+		in_host h ping -q -c 6 -i "$((3 * KTAP_SLOWDOWN / 10)).$((3 * KTAP_SLOWDOWN % 10))" "$1"
+		both_ports_are_up
+		expect_eq "$(ip -n h -d link show master bond0 | grep -o 'link_failure_count [0-9]*')" \
+			"$failures" "the count of failures"
+	done
+	ip -n h link set ib0 down
+	wait_for 10 reaches h "$1"
+}
+
+carried_guest_follows_a_switch_over()
+{
+	bond_up none
+	ip -n g1 link add link eth0 name eth0.9 type vlan id 9
+	in_host g1 sysctl -qw net/ipv6/conf/eth0.9/disable_ipv6=1
+	device_up g1 eth0.9 203.0.113.11/24
+	device_add o ib0.9 link ib0 type vlan id 9
+	device_up o ib0.9 203.0.113.3/24
+	wait_for 10 reaches o 203.0.113.11
+	ip -n h link set bond0 type bond active_slave ib1
+	wait_for 2 reaches o 203.0.113.11
+}
+
+spanning_tree_blocks_one_of_two_ports()
+{
+	ports_add
+	device_add h br0 type bridge stp_state 1 forward_delay 200 hello_time 100
+	printf 'link set %s master br0 up\n' ib0 ib1 | ip -n h -batch -
+	device_up h br0 192.0.2.1/24
+	wait_for 20 prints 'ib0.*state forwarding.*ib1.*state blocking' bridge -n h link show
+	forget_neighbours s o
+	wait_for 10 reaches s 192.0.2.1
+	wait_for 10 reaches o 192.0.2.1
+	not status_shows h loop
+
+	ip -n h link set ib0 down
+	wait_for 20 reaches h 192.0.2.3
+}
+
 ktap_run \
 	peers_follow_a_switch_over_and_back \
 	peers_follow_the_last_of_several_quick_switches \
@@ -176,4 +244,7 @@ ktap_run \
 	guest_is_found_by_multicast_after_a_failover \
 	tagged_guest_follows_a_failover \
 	former_member_keeps_the_guests_that_it_has_since \
+	"arp_monitor_sees_both_ports_up "192.0.2.{2,3} \
+	carried_guest_follows_a_switch_over \
+	spanning_tree_blocks_one_of_two_ports \
 	subnet_down

@@ -98,11 +98,8 @@ routing_guest_needs_no_prefix()
 	reach lan vm
 }
 
-# The first packet waits for an answer from an address that is not on the link.
 routing_guest_is_found_at_a_mac_that_no_host_knows()
 {
-	local probes
-
 	guest_add router ext1
 	guest_add vm ext2
 	lan_add lan router
@@ -110,17 +107,15 @@ routing_guest_is_found_at_a_mac_that_no_host_knows()
 	reach vm lan
 	# Any frame from the new MAC would give it away.
 	tune router ipv6/conf/eth0/disable_ipv6=1
-	probes=$(count ext2 tx_probes)
 	ip -n router link set eth0 address 52:54:00:00:be:ef
 	ip -n vm neighbour replace "${ip[router,4]}" lladdr 52:54:00:00:be:ef dev eth0
 	in_host vm ping -q -c 1 -W $((10 * KTAP_SLOWDOWN)) "${ip[lan,4]}"
-	count_passes ext2 tx_probes "$probes"
 }
 
-frame_for_a_mac_that_nobody_has_goes_by_its_address()
+frame_for_a_mac_that_nobody_has_goes_to_a_standard_node_by_its_address()
 {
 	guest_add vm ext1
-	guest_add vm2 ext2
+	guest_add vm2 std1
 	ip -n vm neighbour replace "${ip[vm2,4]}" lladdr 52:54:00:00:de:ad dev eth0
 	wait_for 5 answers vm "${ip[vm2,4]}"
 }
@@ -284,7 +279,7 @@ ktap_run \
 	"private_ethertype_passes_but_never_to_standard_nodes "{connected,datagram} \
 	"routing_guest_needs_no_prefix "{connected,datagram} \
 	routing_guest_is_found_at_a_mac_that_no_host_knows \
-	frame_for_a_mac_that_nobody_has_goes_by_its_address \
+	frame_for_a_mac_that_nobody_has_goes_to_a_standard_node_by_its_address \
 	guest_talks_to_extended_and_stock_nodes_at_once \
 	"traffic_goes_on_when_a_peer_turns_the_extension_off "{connected,datagram} \
 	"standard_peer_replaces_an_extended_one_at_the_same_address "{connected,datagram} \

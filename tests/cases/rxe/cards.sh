@@ -184,6 +184,7 @@ handle_follows_the_peers_mac_while_we_send()
 	# So that neither the peer's ARP nor our own comes to the rescue.
 	lose_incoming_multicast
 	ip neighbour replace 192.0.2.2 lladdr "$(peer attribute address)" dev ib0 nud permanent
+	peer ip neighbour replace 192.0.2.1 lladdr "$(attribute address)" dev ib0 nud permanent
 	move_peer_port
 	wait_for 15 answers 192.0.2.2
 	handle_has $NEW_MAC

@@ -28,6 +28,12 @@ declare -A FROM_FABRIC=(
 	[tag]="rx_drop_unsupported,81000000 0005 0800 $ECHO_REQUEST,88a80000 0005 0800 $ECHO_REQUEST"
 	[tag_in_a_frame]="rx_drop_unsupported,$FRAME 020000000098 8100 0005 0800 $ECHO_REQUEST"
 	[length_for_a_type]="rx_drop_unsupported,001c0000 $ECHO_REQUEST"
+	[cut_tag]='rx_drop_malformed,88b64901 0106 00,88b64901 0106 0005,88b64901 0107 0005 0102 0000'
+	[tag_on_a_claim]='rx_drop_malformed,88b64901 0106 0005 0103 020000000098'
+	[cut_notice]='rx_drop_malformed,88b64901 0108 0000 fe80,88b64901 010a 0000'
+	[hello_from_a_group]="rx_drop_malformed,88b64901 0108 0000 ff${TARGET:2}"
+	[claim_in_no_vlan]="rx_drop_malformed,88b64901 0109 0000 02${TARGET:2},88b64901 0109 2005 02${TARGET:2}"
+	[notice_of_version_1]="rx_drop_unsupported,88b60000 0108 0000 $TARGET"
 	[unknown_version]='rx_drop_unsupported,88b60000 7f01 0001 0000 0100 00000000'
 )
 
@@ -96,8 +102,12 @@ send_frame()
 	basenc --base16 -d <<<"FFFFFFFFFFFF020000000099${1^^}" | socat -u - INTERFACE:ib0
 }
 
+# The switch passes it, unless it could hide a claim that is not allowed.
 cut_frame_from_linux_is_counted()
 {
+	defer ipoibctl set ib0 "$1" on
+	ipoibctl set ib0 "$1" off
+	wait_for 5 peer_answers
 	expect_drops tx_drop_malformed 1 send_frame 0806000108000604
 }
 
@@ -126,8 +136,10 @@ ktap_run \
 	"bad_packet_from_the_fabric_is_counted "{empty_nd_option,piece_past_its_end,unknown_version} \
 	"bad_packet_from_the_fabric_is_counted "{piece_in_a_piece,cut_claim,cut_ip_in_a_frame} \
 	"bad_packet_from_the_fabric_is_counted "{tag,tag_in_a_frame,length_for_a_type} \
+	"bad_packet_from_the_fabric_is_counted "{cut_tag,tag_on_a_claim,cut_notice,hello_from_a_group} \
+	"bad_packet_from_the_fabric_is_counted "{claim_in_no_vlan,notice_of_version_1} \
 	frame_from_our_own_mac_is_counted \
 	unfinished_datagram_is_given_up_and_counted \
-	cut_frame_from_linux_is_counted \
+	"cut_frame_from_linux_is_counted "{learning,extension} \
 	frame_that_the_standard_wire_cannot_carry_is_counted \
 	drops_add_up_to_the_standard_statistics

@@ -44,12 +44,34 @@ vlan_answers()
 
 vlan_carries_both_families_on_its_own_qp()
 {
-	start_nodes mode "$1" extension "$2"
+	start_nodes mode "$1" extension "$2" vlans partition
 	use_vlan 5
 	both wait_for 10 vlan_answers 5 -M 'do' -s 1452
 	has_qps UD 2
 	expect_match "$(ipoibctl --vlan 5 groups ib0)" ff12:401b:8005::ffff:ffff "the list of groups"
 	expect_peer_pings
+}
+
+vlan_is_carried_without_a_qp()
+{
+	start_nodes
+	use_vlan 5
+	both wait_for 10 vlan_answers 5 -M 'do' -s 1452
+	has_qps UD 1
+	prints 'vlan 5 carried: up' ipoibctl status
+}
+
+vlans_get_links_beside_a_node_that_carries_none()
+{
+	start_nodes
+	peer ipoibctl set ib0 "$@"
+	use_vlan 5
+	both wait_for 15 vlan_answers 5
+	prints 'vlan 5 pkey 0x8005: up.*another node cannot carry' ipoibctl status
+
+	both ipoibctl set ib0 extension on vlans carried
+	both wait_for 15 vlan_answers 5
+	wait_for 10 has_qps UD 1
 }
 
 echoes_in()
@@ -79,7 +101,7 @@ same_addresses_in_two_vlans_stay_apart()
 # Such a bridge registers no VLAN, so only the guest's frames tell of it.
 plain_bridge_passes_a_guests_own_tag()
 {
-	start_nodes
+	start_nodes vlans "$1"
 	ip link add br0 up type bridge
 	defer ip link del br0
 	ip link add port up master br0 type veth peer name trunk
@@ -104,7 +126,7 @@ tag_that_can_have_no_link_costs_no_work()
 {
 	local event=$TRACING/events/workqueue/workqueue_queue_work
 
-	start_nodes
+	start_nodes vlans partition
 	[[ -d $TRACING/events ]] || mount -t tracefs tracefs $TRACING
 	defer eval "echo 0 >$event/enable"
 	echo 1 >$event/enable
@@ -117,7 +139,7 @@ tag_that_can_have_no_link_costs_no_work()
 
 deleted_vlan_gives_back_its_qps()
 {
-	start_nodes
+	start_nodes vlans partition
 	use_vlan 5
 	wait_for 10 vlan_answers 5
 	ip -n vlan5 link del vlan
@@ -181,7 +203,9 @@ resolve_times_out_with_a_clear_error()
 ktap_run \
 	"vlan_carries_both_families_on_its_own_qp "{"datagram off","connected on"} \
 	"same_addresses_in_two_vlans_stay_apart "{off,on} \
-	plain_bridge_passes_a_guests_own_tag \
+	vlan_is_carried_without_a_qp \
+	"vlans_get_links_beside_a_node_that_carries_none "{"extension off","vlans partition"} \
+	"plain_bridge_passes_a_guests_own_tag "{auto,partition} \
 	tag_that_can_have_no_link_costs_no_work \
 	deleted_vlan_gives_back_its_qps \
 	service_level_is_requested_on_a_tagged_port \

@@ -92,7 +92,7 @@ vlan_aware_bridge_reaches_stocks_child()
 	expect_contact tagged b8005
 	# The bridge registers VID 1 for its untagged traffic, which is not partition 1's.
 	wait_for 10 reaches plain 192.0.2.2
-	not link_is a 1 up
+	status_shows a 'vlan 1 carried' --vlan 1
 }
 
 plain_bridge_passes_a_guests_own_tag()

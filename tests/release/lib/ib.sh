@@ -14,6 +14,7 @@ FABRIC=infiniband FAR_TOOL=$RELEASE/twin/ipoibctl
 
 fabric_up()
 {
+	SUBNET_PARTITIONS+=' five=0x0005, ipoib : ALL=full;'
 	subnet_up plain plain
 }
 

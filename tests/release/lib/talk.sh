@@ -22,6 +22,8 @@ TALK_CASES=(
 	"frames_keep_their_macs_and_data "{datagram,connected}
 	"long_frames_cross_in_pieces "{4,6}
 	"guest_is_handed_over_from "{near,far}
+	"floods_arrive_once_from "{near,far}
+	"vlan_still_works_from "{near,far}
 )
 
 setup()
@@ -263,6 +265,53 @@ long_frames_cross_in_pieces()
 	for node in near far; do
 		expect_growth $node {tx_split,rx_reassembled}' ge 1' {rx,tx}'_fragmented eq 0'
 	done
+}
+
+# send_hex NODE HEX: a frame from its guest.
+send_hex()
+{
+	local hex=${2//[ :]/}
+
+	in_guest "$1" sh -c "echo ${hex^^} | basenc --base16 -d | socat -u - INTERFACE:eth0"
+}
+
+# ARP, an IP broadcast, a private type, and that with a priority.
+floods_arrive_once_from()
+{
+	local from=$1 to=${other[$1]} seen=/run/seen$RANDOM start kind
+
+	guests_add near far
+	wait_for 10 pings "$from" 4
+	spawn_in_guest "$to" sh -c "exec tcpdump -Z root -lnpe --immediate-mode -i eth0 -Q in \
+		'ether src ${mac[$from]} and ether broadcast' >$seen 2>&1"
+	at "$to" wait_for 20 file_has $seen 'listening on'
+	counters_mark
+
+	start="ffffffffffff ${mac[$from]}"
+	send_hex "$from" "$start 0806 0001 0800 06 04 0001 ${mac[$from]} 00000000 000000000000 c00002fe"
+	in_guest "$from" sh -c 'echo | socat -u - UDP4-DATAGRAM:192.0.2.255:9,broadcast'
+	send_hex "$from" "$start 88b5 0000"
+	send_hex "$from" "$start 8100 a000 88b7 0000"
+	send_hex "$from" "$start 9000 0000"
+	at "$to" wait_for 10 file_has $seen 0x9000
+	for kind in 'who-has 192.0.2.254' 192.0.2.255.9: 0x88b5 0x88b7; do
+		expect_eq "$(at "$to" grep -c "$kind" $seen)" 1 "the number of frames with $kind"
+	done
+	expect_growth "$to" 'rx_drop_'{malformed,unsupported}' eq 0'
+}
+
+# The released node gives each VLAN a link. On InfiniBand, that is the partition's.
+vlan_still_works_from()
+{
+	local node
+
+	for node in near far; do
+		at $node modprobe 8021q
+		guest_name $node
+		guest_plug $node "link add link eth0 name eth0.5 up type vlan id 5" \
+			"address add ${ip[$node,4]}/24 dev eth0.5"
+	done
+	wait_for 15 pings "$1" 4
 }
 
 # is_bound NODE IP: to its guest.

@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Among nodes of version 2 the fabric is a learning switch, and frames cross it
+ * unchanged. All under RCU, with bottom halves off.
+ */
+#ifndef _IPOIB_SWITCH_H
+#define _IPOIB_SWITCH_H
+
+#include "eth/peer.h"
+#include "eth/vlan.h"
+#include "wire/ext.h"
+#include "wire/packet.h"
+
+struct ipoib_group;
+
+/* ---- switch.c ---- */
+
+void ipoib_switch_send(struct ipoib_peer *peer, struct sk_buff *skb,
+		       const struct ipoib_packet *pkt);
+void ipoib_switch_flood(struct ipoib_segment *seg, struct sk_buff *skb,
+			const struct ipoib_packet *pkt, unsigned int version);
+bool ipoib_trailer_fits(const struct ipoib_segment *seg, const struct sk_buff *skb,
+			const struct ipoib_packet *pkt);
+void ipoib_send_to_ip_group(struct ipoib_segment *seg, struct sk_buff *skb,
+			    const struct ipoib_packet *pkt);
+
+/* The driver's own messages. With no @peer, they go to all nodes that know their kind. */
+struct sk_buff *ipoib_message_alloc(struct ipoib_segment *seg, unsigned int len);
+void ipoib_message_send(struct ipoib_segment *seg, struct ipoib_peer *peer, struct sk_buff *skb);
+void ipoib_notice_send(struct ipoib_segment *seg, struct ipoib_peer *peer, enum ipoib_ext_kind kind,
+		       u16 value, const void *addr, size_t len);
+void ipoib_switch_hello(struct ipoib_peer *peer, bool ask);
+
+void ipoib_note_standard_peers(struct ipoib_segment *seg);
+void ipoib_standard_heard(struct ipoib_segment *seg);
+bool ipoib_own_links_heard(struct ipoib_eth *eth);
+void ipoib_own_links_tell(struct ipoib_eth *eth);
+
+/* ---- bulk.c ---- */
+
+bool ipoib_bulk_needs_no_flood(struct ipoib_segment *seg, const struct sk_buff *skb,
+			       const struct ipoib_packet *pkt);
+void ipoib_bulk_look_for_router(struct ipoib_segment *seg, const struct ipoib_packet *pkt);
+void ipoib_bulk_listen(struct ipoib_segment *seg, const struct in6_addr *ip, unsigned long time);
+void ipoib_bulk_received(struct ipoib_segment *seg, const struct in6_addr *ip, bool copy);
+void ipoib_bulk_notice(struct ipoib_segment *seg, const struct ipoib_ext_notice *notice);
+
+/* How long a listener's word holds. */
+#define IPOIB_BULK_TIME (30 * HZ)
+
+#endif

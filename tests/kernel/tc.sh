@@ -1,0 +1,10 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# lab-timeout: 7200
+#
+# The kernel's tests of tc.
+
+# shellcheck source=tests/kernel/lib/forwarding.sh
+. "${0%/*}/lib/forwarding.sh"
+
+run_selftests 'tc_*' 'pedit_*' skbedit_priority

@@ -1,6 +1,5 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# lab-ci: debug
 #
 # Three of our nodes must treat generated frames as a Linux bridge does, while a
 # standard node listens. SEED and FRAMES choose the frames.

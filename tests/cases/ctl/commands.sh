@@ -143,7 +143,8 @@ settings_are_changed_and_shown()
 	ctl c set mode datagram extension off learning off restore off max-bindings 70000 \
 		ageing 400 idle-timeout 9
 	expect_eq "$(ctl c set | xargs | sed 's/ service-level.* pkey/ pkey/')" "ib0: mode datagram \
-extension off learning off restore off max-bindings 70000 ageing 400 idle-timeout 9 pkey 0xffff"
+extension off learning off restore off max-bindings 70000 ageing 400 idle-timeout 9 vlans auto \
+pkey 0xffff"
 	expect_eq "$(host_get c mode)" datagram
 }
 

@@ -15,10 +15,14 @@ VARYING = {"age", "bytes", "groups", "mlid", "packets", "qpn", "queue"}
 ADVICE = {"cause", "remedy"}
 
 
+def is_comparable(item: object) -> bool:
+    """A group that is only sent to comes and goes. Version 2 has one more."""
+    return not isinstance(item, dict) or not (
+        item.get("send_only") or ":e72b:" in item.get("mgid", ""))
+
+
 def lasting(items: list[object]) -> list[object]:
-    """A group that is joined only to send to it comes and goes."""
-    return [item for item in items
-            if not (isinstance(item, dict) and item.get("send_only"))]
+    return list(filter(is_comparable, items))
 
 
 def same_type(old: object, new: object) -> bool:

@@ -223,7 +223,7 @@ carried_guest_follows_a_switch_over()
 spanning_tree_blocks_one_of_two_ports()
 {
 	ports_add
-	device_add h br0 type bridge stp_state 1 forward_delay 200 hello_time 100
+	device_add h br0 type bridge stp_state 1 forward_delay 200 hello_time 100 max_age 600
 	printf 'link set %s master br0 up\n' ib0 ib1 | ip -n h -batch -
 	device_up h br0 192.0.2.1/24
 	wait_for 20 prints 'ib0.*state forwarding.*ib1.*state blocking' bridge -n h link show

@@ -13,7 +13,8 @@ static int swib_query_device(struct ib_device *ib, struct ib_device_attr *attr,
 	attr->sys_image_guid = ib->node_guid;
 	attr->vendor_id = variant->identity.vendor;
 	attr->vendor_part_id = variant->identity.part;
-	attr->device_cap_flags = IB_DEVICE_RC_RNR_NAK_GEN | IB_DEVICE_PORT_ACTIVE_EVENT;
+	attr->device_cap_flags = IB_DEVICE_RC_RNR_NAK_GEN | IB_DEVICE_PORT_ACTIVE_EVENT |
+				 IB_DEVICE_MEM_MGT_EXTENSIONS;
 	attr->kernel_cap_flags = IBK_LOCAL_DMA_LKEY;
 	attr->max_pd = 32768;
 	attr->max_ah = INT_MAX;
@@ -23,6 +24,11 @@ static int swib_query_device(struct ib_device *ib, struct ib_device_attr *attr,
 	attr->max_qp_init_rd_atom = 16;
 	attr->max_send_sge = variant->send_sge;
 	attr->max_recv_sge = variant->recv_sge;
+	attr->max_sge_rd = variant->send_sge;
+	attr->max_mr = SWIB_24_BITS;
+	attr->max_mr_size = U64_MAX;
+	attr->page_size_cap = PAGE_MASK;
+	attr->max_fast_reg_page_list_len = SWIB_MR_PAGES;
 	attr->max_cq = 65536;
 	attr->max_cqe = SWIB_MAX_CQE;
 	attr->max_mcast_grp = variant->groups;
@@ -230,23 +236,6 @@ static int swib_destroy_ah(struct ib_ah *ah, u32 destroy_flags)
 	return 0;
 }
 
-/* Kernel clients are offered only adapters that have the three memory verbs. */
-static struct ib_mr *swib_get_dma_mr(struct ib_pd *pd, int access)
-{
-	return ERR_PTR(-EOPNOTSUPP);
-}
-
-static struct ib_mr *swib_reg_user_mr(struct ib_pd *pd, u64 start, u64 len, u64 iova,
-				      int access, SWIB_REG_MR_DATA)
-{
-	return ERR_PTR(-EOPNOTSUPP);
-}
-
-static int swib_dereg_mr(struct ib_mr *mr, struct ib_udata *udata)
-{
-	return -EOPNOTSUPP;
-}
-
 static const struct ib_device_ops swib_adapter_ops = {
 	.owner = THIS_MODULE,
 	.driver_id = RDMA_DRIVER_UNKNOWN,
@@ -262,9 +251,6 @@ static const struct ib_device_ops swib_adapter_ops = {
 	.create_ah = swib_create_ah,
 	.query_ah = swib_query_ah,
 	.destroy_ah = swib_destroy_ah,
-	.get_dma_mr = swib_get_dma_mr,
-	.reg_user_mr = swib_reg_user_mr,
-	.dereg_mr = swib_dereg_mr,
 	INIT_RDMA_OBJ_SIZE(ib_pd, swib_pd, ib),
 	INIT_RDMA_OBJ_SIZE(ib_ah, swib_ah, ib),
 };
@@ -276,6 +262,7 @@ static void adapter_init(struct swib_adapter *adapter)
 	u32 i;
 
 	xa_init_flags(&adapter->qps, XA_FLAGS_ALLOC);
+	xa_init_flags(&adapter->mrs, XA_FLAGS_ALLOC1);
 	/*
 	 * ib_cm tells connections apart by node GUID and QPN, in one table for the
 	 * whole guest. So adapters without a GUID must differ in their QPNs.
@@ -298,6 +285,7 @@ static void adapter_init(struct swib_adapter *adapter)
 
 	ib_set_device_ops(ib, &swib_adapter_ops);
 	ib_set_device_ops(ib, &swib_cq_ops);
+	ib_set_device_ops(ib, &swib_memory_ops);
 	ib_set_device_ops(ib, &swib_qp_ops);
 	ib_set_device_ops(ib, &swib_send_ops);
 	ib_set_device_ops(ib, &swib_recv_ops);
@@ -378,6 +366,7 @@ static void adapter_report_leaks(struct swib_adapter *adapter)
 		swib_cq_quiesce(cq);
 	swib_mcast_free(adapter);
 	xa_destroy(&adapter->qps);
+	xa_destroy(&adapter->mrs);
 }
 
 /* The links outlive the clients, which may still want to say goodbye. */

@@ -13,6 +13,7 @@ const char *const swib_counter_names[SWIB_COUNTERS] = {
 	[SWIB_QPS] = "qps",
 	[SWIB_RC_QPS] = "rc_qps",
 	[SWIB_AHS] = "ahs",
+	[SWIB_MRS] = "mrs",
 	[SWIB_GROUPS] = "groups",
 	[SWIB_TX_UD] = "tx_ud",
 	[SWIB_TX_RC] = "tx_rc",
@@ -23,6 +24,8 @@ const char *const swib_counter_names[SWIB_COUNTERS] = {
 	[SWIB_TX_CSUM] = "tx_csum",
 	[SWIB_RX_UD] = "rx_ud",
 	[SWIB_RX_RC] = "rx_rc",
+	[SWIB_BYTES_READ] = "bytes_read",
+	[SWIB_BYTES_WRITTEN] = "bytes_written",
 	[SWIB_LONGEST_UD] = "longest_ud",
 	[SWIB_LONGEST_RC] = "longest_rc",
 	[SWIB_INTERRUPTS] = "interrupts",
@@ -52,6 +55,7 @@ const char *const swib_counter_names[SWIB_COUNTERS] = {
 	[SWIB_BAD_ATTRIBUTE] = "bad_attribute",
 	[SWIB_BAD_SGE] = "bad_sge",
 	[SWIB_BAD_LKEY] = "bad_lkey",
+	[SWIB_BAD_RKEY] = "bad_rkey",
 	[SWIB_BAD_OPCODE] = "bad_opcode",
 	[SWIB_BAD_AH] = "bad_ah",
 	[SWIB_BAD_OFFLOAD] = "bad_offload",
@@ -216,6 +220,7 @@ void swib_debugfs_init(void)
 	debugfs_create_u64("violations", 0600, root, &swib_violations);
 	debugfs_create_u64("leaks", 0600, root, &swib_leaks);
 	swib_capture_init(root);
+	swib_crowd_init(root);
 }
 
 void swib_debugfs_exit(void)

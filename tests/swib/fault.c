@@ -118,8 +118,8 @@ bool swib_fault_lose(struct swib_adapter *adapter, u32 *budget)
 	return true;
 }
 
-/* Answers in place of a subnet administrator that is too old for the request. */
-static void refuse(struct swib_port *from, const struct swib_packet *request, struct ib_sa_mad *mad)
+/* In the subnet administrator's place. */
+static void answer(struct swib_port *from, const struct swib_packet *request, struct ib_sa_mad *mad)
 {
 	const struct kvec vec = { mad, sizeof(*mad) };
 	const struct swib_packet reply = {
@@ -134,8 +134,6 @@ static void refuse(struct swib_port *from, const struct swib_packet *request, st
 	};
 
 	mad->mad_hdr.method = IB_MGMT_METHOD_GET_RESP;
-	mad->mad_hdr.status = cpu_to_be16(SA_REQUEST_INVALID);
-	from->adapter->counters[SWIB_FAULTS]++;
 	swib_capture(&reply);
 	swib_ud_receive(from, &reply);
 }
@@ -165,9 +163,13 @@ bool swib_fault_mad(struct swib_port *from, const struct swib_packet *packet)
 						   !(mad.mad_hdr.method & IB_MGMT_METHOD_RESP);
 	if (join && faults->refuse_send_only &&
 	    mad.data[MCMEMBER_JOIN_STATE] & JOIN_SEND_ONLY_FULL) {
-		refuse(from, packet, &mad);
+		mad.mad_hdr.status = cpu_to_be16(SA_REQUEST_INVALID);
+		adapter->counters[SWIB_FAULTS]++;
+	} else if (swib_fault_lose(adapter, &faults->lose_sa)) {
 		return true;
+	} else if (!swib_crowd_find_path(packet, &mad)) {
+		return swib_vport_amend_path(from, packet, &mad);
 	}
-	return swib_fault_lose(adapter, &faults->lose_sa) ||
-	       swib_vport_amend_path(from, packet, &mad);
+	answer(from, packet, &mad);
+	return true;
 }

@@ -7,12 +7,16 @@
 
 #define GRH_NEXT_HEADER_BTH 0x1b
 
+/* The guests have no IOMMU, so a DMA address is a physical one. */
+void *swib_bus_to_virt(const struct swib_adapter *adapter, u64 addr)
+{
+	return adapter->variant.dma ? phys_to_virt(addr) : (void *)(unsigned long)addr;
+}
+
 /* Returns -EACCES for a wrong key, which hardware reports only in the completion. */
 int swib_vec_from_sges(struct swib_adapter *adapter, struct kvec *vec,
 		       const struct ib_sge *sges, u32 count, u32 *len)
 {
-	/* The guests have no IOMMU, so a DMA address is a physical one. */
-	unsigned long base = adapter->variant.dma ? (unsigned long)phys_to_virt(0) : 0;
 	u32 total = 0, wrong_key = 0, i;
 
 	for (i = 0; i < count; i++) {
@@ -20,7 +24,7 @@ int swib_vec_from_sges(struct swib_adapter *adapter, struct kvec *vec,
 		if (unlikely(!sges[i].length || sges[i].length > SZ_32M))
 			return swib_violation(adapter, SWIB_BAD_SGE);
 		wrong_key |= sges[i].lkey ^ SWIB_LKEY;
-		vec[i].iov_base = (void *)(base + (unsigned long)sges[i].addr);
+		vec[i].iov_base = swib_bus_to_virt(adapter, sges[i].addr);
 		vec[i].iov_len = sges[i].length;
 		total += sges[i].length;
 	}

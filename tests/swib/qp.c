@@ -188,6 +188,8 @@ static void qp_set_attributes(struct swib_qp *qp, const struct ib_qp_attr *attr,
 		qp->port = &to_adapter(qp->ib.device)->ports[attr->port_num - 1];
 	if (mask & IB_QP_PKEY_INDEX)
 		qp->pkey_index = attr->pkey_index;
+	if (mask & IB_QP_ACCESS_FLAGS)
+		qp->access = attr->qp_access_flags;
 	if (mask & IB_QP_QKEY)
 		qp->qkey = attr->qkey;
 	if (mask & IB_QP_SQ_PSN)

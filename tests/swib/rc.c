@@ -87,7 +87,7 @@ static void wait_for_receiver(struct swib_qp *qp, const struct swib_qp *peer)
 	hrtimer_start(&qp->timer, delay, HRTIMER_MODE_REL);
 }
 
-unsigned int swib_rc_send(struct swib_qp *qp, struct swib_send *send)
+static void transmit(struct swib_qp *qp, struct swib_send *send)
 {
 	struct swib_adapter *adapter = qp->port->adapter;
 	struct swib_packet packet = {
@@ -95,9 +95,11 @@ unsigned int swib_rc_send(struct swib_qp *qp, struct swib_send *send)
 		.solicited = send->flags & IB_SEND_SOLICITED,
 		.dqpn = qp->dqpn,
 		.rc_mtu = qp->mtu,
+		.invalidate = send->invalidates ? &send->key : NULL,
 		.vec = send->vec,
 		.len = send->len,
 	};
+	bool is_send = send->opcode == IB_WC_SEND;
 	struct swib_qp *peer = NULL;
 	enum ib_wc_status status;
 
@@ -105,23 +107,25 @@ unsigned int swib_rc_send(struct swib_qp *qp, struct swib_send *send)
 	adapter->counters[SWIB_TX_RC]++;
 	if (packet.len > adapter->counters[SWIB_LONGEST_RC])
 		adapter->counters[SWIB_LONGEST_RC] = packet.len;
-	swib_capture(&packet);
+	if (is_send)
+		swib_capture(&packet);
 
 	if (!swib_fault_lose(adapter, &adapter->faults.lose_rc))
 		peer = find_responder(qp, &packet);
 	if (!peer) {
 		wait_for_timeout(qp, send);
-		return 1;
+		return;
 	}
 	if (peer->state == IB_QPS_RTR && !peer->established) {
 		peer->established = true;
 		swib_qp_event(peer, IB_EVENT_COMM_EST);
 	}
 
-	status = swib_recv_packet(peer, &packet, peer->pkey_index);
+	status = is_send ? swib_recv_packet(peer, &packet, peer->pkey_index) :
+			   swib_mr_access(peer, send);
 	if (status == IB_WC_RNR_RETRY_EXC_ERR) {
 		wait_for_receiver(qp, peer);
-		return 1;
+		return;
 	}
 	peer->port->adapter->counters[SWIB_RX_RC] += !status;
 	qp->sq_psn = next_psn(&packet);
@@ -129,5 +133,15 @@ unsigned int swib_rc_send(struct swib_qp *qp, struct swib_send *send)
 	qp->timeouts = 0;
 	qp->rnr_naks = 0;
 	swib_send_complete(qp, status);
+}
+
+unsigned int swib_rc_send(struct swib_qp *qp, struct swib_send *send)
+{
+	if (send->opcode == IB_WC_REG_MR)
+		swib_send_complete(qp, swib_mr_register(qp, send->key, send->access));
+	else if (send->opcode == IB_WC_LOCAL_INV)
+		swib_send_complete(qp, swib_mr_invalidate(qp, send->key) ? 0 : IB_WC_MW_BIND_ERR);
+	else
+		transmit(qp, send);
 	return 1;
 }

@@ -90,6 +90,15 @@ enum ib_wc_status swib_recv_packet(struct swib_qp *qp, const struct swib_packet 
 		return recv->bad_lkey ? IB_WC_REM_OP_ERR : IB_WC_REM_INV_REQ_ERR;
 	}
 
+	if (unlikely(packet->invalidate)) {
+		if (!swib_mr_invalidate(qp, *packet->invalidate)) {
+			swib_qp_fail(qp);
+			return IB_WC_REM_ACCESS_ERR;
+		}
+		cqe.wc.wc_flags |= IB_WC_WITH_INVALIDATE;
+		cqe.wc.ex.invalidate_rkey = *packet->invalidate;
+	}
+
 	if (grh_len) {
 		const struct kvec vec = {
 			packet->has_grh ? (void *)&packet->grh : (void *)grh_junk, grh_len

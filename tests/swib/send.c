@@ -34,7 +34,8 @@ void swib_send_complete(struct swib_qp *qp, enum ib_wc_status status)
 		const struct swib_cqe cqe = {
 			.wc.wr_id = send->wr_id,
 			.wc.status = status,
-			.wc.opcode = send->mss ? IB_WC_LSO : IB_WC_SEND,
+			.wc.opcode = send->opcode,
+			.wc.byte_len = send->len,
 			.wc.qp = &qp->ib,
 			.sq_tail = qp->sq.next,
 		};
@@ -97,6 +98,7 @@ static int prepare_datagram(struct swib_qp *qp, struct swib_send *send, const st
 		if (wr->hlen <= 0 || wr->hlen > SWIB_MAX_HEADER || wr->mss <= 0 ||
 		    wr->mss > U16_MAX)
 			return swib_violation(adapter, SWIB_BAD_OFFLOAD);
+		send->opcode = IB_WC_LSO;
 		send->mss = wr->mss;
 		send->header_len = wr->hlen;
 		memcpy(swib_send_header(&qp->sq, send), wr->header, wr->hlen);
@@ -111,12 +113,41 @@ static int prepare_datagram(struct swib_qp *qp, struct swib_send *send, const st
 	return 0;
 }
 
+/* Returns false for an opcode that a reliable connection does not have here. */
+static bool prepare_memory(struct swib_send *send, const struct ib_send_wr *wr)
+{
+	switch (wr->opcode) {
+	case IB_WR_SEND_WITH_INV:
+		send->invalidates = true;
+		send->key = wr->ex.invalidate_rkey;
+		return true;
+	case IB_WR_RDMA_READ:
+	case IB_WR_RDMA_WRITE:
+		send->opcode = wr->opcode == IB_WR_RDMA_READ ? IB_WC_RDMA_READ : IB_WC_RDMA_WRITE;
+		send->key = rdma_wr(wr)->rkey;
+		send->remote_addr = rdma_wr(wr)->remote_addr;
+		return true;
+	case IB_WR_REG_MR:
+		send->opcode = IB_WC_REG_MR;
+		send->key = reg_wr(wr)->key;
+		send->access = reg_wr(wr)->access;
+		return true;
+	case IB_WR_LOCAL_INV:
+		send->opcode = IB_WC_LOCAL_INV;
+		send->key = wr->ex.invalidate_rkey;
+		return true;
+	default:
+		return false;
+	}
+}
+
 static int prepare(struct swib_qp *qp, struct swib_send *send, const struct ib_send_wr *wr)
 {
 	struct swib_adapter *adapter = qp->port->adapter;
 	int err;
 
-	if ((wr->opcode != IB_WR_SEND && !(wr->opcode == IB_WR_LSO && qp->lso)) ||
+	if ((wr->opcode != IB_WR_SEND && !(wr->opcode == IB_WR_LSO && qp->lso) &&
+	     !(qp->ib.qp_type == IB_QPT_RC && prepare_memory(send, wr))) ||
 	    wr->send_flags & IB_SEND_INLINE)
 		return swib_violation(adapter, SWIB_BAD_OPCODE);
 
@@ -152,6 +183,8 @@ static int post_one(struct swib_qp *qp, const struct ib_send_wr *wr)
 	send->wr_id = wr->wr_id;
 	send->flags = wr->send_flags;
 	send->status = IB_WC_SUCCESS;
+	send->opcode = IB_WC_SEND;
+	send->invalidates = false;
 	send->ah = NULL;
 	send->mss = 0;
 	if (qp->state == IB_QPS_RTS) {

@@ -31,6 +31,7 @@
 #define SWIB_MAX_MTU		4096
 #define SWIB_MAX_HEADER		128	/* that the offloads can parse */
 #define SWIB_LKEY		0x5100
+#define SWIB_MR_PAGES		512
 #define SWIB_24_BITS		0xffffff
 #define SWIB_PKEY_FULL		0x8000
 #define SWIB_LID_MULTICAST	0xc000
@@ -102,6 +103,7 @@ struct swib_adapter {
 	struct swib_port ports[SWIB_MAX_PORTS];
 	struct xarray qps;
 	u32 next_qpn;
+	struct xarray mrs;		/* by the upper 24 bits of a key */
 	struct list_head cqs;
 	DECLARE_HASHTABLE(groups, 8);
 	struct swib_faults faults;
@@ -118,6 +120,15 @@ struct swib_irq {
 
 struct swib_pd {
 	struct ib_pd ib;
+};
+
+/* A region that a work request registers. The consumer chooses the low byte of its key. */
+struct swib_mr {
+	struct ib_mr ib;
+	u32 index, max_pages, nr_pages;
+	bool valid;
+	u32 key, access;
+	u64 pages[];
 };
 
 struct swib_av {
@@ -173,7 +184,14 @@ struct swib_srq {
 struct swib_send {
 	u64 wr_id;
 	u32 len, flags;
+	enum ib_wc_opcode opcode;
 	enum ib_wc_status status;	/* an error found when it was posted */
+	u32 key;			/* to use, register or invalidate */
+	union {
+		u32 access;		/* to register with */
+		bool invalidates;	/* a send does, at the far end */
+	};
+	u64 remote_addr;
 	const struct ib_ah *ah;		/* only ever compared */
 	struct swib_av av;
 	u32 dqpn, qkey;
@@ -203,7 +221,7 @@ struct swib_qp {
 
 	/* Reliable connections only. */
 	struct swib_av av;
-	u32 dqpn, rq_psn, mtu;
+	u32 dqpn, rq_psn, mtu, access;
 	u8 timeout, retry_cnt, rnr_retry, min_rnr_timer;
 	u8 timeouts, rnr_naks;		/* suffered by the oldest send */
 	bool waiting, established, last_wqe_reported;
@@ -217,10 +235,21 @@ struct swib_packet {
 	bool has_grh, solicited, csum_ok;
 	u32 sqpn, dqpn, qkey, psn;
 	u32 rc_mtu;			/* 0 for a datagram */
+	const u32 *invalidate;		/* a key, or NULL */
 	struct ib_grh grh;
 	const struct kvec *vec;
 	u32 len;
 };
+
+/* As the subnet administrator sends it. */
+struct swib_path_record {
+	__be64 service_id;
+	union ib_gid dgid, sgid;
+	__be16 dlid, slid;
+	u8 flow_label[3], hop_limit, traffic_class, paths;
+	__be16 pkey, class_sl;
+	u8 mtu, rate, life;
+} __packed;
 
 /* A position in a scatter list. The user knows how many bytes are left. */
 struct swib_cursor {
@@ -231,6 +260,7 @@ struct swib_cursor {
 #define to_adapter(p)	container_of(p, struct swib_adapter, ib)
 #define to_ah(p)	container_of(p, struct swib_ah, ib)
 #define to_cq(p)	container_of(p, struct swib_cq, ib)
+#define to_mr(p)	container_of(p, struct swib_mr, ib)
 #define to_qp(p)	container_of(p, struct swib_qp, ib)
 #define to_srq(p)	container_of(p, struct swib_srq, ib)
 
@@ -299,6 +329,11 @@ int swib_remove(u32 index);
 void swib_variant_init(struct swib_variant *variant);
 int swib_variant_parse(struct swib_variant *variant, char *list);
 
+/* crowd.c */
+bool swib_crowd_find_path(const struct swib_packet *packet, struct ib_sa_mad *mad);
+void swib_crowd_receive(const struct swib_packet *packet);
+void swib_crowd_init(struct dentry *root);
+
 /* vport.c */
 void swib_vport_add_grh(const struct swib_port *to, struct swib_packet *packet);
 bool swib_vport_amend_path(struct swib_port *from, const struct swib_packet *packet,
@@ -317,6 +352,12 @@ void swib_cq_purge(struct swib_cq *cq, struct swib_qp *qp);
 void swib_cq_release(struct swib_cq *cq);
 void swib_cq_quiesce(struct swib_cq *cq);
 enum hrtimer_restart swib_cq_hold_over(struct hrtimer *timer);
+
+/* memory.c */
+extern const struct ib_device_ops swib_memory_ops;
+enum ib_wc_status swib_mr_register(struct swib_qp *qp, u32 key, u32 access);
+bool swib_mr_invalidate(struct swib_qp *qp, u32 key);
+enum ib_wc_status swib_mr_access(struct swib_qp *peer, const struct swib_send *send);
 
 /* qp.c */
 extern const struct ib_device_ops swib_qp_ops;
@@ -347,6 +388,7 @@ void swib_irq_raise(struct swib_irq *irq, unsigned int cause);
 void swib_irq_cancel(struct swib_irq *irq);
 
 /* packet.c */
+void *swib_bus_to_virt(const struct swib_adapter *adapter, u64 addr);
 int swib_vec_from_sges(struct swib_adapter *adapter, struct kvec *vec,
 		       const struct ib_sge *sges, u32 count, u32 *len);
 void *swib_cursor_take(struct swib_cursor *cursor, size_t *len);

@@ -101,10 +101,12 @@ void swib_ud_transmit(struct swib_port *from, struct swib_packet *packet)
 		return;
 	}
 	to = packet->dqpn ? swib_switch_route(from, packet->dlid) : NULL;
-	if (to)
+	if (to) {
 		swib_ud_receive(to, packet);
-	else
+	} else {
 		adapter->counters[SWIB_NO_ROUTE]++;
+		swib_crowd_receive(packet);
+	}
 }
 
 unsigned int swib_ud_send(struct swib_qp *qp, struct swib_send *send)

@@ -8,11 +8,6 @@
 
 #include "swib.h"
 
-/* Offsets in a path record. */
-#define PATH_DLID	40
-#define PATH_SLID	42
-#define PATH_HOP_LIMIT	47
-
 /* The kernel's connection manager takes 1 to mean that no GRH is needed. */
 #define GLOBAL_HOP_LIMIT 2
 
@@ -30,9 +25,9 @@ void swib_vport_add_grh(const struct swib_port *to, struct swib_packet *packet)
 	swib_packet_set_grh(packet, &av.dgid, &av);
 }
 
-static bool needs_grh(struct swib_port *from, const u8 *lid)
+static bool needs_grh(struct swib_port *from, __be16 lid)
 {
-	const struct swib_port *port = swib_switch_route(from, lid[0] << 8 | lid[1]);
+	const struct swib_port *port = swib_switch_route(from, be16_to_cpu(lid));
 
 	return port && port->adapter->variant.needs_grh;
 }
@@ -41,6 +36,7 @@ static bool needs_grh(struct swib_port *from, const u8 *lid)
 bool swib_vport_amend_path(struct swib_port *from, const struct swib_packet *packet,
 			   struct ib_sa_mad *mad)
 {
+	struct swib_path_record *path = (struct swib_path_record *)mad->data;
 	const struct kvec vec = { mad, sizeof(*mad) };
 	struct swib_packet amended = *packet;
 	struct swib_port *to;
@@ -49,11 +45,10 @@ bool swib_vport_amend_path(struct swib_port *from, const struct swib_packet *pac
 	    mad->mad_hdr.method != IB_MGMT_METHOD_GET_RESP || mad->mad_hdr.status)
 		return false;
 	to = swib_switch_route(from, packet->dlid);
-	if (!to || (!needs_grh(from, &mad->data[PATH_DLID]) &&
-		    !needs_grh(from, &mad->data[PATH_SLID])))
+	if (!to || (!needs_grh(from, path->dlid) && !needs_grh(from, path->slid)))
 		return false;
 
-	mad->data[PATH_HOP_LIMIT] = GLOBAL_HOP_LIMIT;
+	path->hop_limit = GLOBAL_HOP_LIMIT;
 	amended.vec = &vec;
 	swib_ud_receive(to, &amended);
 	return true;

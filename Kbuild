@@ -4,17 +4,18 @@ ccflags-y := -I$(src) -I$(src)/include
 obj-m := ipoib_eth.o
 
 # From the bottom up. "make lint" lets a file call only its own layer and those before it.
-layers := wire verbs fabric core eth ctl main
+layers := wire verbs fabric core eth ib ctl main
 
 wire := ipoib_arp.o $(addprefix wire/, addr.o compose.o dhcp.o ext.o fragment.o igmp.o layout.o \
 	ndisc.o packet.o)
 verbs := $(addprefix verbs/, ah.o port.o qp.o queue.o rc.o rq.o sq.o stats.o)
 fabric := $(addprefix fabric/, fabric.o ib.o roce.o)
-core := ipoib_cm.o ipoib_neigh.o ipoib_ud.o $(addprefix core/, iface.o link.o mcast.o recv.o \
-	send.o sender.o table.o wait.o)
-eth := ipoib_mac_fixup.o $(addprefix eth/, agent.o bond.o bulk.o diagnose.o frame.o from_wire.o \
-	learn.o migrate.o netdev.o peer.o rx.o segment.o snoop.o station.o switch.o to_wire.o tx.o \
-	vlan.o)
+core := ipoib_cm.o ipoib_neigh.o ipoib_ud.o $(addprefix core/, iface.o link.o mcast.o path.o \
+	pool.o recv.o send.o sender.o table.o wait.o)
+eth := ipoib_mac_fixup.o $(addprefix eth/, agent.o ask.o bond.o bulk.o diagnose.o frame.o \
+	from_wire.o host.o incident.o inquiry.o learn.o migrate.o netdev.o owner.o peer.o rx.o \
+	segment.o share.o snoop.o source.o station.o switch.o to_wire.o tx.o verify.o vlan.o welcome.o)
+ib := $(addprefix ib/, address.o admin.o groups.o lookup.o netdev.o rx.o tx.o)
 ctl := $(addprefix ctl/, ethtool.o netlink.o report.o)
 main := ipoib_main.o
 

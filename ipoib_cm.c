@@ -3,8 +3,8 @@
  * Opens, accepts and closes connections. The handlers that ib_cm calls only
  * note what they heard, so the worker can always wait for them.
  */
+#include "core/pool.h"
 #include "core/recv.h"
-#include "ipoib_cm.h"
 #include "ipoib_trace.h"
 #include "verbs/qp.h"
 
@@ -18,15 +18,9 @@
 #define PSN_MASK		0xffffff
 #define MIN_EXT_MESSAGE		2048
 
-#define MAX_CONNS		512	/* each way */
-#define MAX_CONNS_NO_SRQ	64
-
 #define STALL_TIME		(5 * HZ)
 #define SETUP_TIME		(10 * HZ)
 #define DRAIN_POLL		msecs_to_jiffies(10)
-
-/* A standard peer opens one for each form of our hardware address that it knows. */
-#define INBOUND_PER_PEER	2
 
 struct ipoib_conns {
 	struct xarray all;
@@ -66,7 +60,10 @@ static void conn_set_state(struct ipoib_conn *conn, enum ipoib_conn_state state)
 	if (WARN_ON_ONCE(state <= conn->state))
 		return;
 
+	ipoib_pool_leave(conn);
 	WRITE_ONCE(conn->state, state);
+	if (state != IPOIB_CONN_CLOSING)
+		ipoib_pool_enter(conn);
 	conn_notify(conn, IPOIB_EVENT_CHANGE);
 	if (conn->changed)
 		conn->changed(conn);
@@ -88,6 +85,7 @@ static void conn_receive(struct ipoib_qp *qp, struct sk_buff *skb, const struct 
 
 	rx->from = conn->peer;
 	rx->has_gid = true;
+	rx->follows = conn->rx_packets && !ipoib_older(&conn->used, 0);
 	conn->rx_packets++;
 	conn->rx_bytes += wc->byte_len;
 	ipoib_touch(&conn->used);
@@ -182,6 +180,7 @@ static void conn_write_data(const struct ipoib_conn *conn, void *out)
 		.qpn = conn->link->local.addr.qpn,
 		.max_message = min_t(u32, max, IPOIB_MAX_MTU + IPOIB_ENCAP_LEN),
 		.ext_max_message = conn->extended ? max : 0,
+		.packet_max_message = conn->offered ? max : 0,
 	};
 
 	if (conn->outbound)
@@ -196,23 +195,37 @@ static unsigned int conn_remote_limit(const struct ipoib_conn *conn)
 	return min_t(u32, conn->remote.max_message, IPOIB_MAX_MTU + IPOIB_ENCAP_LEN);
 }
 
-/* Closes the oldest if the peer has too many; it has probably forgotten that one. */
-static void conn_limit_inbound(struct ipoib_conn *conn)
+/* Returns false if all the others are more useful than @conn would be. */
+static bool make_room_inbound(struct ipoib_conn *conn)
 {
-	struct ipoib_conn *other, *oldest = NULL;
-	unsigned int n = 0;
-	unsigned long i;
+	struct ipoib_conn *victim = ipoib_pool_superseded(conn);
 
-	xa_for_each(&conn->link->conns->all, i, other) {
-		if (other == conn || other->outbound || other->state == IPOIB_CONN_CLOSING ||
-		    !ipoib_addr_equal(&other->peer, &conn->peer))
-			continue;
-		if (!oldest || time_before(READ_ONCE(other->used), READ_ONCE(oldest->used)))
-			oldest = other;
-		n++;
+	if (victim)
+		ipoib_cm_close(victim);
+
+	victim = ipoib_pool_victim_in(conn);
+	if (!IS_ERR_OR_NULL(victim)) {
+		ipoib_count(conn->qp.port, conn_evicted);
+		ipoib_cm_close(victim);
 	}
-	if (n >= INBOUND_PER_PEER)
-		ipoib_cm_close(oldest);
+	return !IS_ERR(victim);
+}
+
+static bool make_room_outbound(struct ipoib_link *link, unsigned long load)
+{
+	struct ipoib_conn *victim = ipoib_pool_victim_out(link, load);
+
+	if (!IS_ERR_OR_NULL(victim)) {
+		ipoib_count(link->port, conn_evicted);
+		ipoib_sq_catch_up(&victim->qp.sq);
+		ipoib_cm_close(victim);
+	}
+	return !IS_ERR(victim);
+}
+
+static bool offers_frames(const struct ipoib_conn *conn)
+{
+	return conn->offered && conn->link->iface->face->takes_frames;
 }
 
 static int conn_accept(struct ipoib_conn *conn)
@@ -228,10 +241,15 @@ static int conn_accept(struct ipoib_conn *conn)
 	};
 	int err;
 
-	conn->extended = conn->offered && conn->remote.ext_max_message >= MIN_EXT_MESSAGE;
+	conn->extended = offers_frames(conn) && conn->remote.ext_max_message >= MIN_EXT_MESSAGE;
 	conn->max_message = min(conn_remote_limit(conn), ipoib_rc_max_message(port));
 	conn_notify(conn, IPOIB_EVENT_NEW);
-	conn_limit_inbound(conn);
+	if (!make_room_inbound(conn)) {
+		ipoib_count(port, conn_refused);
+		ipoib_cm_close(conn);
+		return 0;
+	}
+	ipoib_pool_enter(conn);
 
 	err = ipoib_rc_create(&conn->qp, false) ?: conn_ready_qp(conn, rep.starting_psn);
 	if (err)
@@ -250,14 +268,19 @@ static int conn_establish(struct ipoib_conn *conn)
 	conn_write_data(conn, data);
 	conn->extended &= conn->remote.ext_max_message >= MIN_EXT_MESSAGE;
 	conn->max_message = conn_remote_limit(conn);
+	if (conn->offered && !conn->extended)
+		conn->max_packet = conn->remote.packet_max_message;
 
 	err = conn_ready_qp(conn, 0) ?: ib_send_cm_rtu(conn->id, data, sizeof(data));
 	if (err)
 		return err;
 
-	ipoib_sq_open(&conn->qp.sq);
+	/* A flow may be under way, and must not overtake its own datagrams. */
+	ipoib_sq_collect(&conn->qp.sq);
 	ipoib_count(conn->qp.port, conn_opened);
 	conn_set_state(conn, IPOIB_CONN_ESTABLISHED);
+	ipoib_sq_catch_up(&conn->link->ud.qp.sq);
+	ipoib_sq_open(&conn->qp.sq);
 	return 0;
 }
 
@@ -335,7 +358,7 @@ static void conn_work(struct ipoib_work *work)
 static struct ipoib_conn *conn_alloc(struct ipoib_link *link, const struct ipoib_addr *peer,
 				     const struct in6_addr *ip, bool outbound)
 {
-	int limit = ipoib_rc_has_srq(link->port) ? MAX_CONNS : MAX_CONNS_NO_SRQ;
+	unsigned int limit = ipoib_pool_ceiling(link, outbound);
 	struct ipoib_conn *conn = NULL;
 
 	if (atomic_inc_return(&link->conns->count[outbound]) <= limit)
@@ -394,23 +417,36 @@ static int conn_request(struct ipoib_conn *conn, struct sa_path_rec *path)
 	return ib_send_cm_req(id, &req);
 }
 
-/* Returns NULL if that failed at once. Otherwise the caller sets its callback. */
+/*
+ * For a peer that is sent @load bytes a second. Returns -EBUSY if all the
+ * connections are put to better use. On success the caller sets its callback.
+ */
 struct ipoib_conn *ipoib_cm_connect(struct ipoib_link *link, const struct ipoib_addr *peer,
-				    struct sa_path_rec *path, const struct in6_addr *ip)
+				    struct sa_path_rec *path, const struct in6_addr *ip,
+				    unsigned long load)
 {
-	struct ipoib_conn *conn = conn_alloc(link, peer, ip, true);
+	struct ipoib_conn *conn;
+	int err;
 
+	if (!make_room_outbound(link, load)) {
+		ipoib_count(link->port, conn_refused);
+		return ERR_PTR(-EBUSY);
+	}
+	conn = conn_alloc(link, peer, ip, true);
 	if (!conn)
-		return NULL;
+		return ERR_PTR(-ENOMEM);
 
-	conn->extended = conn->offered;
+	conn->extended = offers_frames(conn);
+	conn->load = load;
+	ipoib_pool_enter(conn);
 	xa_store(&link->conns->all, conn->index, conn, GFP_NOIO);
 	conn_notify(conn, IPOIB_EVENT_NEW);
-	if (!conn_request(conn, path))
+	err = conn_request(conn, path);
+	if (!err)
 		return conn;
 
 	conn_fail(conn);
-	return NULL;
+	return ERR_PTR(err);
 }
 
 /* Service IDs belong to the whole adapter, so a REQ may come from any port or partition. */
@@ -427,7 +463,7 @@ static bool req_is_for(const struct ipoib_link *link, const struct ib_cm_req_eve
 		(be16_to_cpu(path->pkey) | IPOIB_PKEY_FULL) == link->local.pkey);
 }
 
-/* A nonzero return has ib_cm reject the request and destroy @id. */
+/* A nonzero return has ib_cm destroy @id. After -ENOMEM it is silent, and the peer retries. */
 static int listener_event(struct ib_cm_id *id, const struct ib_cm_event *event)
 {
 	struct ipoib_link *link = id->context;
@@ -461,15 +497,13 @@ static int listener_event(struct ib_cm_id *id, const struct ib_cm_event *event)
 	return 0;
 }
 
-/* Those with @peer, or all. */
+/* Those with @peer. */
 void ipoib_cm_close_all(struct ipoib_link *link, const struct ipoib_addr *peer)
 {
 	struct ipoib_conn *conn;
-	unsigned long i;
 
-	xa_for_each(&link->conns->all, i, conn)
-		if (!peer || ipoib_addr_equal(&conn->peer, peer))
-			ipoib_cm_close(conn);
+	while ((conn = ipoib_pool_find(link, peer)))
+		ipoib_cm_close(conn);
 }
 
 /* Closes the connections that were made under other settings. */
@@ -495,7 +529,13 @@ void ipoib_cm_tick(struct ipoib_link *link)
 		if (conn->state == IPOIB_CONN_CLOSING)
 			continue;
 
+		cond_resched();
 		ipoib_qp_tick(&conn->qp);
+		if (conn->outbound && conn->state == IPOIB_CONN_ESTABLISHED) {
+			ipoib_pool_weigh(conn);
+			ipoib_sq_trim(&conn->qp.sq);
+		}
+
 		if (conn->state == IPOIB_CONN_CONNECTING) {
 			if (ipoib_older(&conn->used, SETUP_TIME))
 				conn_fail(conn);
@@ -552,7 +592,11 @@ int ipoib_cm_start(struct ipoib_link *link)
 	return ib_cm_listen(id, cpu_to_be64(IPOIB_SERVICE_ID | link->local.addr.qpn));
 }
 
-void ipoib_cm_stop(struct ipoib_link *link)
+/*
+ * Closes all but what peers send on. While the port is down they could not be
+ * told, and would go on sending into the void for seconds after it is back.
+ */
+void ipoib_cm_pause(struct ipoib_link *link)
 {
 	struct ipoib_conn *conn;
 	unsigned long i;
@@ -561,8 +605,22 @@ void ipoib_cm_stop(struct ipoib_link *link)
 		ib_destroy_cm_id(link->conns->listener);
 	link->conns->listener = NULL;
 
-	/* All drain at the same time. */
-	ipoib_cm_close_all(link, NULL);
 	xa_for_each(&link->conns->all, i, conn)
+		if (conn->outbound || conn->state != IPOIB_CONN_ESTABLISHED)
+			ipoib_cm_close(conn);
+}
+
+void ipoib_cm_stop(struct ipoib_link *link)
+{
+	struct ipoib_conn *conn;
+	unsigned long i;
+
+	/* All drain at the same time. */
+	ipoib_cm_pause(link);
+	xa_for_each(&link->conns->all, i, conn)
+		ipoib_cm_close(conn);
+	xa_for_each(&link->conns->all, i, conn) {
 		conn_free(conn);
+		cond_resched();
+	}
 }

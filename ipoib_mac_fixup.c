@@ -35,61 +35,35 @@ struct ipoib_binding *ipoib_binding_find(struct ipoib_segment *seg, const struct
 	return find_prefix(seg, &key);
 }
 
-/* Who has exactly this address, here or elsewhere. */
-struct ipoib_station *ipoib_binding_owner(struct ipoib_segment *seg, const struct in6_addr *ip)
+/* The longest prefix of @ip that is shorter than @below. */
+struct ipoib_binding *ipoib_prefix_find(struct ipoib_segment *seg, const struct in6_addr *ip,
+					unsigned int below)
 {
-	struct ipoib_binding *binding = ipoib_binding_find(seg, ip);
-
-	return binding ? rcu_dereference(binding->owner) : NULL;
-}
-
-static struct ipoib_station *local_owner(struct ipoib_segment *seg, struct ipoib_binding *binding)
-{
-	struct ipoib_station *owner;
-	struct ipoib_via *via;
-
-	if (!binding)
-		return NULL;
-	via = rcu_dereference(binding->via);
-	owner = via ? ipoib_binding_owner(seg, &via->ip) : rcu_dereference(binding->owner);
-	return owner && ipoib_station_is_local(owner) ? owner : NULL;
-}
-
-/* The local guest that gets packets for @ip: the longest prefix that leads to one wins. */
-struct ipoib_station *ipoib_binding_guest(struct ipoib_segment *seg, const struct in6_addr *ip)
-{
-	struct ipoib_station *guest = local_owner(seg, ipoib_binding_find(seg, ip));
-	unsigned int len = IPOIB_HOST_PREFIX, shorter;
+	struct ipoib_binding *binding = NULL;
 	struct ipoib_prefix key;
 
-	while (!guest && len) {
-		shorter = find_last_bit(seg->bindings->lengths, len);
-		if (shorter == len || (shorter < IPOIB_V4_PREFIX && ipoib_ip_is_v4(ip)))
+	for (; !binding && below; below = key.len) {
+		key.len = find_last_bit(seg->bindings->lengths, below);
+		if (key.len == below || (key.len < IPOIB_V4_PREFIX && ipoib_ip_is_v4(ip)))
 			break;
-		len = shorter;
-		key.len = len;
-		ipv6_addr_prefix(&key.ip, ip, len);
-		guest = local_owner(seg, find_prefix(seg, &key));
+		ipv6_addr_prefix(&key.ip, ip, key.len);
+		binding = find_prefix(seg, &key);
 	}
-	return guest;
+	return binding;
 }
 
-/* Whether the local @mac may tell the fabric that it has @ip. */
-bool ipoib_binding_allows(struct ipoib_segment *seg, const struct in6_addr *ip, const u8 *mac)
+/* The longest strict binding that covers @ip. */
+struct ipoib_binding *ipoib_strict_find(struct ipoib_segment *seg, const struct in6_addr *ip)
 {
-	struct ipoib_binding *binding = ipoib_binding_find(seg, ip);
-	bool fixed = binding && READ_ONCE(binding->is_static);
-	struct ipoib_station *owner;
+	struct ipoib_binding *binding;
 
-	if (!fixed && (ipoib_setting(seg->eth, learning) ||
-		       ether_addr_equal_unaligned(mac, seg->port->dev->dev_addr)))
-		return true;
+	if (likely(!READ_ONCE(seg->bindings->nr_strict)))
+		return NULL;
 
-	if (fixed)
-		owner = rcu_dereference(binding->owner) ?: local_owner(seg, binding);
-	else
-		owner = ipoib_binding_guest(seg, ip);
-	return owner && ether_addr_equal_unaligned(owner->mac, mac);
+	binding = ipoib_binding_find(seg, ip) ?: ipoib_prefix_find(seg, ip, IPOIB_HOST_PREFIX);
+	while (binding && !READ_ONCE(binding->strict))
+		binding = ipoib_prefix_find(seg, ip, binding->key.len);
+	return binding;
 }
 
 struct ipoib_station *ipoib_owner_of(struct ipoib_segment *seg, const struct ipoib_binding *binding)
@@ -105,32 +79,36 @@ void ipoib_binding_notify(struct ipoib_segment *seg, struct ipoib_binding *bindi
 	rcu_read_unlock();
 }
 
-void ipoib_binding_disown(struct ipoib_segment *seg, struct ipoib_binding *binding)
+static void count_learnt(struct ipoib_segment *seg, struct ipoib_station *owner, int n)
+{
+	struct ipoib_share *share = ipoib_station_share(seg, owner);
+
+	owner->nr_learnt += n;
+	WRITE_ONCE(share->addresses, share->addresses + n);
+}
+
+/* Gives it to @heir, if any. That comes first, because the old owner may be freed. */
+static void disown(struct ipoib_segment *seg, struct ipoib_binding *binding,
+		   struct ipoib_station *heir)
 {
 	struct ipoib_station *owner = ipoib_owner_of(seg, binding);
 
+	rcu_assign_pointer(binding->owner, heir);
 	if (!owner)
 		return;
 	list_del_init(&binding->node);
 	if (binding->is_static)
-		owner->pins--;
-	else if (!--owner->nr_learnt && seg->bindings->greediest == owner)
-		seg->bindings->greediest = NULL;
-}
-
-void ipoib_bindings_note_greed(struct ipoib_bindings *bindings, struct ipoib_station *owner)
-{
-	if (!bindings->greediest || owner->nr_learnt > bindings->greediest->nr_learnt)
-		bindings->greediest = owner;
+		ipoib_station_unpin(seg, owner);
+	else
+		count_learnt(seg, owner, -1);
 }
 
 void ipoib_binding_adopt(struct ipoib_segment *seg, struct ipoib_binding *binding,
 			 struct ipoib_station *owner)
 {
+	disown(seg, binding, owner);
 	list_add_tail(&binding->node, &owner->bindings);
-	owner->nr_learnt++;
-	ipoib_bindings_note_greed(seg->bindings, owner);
-	rcu_assign_pointer(binding->owner, owner);
+	count_learnt(seg, owner, 1);
 }
 
 struct ipoib_binding *ipoib_binding_create(struct ipoib_segment *seg,
@@ -161,6 +139,12 @@ static void set_via(struct ipoib_segment *seg, struct ipoib_binding *binding, st
 		kfree_rcu(via, rcu);
 }
 
+static void set_strict(struct ipoib_segment *seg, struct ipoib_binding *binding, bool strict)
+{
+	WRITE_ONCE(seg->bindings->nr_strict, seg->bindings->nr_strict + strict - binding->strict);
+	WRITE_ONCE(binding->strict, strict);
+}
+
 void ipoib_binding_remove(struct ipoib_segment *seg, struct ipoib_binding *binding)
 {
 	struct ipoib_bindings *bindings = seg->bindings;
@@ -170,9 +154,9 @@ void ipoib_binding_remove(struct ipoib_segment *seg, struct ipoib_binding *bindi
 
 	if (binding->is_static || ipoib_owner_of(seg, binding))
 		ipoib_binding_notify(seg, binding, IPOIB_EVENT_DEL);
-	ipoib_binding_disown(seg, binding);
-	RCU_INIT_POINTER(binding->owner, NULL);
+	disown(seg, binding, NULL);
 	set_via(seg, binding, NULL);
+	set_strict(seg, binding, false);
 	if (binding->reserved)
 		return;
 
@@ -232,7 +216,7 @@ static int reserve_locked(struct ipoib_segment *seg, struct ipoib_static *line)
 				ipoib_station_create(seg, line->mac, 0, NULL, true);
 		if (!line->station)
 			return -ENOMEM;
-		line->station->pins++;
+		ipoib_station_pin(seg, line->station);
 		if (line->station->derived)
 			return -EADDRINUSE;
 	}
@@ -270,15 +254,30 @@ void ipoib_static_commit(struct ipoib_static *line)
 {
 	struct ipoib_binding *binding = line->binding;
 	struct ipoib_segment *seg = line->seg;
+	struct ipoib_station *old;
 	bool existed;
 
 	spin_lock_bh(&seg->lock);
-	existed = binding->is_static || ipoib_owner_of(seg, binding);
-	ipoib_binding_disown(seg, binding);
+	old = ipoib_owner_of(seg, binding);
+	existed = binding->is_static || old;
+	if (old && old->derived && binding->claimed) {
+		ether_addr_copy(binding->former, old->mac);
+		if (line->station)
+			ether_addr_copy(line->station->last_host, old->mac);
+		WRITE_ONCE(binding->away, true);
+	} else if (old != line->station) {
+		WRITE_ONCE(binding->claimed, 0);
+		WRITE_ONCE(binding->away, false);
+		WRITE_ONCE(binding->state, IPOIB_BINDING_SETTLED);
+		WRITE_ONCE(binding->role, 0);
+	}
+	disown(seg, binding, line->station);
+	if (line->station)
+		list_add_tail(&binding->node, &line->station->statics);
 	binding->reserved = false;
 	WRITE_ONCE(binding->is_static, true);
-	rcu_assign_pointer(binding->owner, line->station);
 	set_via(seg, binding, line->via);
+	set_strict(seg, binding, line->strict);
 	ipoib_binding_notify(seg, binding, existed ? IPOIB_EVENT_CHANGE : IPOIB_EVENT_NEW);
 	spin_unlock_bh(&seg->lock);
 }
@@ -291,7 +290,7 @@ void ipoib_static_cancel(struct ipoib_static *line)
 	ipoib_datapath_enter();
 	spin_lock(&seg->lock);
 	if (line->station)
-		line->station->pins--;
+		ipoib_station_unpin(seg, line->station);
 
 	/* Looked up again, since another line for the same prefix may have freed it. */
 	binding = find_prefix(seg, &line->key);

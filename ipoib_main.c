@@ -1,13 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The module: one Ethernet interface for each InfiniBand or RoCE port. */
+/* The module: the interfaces of each InfiniBand or RoCE port. */
 #include <linux/module.h>
 
 #include "ctl/ctl.h"
 #include "eth/eth.h"
+#include "ib/ib.h"
 
-static char *ifname = "ib%d";
+enum faces { FACE_ETHERNET, FACE_INFINIBAND, FACE_BOTH };
+
+static const char *const face_names[] = {
+	[FACE_ETHERNET] = "ethernet",
+	[FACE_INFINIBAND] = "infiniband",
+	[FACE_BOTH] = "both",
+};
+
+static enum faces faces __ro_after_init;
+
+static char *face = "ethernet";
+module_param(face, charp, 0444);
+MODULE_PARM_DESC(face, "Interfaces of an InfiniBand port: ethernet (default), infiniband or both");
+
+static char *ifname;
 module_param(ifname, charp, 0444);
-MODULE_PARM_DESC(ifname, "Template for interface names (default: ib%d)");
+MODULE_PARM_DESC(ifname, "Names of Ethernet interfaces (default: ib%d, or eib%d with face=)");
 
 static char *ports = "";
 module_param(ports, charp, 0444);
@@ -40,10 +55,23 @@ static int ports_list(const char *device, u32 num)
 
 static struct ib_client client;
 
+/* Returns the list that starts at @last, with @iface before it unless that is an error. */
+static struct ipoib_iface *enlist(struct ipoib_iface *last, struct ipoib_iface *iface,
+				  struct ib_device *ibdev, u32 num)
+{
+	if (IS_ERR(iface)) {
+		ibdev_err(ibdev, "ipoib_eth: no interface for port %u: %pe\n", num, iface);
+		return last;
+	}
+	iface->sibling = last;
+	return iface;
+}
+
 static int add_device(struct ib_device *ibdev)
 {
 	const struct ipoib_fabric_ops *fabric;
 	struct ipoib_iface *iface, *last = NULL;
+	bool infiniband;
 	u32 num;
 
 	rdma_for_each_port(ibdev, num) {
@@ -52,14 +80,17 @@ static int add_device(struct ib_device *ibdev)
 		fabric = ipoib_fabric_of(ibdev, num);
 		if (!fabric)
 			continue;
-		iface = ipoib_eth_create(ibdev, num, fabric, ifname, &ipoib_ethtool_ops,
-					 ipoib_report_event);
-		if (IS_ERR(iface)) {
-			ibdev_err(ibdev, "ipoib_eth: no interface for port %u: %pe\n", num, iface);
-			continue;
+
+		infiniband = faces != FACE_ETHERNET && fabric == &ipoib_fabric_ib;
+		if (infiniband) {
+			iface = ipoib_ib_create(ibdev, num, &ipoib_ethtool_ops, ipoib_report_event);
+			last = enlist(last, iface, ibdev, num);
 		}
-		iface->sibling = last;
-		last = iface;
+		if (!infiniband || faces == FACE_BOTH) {
+			iface = ipoib_eth_create(ibdev, num, fabric, ifname, &ipoib_ethtool_ops,
+						 ipoib_report_event);
+			last = enlist(last, iface, ibdev, num);
+		}
 	}
 	ib_set_client_data(ibdev, &client, last);
 	return 0;
@@ -71,20 +102,52 @@ static void remove_device(struct ib_device *ibdev, void *data)
 
 	for (iface = data; iface; iface = next) {
 		next = iface->sibling;
-		ipoib_eth_destroy(iface);
+		if (ipoib_ib_of(iface->port.dev))
+			ipoib_ib_destroy(iface);
+		else
+			ipoib_eth_destroy(iface);
 	}
+}
+
+/* RDMA CM asks this about each request that arrives. Returns a reference, or NULL. */
+static struct net_device *find_device(struct ib_device *ibdev, u32 num, u16 pkey,
+				      const union ib_gid *gid, const struct sockaddr *addr,
+				      void *data)
+{
+	struct net_device *dev = NULL;
+	struct ipoib_iface *iface;
+
+	rcu_read_lock();
+	for (iface = data; iface; iface = iface->sibling)
+		if (iface->port.num == num && ipoib_ib_of(iface->port.dev))
+			dev = ipoib_ib_find_device(netdev_priv(iface->port.dev), pkey, gid, addr);
+	dev_hold(dev);
+	rcu_read_unlock();
+	return dev;
 }
 
 static struct ib_client client = {
 	.name = KBUILD_MODNAME,
 	.add = add_device,
 	.remove = remove_device,
+	.get_net_dev_by_params = find_device,
 };
 
 static int __init check_parameters(void)
 {
-	const char *percent = strchr(ifname, '%');
+	int index = sysfs_match_string(face_names, face);
+	const char *percent;
 
+	if (index < 0) {
+		pr_err("ipoib_eth: face= must be ethernet, infiniband or both\n");
+		return -EINVAL;
+	}
+	faces = index;
+
+	/* The InfiniBand face has the names, and the numbers, that stock would have. */
+	if (!ifname)
+		ifname = faces == FACE_ETHERNET ? "ib%d" : "eib%d";
+	percent = strchr(ifname, '%');
 	if (!dev_valid_name(ifname) ||
 	    (percent && (percent[1] != 'd' || strchr(percent + 1, '%')))) {
 		pr_err("ipoib_eth: ifname= must be an interface name, with at most one %%d\n");
@@ -111,10 +174,16 @@ static int __init ipoib_init(void)
 	err = register_netdevice_notifier(&ipoib_fabric_notifier);
 	if (err)
 		goto bond;
+	err = faces == FACE_ETHERNET ? 0 : ipoib_ib_register();
+	if (err)
+		goto fabric;
 	err = ib_register_client(&client);
 	if (!err)
 		return 0;
 
+	if (faces != FACE_ETHERNET)
+		ipoib_ib_unregister();
+fabric:
 	unregister_netdevice_notifier(&ipoib_fabric_notifier);
 bond:
 	unregister_netdevice_notifier(&ipoib_bond_notifier);
@@ -126,6 +195,8 @@ netlink:
 static void __exit ipoib_exit(void)
 {
 	ib_unregister_client(&client);
+	if (faces != FACE_ETHERNET)
+		ipoib_ib_unregister();
 	unregister_netdevice_notifier(&ipoib_fabric_notifier);
 	unregister_netdevice_notifier(&ipoib_bond_notifier);
 	genl_unregister_family(&ipoib_genl_family);
@@ -134,5 +205,5 @@ static void __exit ipoib_exit(void)
 module_init(ipoib_init);
 module_exit(ipoib_exit);
 
-MODULE_DESCRIPTION("Ethernet interfaces that speak IP over InfiniBand");
+MODULE_DESCRIPTION("IP over InfiniBand, on Ethernet and InfiniBand interfaces");
 MODULE_LICENSE("GPL");

@@ -1,295 +1,273 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Peers: their table, and for each its path and the connection that we open on it. */
+/* The table of peers: who is in it, who makes room, and whom the worker must look at. */
+#include "core/path.h"
 #include "core/send.h"
 #include "core/wait.h"
-#include "ipoib_neigh.h"
-#include "verbs/ah.h"
 
-#define MAX_PEERS		4096
-
-#define PATH_BACKOFF_MIN	(HZ / 10)
-#define PATH_BACKOFF_MAX	(4 * HZ)
-#define CONN_BACKOFF_MIN	HZ
-#define CONN_BACKOFF_MAX	(32 * HZ)
-
-/* A stale path that nobody uses can wait until somebody does. */
-#define IN_USE_TIME		(5 * HZ)
+#define MAX_OVERHEARD		1024
+#define NEWCOMER_TIME		HZ
+#define EVICTION_SAMPLE		256
+#define EVICTION_BACKLOG	1024	/* peers over the limit, until the worker has run */
+#define WORK_BATCH		64
+#define AGE_BATCH		4096
 
 /* A packet for a router does not say how to find it again. */
 #define ROUTER_AGEING		(24UL * 60 * 60 * HZ)
+#define MAX_ROUTERS		2048
+
+static unsigned int max_peers = 65536;
+module_param(max_peers, ipoib_limit, 0644);
+MODULE_PARM_DESC(max_peers, "Peers that a link knows");
 
 struct ipoib_peers {
 	struct ipoib_table table;
-	struct rhashtable by_lid;
+	struct rhltable by_gid;
+	struct ipoib_link *link;
+
+	/* Under the link's lock. Each peer is in one of the first two. */
+	struct list_head overheard;
+	struct list_head partners;
+	unsigned int nr_overheard;
+	struct list_head polled;	/* they have waiting packets, and are due soon */
+
+	/* The worker's. */
+	struct ipoib_work poll;
+	unsigned long age_cursor;
 };
 
-static const struct rhashtable_params by_addr =
-	IPOIB_TABLE_PARAMS(struct ipoib_peer, addr, IPOIB_ADDR_KEY_LEN);
+/* Every packet needs these two, so they are inlined where the table's own would be called. */
+static __always_inline u32 addr_hash(const void *addr, u32 len, u32 seed)
+{
+	return jhash2(addr, IPOIB_ADDR_KEY_LEN / sizeof(u32), seed);
+}
 
-static const struct rhashtable_params by_lid = {
-	.head_offset = offsetof(struct ipoib_peer, lid_hash),
-	.key_offset = offsetof(struct ipoib_peer, lid_key),
-	.key_len = sizeof(u64),
+static __always_inline int addr_differs(struct rhashtable_compare_arg *arg, const void *peer)
+{
+	return !ipoib_addr_equal(&((const struct ipoib_peer *)peer)->addr, arg->key);
+}
+
+static const struct rhashtable_params by_addr =
+	IPOIB_TABLE_PARAMS(struct ipoib_peer, addr, IPOIB_ADDR_KEY_LEN,
+			   .hashfn = addr_hash, .obj_cmpfn = addr_differs);
+
+static const struct rhashtable_params by_gid = {
+	.head_offset = offsetof(struct ipoib_peer, gid_hash),
+	.key_offset = offsetof(struct ipoib_peer, addr.gid),
+	.key_len = sizeof(union ib_gid),
 	.automatic_shrinking = true,
 };
 
-static u64 lid_key(u16 lid, u32 qpn)
+/* The peers at @gid, one for each QPN. @previous is NULL for the first. */
+struct ipoib_peer *ipoib_peer_next_at(struct ipoib_link *link, const union ib_gid *gid,
+				      struct ipoib_peer *previous)
 {
-	return lid ? (u64)lid << 32 | qpn : 0;
+	struct rhlist_head *next = previous ? rcu_dereference(previous->gid_hash.next) :
+					      rhltable_lookup(&link->peers->by_gid, gid, by_gid);
+
+	return next ? container_of(next, struct ipoib_peer, gid_hash) : NULL;
 }
 
-struct ipoib_peer *ipoib_peer_find_lid(struct ipoib_link *link, u16 lid, u32 qpn)
+static void promote_locked(struct ipoib_peer *peer)
 {
-	u64 key = lid_key(lid, qpn);
+	struct ipoib_peers *peers = peer->link->peers;
 
-	return rhashtable_lookup(&link->peers->by_lid, &key, by_lid);
-}
-
-static void forget_lid(struct ipoib_peer *peer)
-{
-	if (peer->lid_key)
-		rhashtable_remove_fast(&peer->link->peers->by_lid, &peer->lid_hash, by_lid);
-	WRITE_ONCE(peer->lid_key, 0);
-}
-
-static void kick_locked(struct ipoib_peer *peer)
-{
-	lockdep_assert_held(&peer->link->lock);
-
-	if (!peer->entry.gone)
-		ipoib_work_now(&peer->work);
-}
-
-/* Has the path looked up although no packet needs it. */
-void ipoib_peer_want_path(struct ipoib_peer *peer)
-{
-	WRITE_ONCE(peer->used, jiffies);
-	if (!rcu_access_pointer(peer->ah))
-		WRITE_ONCE(peer->stale, true);
-	ipoib_peer_kick(peer);
-}
-
-/* The subnet manager has moved it, so the path that we have leads elsewhere. */
-static void lose_lid(struct ipoib_peer *peer)
-{
-	if (!peer || !peer->lid_key)
+	if (!peer->overheard || peer->entry.gone)
 		return;
-	forget_lid(peer);
-	WRITE_ONCE(peer->stale, true);
-	ipoib_backoff_reset(&peer->path_backoff);
+	WRITE_ONCE(peer->overheard, false);
+	list_move_tail(&peer->turn, &peers->partners);
+	peers->nr_overheard--;
 }
 
-/* Datagrams without a GRH from this base LID and the peer's QPN are the peer's. */
-void ipoib_peer_set_lid(struct ipoib_peer *peer, u16 lid)
+/* It is more than overheard. */
+void ipoib_peer_promote(struct ipoib_peer *peer)
 {
-	u64 key = lid_key(lid, peer->addr.qpn);
+	spin_lock_bh(&peer->link->lock);
+	promote_locked(peer);
+	spin_unlock_bh(&peer->link->lock);
+}
+
+static bool is_spoken_to(const struct ipoib_peer *peer)
+{
+	return rcu_access_pointer(peer->ah) || READ_ONCE(peer->stale) ||
+	       !skb_queue_empty_lockless(&peer->waiting);
+}
+
+static void peer_converge(struct ipoib_peer *peer)
+{
 	struct ipoib_link *link = peer->link;
 
-	if (!key || key == READ_ONCE(peer->lid_key))
-		return;
+	ipoib_path_converge(peer);
 
-	spin_lock(&link->lock);
-	if (!peer->entry.gone) {
-		if (peer->lid_key)
-			kick_locked(peer);
-		lose_lid(peer);
-		/* No query for the LID's old owner yet: the two could evict each other for ever. */
-		lose_lid(ipoib_peer_find_lid(link, lid, peer->addr.qpn));
-		WRITE_ONCE(peer->lid_key, key);
-		if (rhashtable_insert_fast(&link->peers->by_lid, &peer->lid_hash, by_lid))
-			WRITE_ONCE(peer->lid_key, 0);
+	/* Listed first, so that packets that must wait again do not run us at once. */
+	spin_lock_bh(&link->lock);
+	if (!skb_queue_empty_lockless(&peer->waiting) && list_empty(&peer->due)) {
+		list_add_tail(&peer->due, &link->peers->polled);
+		ipoib_work_after(&link->peers->poll, IPOIB_WAIT_POLL);
 	}
-	spin_unlock(&link->lock);
+	spin_unlock_bh(&link->lock);
+	ipoib_wait_replay(link, &peer->waiting, ipoib_send_again_to_peer, peer);
 }
 
-static void notify(struct ipoib_peer *peer, enum ipoib_event event)
+static struct ipoib_peer *take_due(struct ipoib_link *link)
 {
-	rcu_read_lock();
-	peer->link->iface->notify(peer->link, IPOIB_CMD_PEER_GET, event, peer);
-	rcu_read_unlock();
+	struct ipoib_peer *peer;
+
+	spin_lock_bh(&link->lock);
+	peer = list_first_entry_or_null(&link->due_peers, struct ipoib_peer, due);
+	if (peer) {
+		list_del_init(&peer->due);
+		if (is_spoken_to(peer))
+			promote_locked(peer);
+	}
+	spin_unlock_bh(&link->lock);
+	return peer;
 }
 
-void ipoib_peer_set_abilities(struct ipoib_peer *peer, bool cm, bool extended)
-{
-	if (extended && !READ_ONCE(peer->link->extension_heard))
-		WRITE_ONCE(peer->link->extension_heard, true);
-	if (cm == READ_ONCE(peer->cm) && extended == READ_ONCE(peer->extended))
-		return;
+enum worth {
+	WORTH_IDLE,
+	WORTH_NEW,
+	WORTH_ROUTER,
+	WORTH_IN_USE,
+};
 
-	spin_lock(&peer->link->lock);
-	WRITE_ONCE(peer->cm, cm);
-	WRITE_ONCE(peer->extended, extended);
-	ipoib_backoff_reset(&peer->conn_backoff);
-	if (!peer->entry.gone)
-		notify(peer, IPOIB_EVENT_CHANGE);
-	kick_locked(peer);
-	spin_unlock(&peer->link->lock);
+static enum worth worth_of(const struct ipoib_peer *peer)
+{
+	bool lately = !ipoib_older(&peer->used, IPOIB_PEER_IN_USE);
+
+	if (lately && is_spoken_to(peer))
+		return WORTH_IN_USE;
+	if (READ_ONCE(peer->routes))
+		return WORTH_ROUTER;
+	return lately || !ipoib_older(&peer->heard, IPOIB_PEER_IN_USE) ? WORTH_NEW : WORTH_IDLE;
 }
 
-static void path_failed(struct ipoib_peer *peer, int err)
+static bool used_before(const struct ipoib_peer *a, const struct ipoib_peer *b)
 {
-	struct ipoib_port *port = peer->link->port;
-
-	ipoib_count(port, path_failures);
-	ipoib_backoff_fail(&peer->path_backoff, PATH_BACKOFF_MIN, PATH_BACKOFF_MAX);
-	WRITE_ONCE(peer->stale, true);
-
-	/* Once for each outage, when it has lasted a while. */
-	if (peer->path_backoff.delay == 8 * PATH_BACKOFF_MIN && net_ratelimit())
-		netdev_warn(port->dev, "no path to %pI6c: %pe\n", peer->addr.gid.raw, ERR_PTR(err));
+	return time_before(READ_ONCE(a->used), READ_ONCE(b->used));
 }
 
-static int path_apply(struct ipoib_peer *peer, struct sa_path_rec *path)
+/* Those that are passed over go to the back. */
+static struct ipoib_peer *least_useful_partner(struct ipoib_peers *peers)
 {
-	struct ipoib_link *link = peer->link;
-	struct ipoib_port *port = link->port;
-	struct rdma_ah_attr attr;
-	struct ipoib_ah *ah;
-	int err;
+	unsigned int n = min_t(unsigned int, peers->table.count - peers->nr_overheard,
+			       EVICTION_SAMPLE);
+	struct ipoib_peer *peer, *least = NULL;
+	enum worth worth, lowest = WORTH_IN_USE;
 
-	err = ib_init_ah_attr_from_path(port->ibdev, port->num, path, &attr, link->local.gid_attr);
+	while (n-- && lowest != WORTH_IDLE) {
+		peer = list_first_entry(&peers->partners, struct ipoib_peer, turn);
+		list_rotate_left(&peers->partners);
+		worth = worth_of(peer);
+		if (!least || worth < lowest || (worth == lowest && used_before(peer, least))) {
+			least = peer;
+			lowest = worth;
+		}
+	}
+	return least;
+}
+
+static bool is_crowded(const struct ipoib_peers *peers)
+{
+	return peers->table.count > READ_ONCE(max_peers) || peers->nr_overheard > MAX_OVERHEARD;
+}
+
+/* One that was overheard just now may be about to get its answer. */
+static struct ipoib_peer *least_useful(struct ipoib_peers *peers)
+{
+	struct ipoib_peer *peer;
+
+	lockdep_assert_held(&peers->link->lock);
+
+	while ((peer = list_first_entry_or_null(&peers->overheard, struct ipoib_peer, turn)) &&
+	       is_spoken_to(peer))
+		promote_locked(peer);
+
+	if (!is_crowded(peers))
+		return NULL;
+	if (peer && (ipoib_older(&peer->used, NEWCOMER_TIME) ||
+		     peers->nr_overheard > min_t(u32, READ_ONCE(max_peers) / 4, MAX_OVERHEARD)))
+		return peer;
+	return least_useful_partner(peers);
+}
+
+static bool evict_one(struct ipoib_link *link)
+{
+	unsigned int limit = READ_ONCE(max_peers);
+	struct ipoib_peer *peer;
+
+	spin_lock_bh(&link->lock);
+	peer = least_useful(link->peers);
+	spin_unlock_bh(&link->lock);
+	if (!peer)
+		return false;
+
+	if (ipoib_peers_count(link) > limit) {
+		ipoib_link_at_limit(link, IPOIB_LIMIT_PEERS, "max_peers", limit);
+		ipoib_count(link->port, peers_evicted);
+	}
+	ipoib_peer_destroy(peer);
+	return true;
+}
+
+/* A batch at a time, so that the worker's other items get their turn. */
+static void peers_work(struct ipoib_work *work)
+{
+	struct ipoib_link *link = container_of(work, struct ipoib_link, peer_work);
+	bool up = ipoib_link_is_up(link);
+	unsigned int seen, evicted;
+	struct ipoib_peer *peer;
+
+	ipoib_paths_collect(link);
+	for (seen = 0; seen < WORK_BATCH && (peer = take_due(link)); seen++)
+		if (up)
+			peer_converge(peer);
+	if (up)
+		ipoib_paths_ask(link);
+
+	for (evicted = 0; evicted < WORK_BATCH && evict_one(link); evicted++)
+		;
+	if (seen == WORK_BATCH || evicted == WORK_BATCH)
+		ipoib_work_after(work, 0);
+}
+
+static void peers_poll(struct ipoib_work *work)
+{
+	struct ipoib_peers *peers = container_of(work, struct ipoib_peers, poll);
+	struct ipoib_link *link = peers->link;
+
+	spin_lock_bh(&link->lock);
+	list_splice_tail_init(&peers->polled, &link->due_peers);
+	spin_unlock_bh(&link->lock);
+	ipoib_work_after(&link->peer_work, 0);
+}
+
+static int peer_insert(struct ipoib_peers *peers, struct ipoib_peer *peer)
+{
+	int err = rhltable_insert(&peers->by_gid, &peer->gid_hash, by_gid);
+
 	if (err)
 		return err;
-	ah = ipoib_ah_create(port, &attr);
-	rdma_destroy_ah_attr(&attr);
-	if (IS_ERR(ah))
-		return PTR_ERR(ah);
-
-	/* It has moved, so a connection leads elsewhere, and a new one may well work. */
-	if (sa_path_get_dlid(path) != sa_path_get_dlid(&peer->path)) {
-		if (peer->conn)
-			ipoib_cm_close(peer->conn);
-		ipoib_backoff_reset(&peer->conn_backoff);
+	err = ipoib_table_add(&peers->table, &peer->entry);
+	if (err) {
+		rhltable_remove(&peers->by_gid, &peer->gid_hash, by_gid);
+		return err;
 	}
 
-	ipoib_datapath_enter();
-	ipoib_peer_set_lid(peer, ipoib_base_lid(&link->local, rdma_ah_get_dlid(&attr)));
-	ipoib_datapath_exit();
-
-	peer->path = *path;
-	WRITE_ONCE(peer->path_time, jiffies);
-	WRITE_ONCE(peer->stale, false);
-	ipoib_backoff_reset(&peer->path_backoff);
-	ipoib_ah_replace(&peer->ah, ah);
+	list_add_tail(&peer->turn, peer->overheard ? &peers->overheard : &peers->partners);
+	peers->nr_overheard += peer->overheard;
+	if (is_crowded(peers))
+		ipoib_work_after(&peers->link->peer_work, 0);
 	return 0;
 }
 
-static bool path_is_wanted(const struct ipoib_peer *peer)
-{
-	if (!ipoib_backoff_over(&peer->path_backoff))
-		return false;
-	if (!skb_queue_empty_lockless(&peer->waiting) && !rcu_access_pointer(peer->ah))
-		return true;
-	return READ_ONCE(peer->stale) && !ipoib_older(&peer->used, IN_USE_TIME);
-}
-
-static void conn_changed(struct ipoib_conn *conn)
-{
-	struct ipoib_peer *peer = conn->owner;
-
-	WRITE_ONCE(peer->want_conn, false);
-	if (conn->state == IPOIB_CONN_ESTABLISHED) {
-		ipoib_backoff_reset(&peer->conn_backoff);
-		rcu_assign_pointer(peer->established, conn);
-
-		/* Its REP is the latest word on what it speaks. */
-		ipoib_datapath_enter();
-		ipoib_peer_set_abilities(peer, READ_ONCE(peer->cm), conn->extended);
-		ipoib_datapath_exit();
-	} else {
-		RCU_INIT_POINTER(peer->established, NULL);
-		peer->conn = NULL;
-		if (conn->broken) {
-			ipoib_backoff_fail(&peer->conn_backoff, CONN_BACKOFF_MIN, CONN_BACKOFF_MAX);
-			WRITE_ONCE(peer->stale, true);
-		}
-	}
-	ipoib_peer_kick(peer);
-}
-
-static void conn_open(struct ipoib_peer *peer)
-{
-	struct in6_addr ip;
-
-	spin_lock_bh(&peer->link->lock);
-	ip = peer->conn_ip;
-	spin_unlock_bh(&peer->link->lock);
-
-	peer->conn = ipoib_cm_connect(peer->link, &peer->addr, &peer->path, &ip);
-	if (peer->conn) {
-		peer->conn->changed = conn_changed;
-		peer->conn->owner = peer;
-	} else {
-		ipoib_backoff_fail(&peer->conn_backoff, CONN_BACKOFF_MIN, CONN_BACKOFF_MAX);
-		WRITE_ONCE(peer->want_conn, false);
-	}
-}
-
-/* Another driver may have taken the peer's place since it was negotiated. */
-static bool conn_is_outdated(const struct ipoib_peer *peer)
-{
-	return rcu_access_pointer(peer->established) &&
-	       peer->conn->extended != ipoib_peer_is_extended(peer);
-}
-
-static void path_converge(struct ipoib_peer *peer)
-{
-	bool connect = ipoib_setting(peer->link->iface, connected) && READ_ONCE(peer->cm);
-	struct ipoib_path_query *query;
-	int err = 0;
-
-	if (peer->query && ipoib_request_take(&peer->query->req)) {
-		err = peer->query->req.status ?: path_apply(peer, &peer->query->path);
-		ipoib_query_end(&peer->query);
-	} else if (!peer->query && path_is_wanted(peer)) {
-		query = ipoib_query_start(ipoib_link_request(peer->link, &peer->work),
-					  &peer->addr.gid, 0);
-		err = PTR_ERR_OR_ZERO(query);
-		peer->query = err ? NULL : query;
-	}
-	if (err)
-		path_failed(peer, err);
-
-	if (!connect || conn_is_outdated(peer)) {
-		WRITE_ONCE(peer->want_conn, false);
-		if (peer->conn)
-			ipoib_cm_close(peer->conn);
-	} else if (READ_ONCE(peer->want_conn) && !peer->conn && rcu_access_pointer(peer->ah)) {
-		conn_open(peer);
-	}
-}
-
-static void path_stop(struct ipoib_peer *peer)
-{
-	ipoib_query_end(&peer->query);
-	if (peer->conn)
-		ipoib_cm_close(peer->conn);
-	ipoib_ah_replace(&peer->ah, NULL);
-	ipoib_backoff_reset(&peer->path_backoff);
-	ipoib_backoff_reset(&peer->conn_backoff);
-	WRITE_ONCE(peer->want_conn, false);
-}
-
-static void peer_work(struct ipoib_work *work)
-{
-	struct ipoib_peer *peer = container_of(work, struct ipoib_peer, work);
-
-	if (!ipoib_link_is_up(peer->link))
-		return;
-	path_converge(peer);
-
-	/* Armed first, so that packets that must wait again do not run us at once. */
-	if (!skb_queue_empty_lockless(&peer->waiting))
-		ipoib_work_after(&peer->work, IPOIB_WAIT_POLL);
-	ipoib_wait_replay(peer->link, &peer->waiting, ipoib_send_again_to_peer, peer);
-}
-
-static struct ipoib_peer *peer_create(struct ipoib_link *link, const struct ipoib_addr *addr)
+static struct ipoib_peer *peer_create(struct ipoib_link *link, const struct ipoib_addr *addr,
+				      bool overheard)
 {
 	const struct ipoib_face *face = link->iface->face;
 	struct ipoib_peer *peer;
 
-	if (link->peers->table.count >= MAX_PEERS)
+	/* If the worker falls behind, those that we only overhear are refused first. */
+	if (link->peers->table.count >= READ_ONCE(max_peers) + (EVICTION_BACKLOG >> overheard))
 		return NULL;
 	peer = kzalloc(sizeof(*peer) + face->peer_size, GFP_ATOMIC | __GFP_NOWARN);
 	if (!peer)
@@ -297,41 +275,62 @@ static struct ipoib_peer *peer_create(struct ipoib_link *link, const struct ipoi
 
 	peer->addr = *addr;
 	peer->link = link;
+	peer->overheard = overheard;
 	peer->heard = jiffies;
 	peer->used = peer->heard;
 	skb_queue_head_init(&peer->waiting);
-	ipoib_work_init(&peer->work, link->port->wq, peer_work);
+	INIT_LIST_HEAD(&peer->due);
+	INIT_LIST_HEAD(&peer->asking);
 
-	if (!face->peer_add(peer)) {
+	if (face->peer_add && !face->peer_add(peer)) {
 		kfree(peer);
 		return NULL;
 	}
-	if (ipoib_table_add(&link->peers->table, &peer->entry)) {
+	if (peer_insert(link->peers, peer)) {
 		/* The face has already made it visible. */
 		peer->entry.gone = true;
-		face->peer_del(peer);
+		if (face->peer_del)
+			face->peer_del(peer);
 		kfree_rcu(peer, entry.rcu);
 		return NULL;
 	}
-	notify(peer, IPOIB_EVENT_NEW);
+	ipoib_peer_notify(peer, IPOIB_EVENT_NEW);
 	return peer;
 }
 
-/* Finds or creates it. Returns NULL at the limit. */
-struct ipoib_peer *ipoib_peer_get(struct ipoib_link *link, const struct ipoib_addr *addr)
+struct ipoib_peer *ipoib_peer_find(struct ipoib_link *link, const struct ipoib_addr *addr)
 {
-	struct rhashtable *hash = &link->peers->table.hash;
-	struct ipoib_peer *peer = rhashtable_lookup(hash, addr, by_addr);
+	return rhashtable_lookup(&link->peers->table.hash, addr, by_addr);
+}
 
-	if (likely(peer))
+static struct ipoib_peer *peer_get(struct ipoib_link *link, const struct ipoib_addr *addr,
+				   bool overheard)
+{
+	struct ipoib_peer *peer = ipoib_peer_find(link, addr);
+
+	if (likely(peer && (overheard || !READ_ONCE(peer->overheard))))
 		return peer;
 
 	spin_lock(&link->lock);
-	peer = rhashtable_lookup(hash, addr, by_addr) ?: peer_create(link, addr);
+	peer = ipoib_peer_find(link, addr) ?: peer_create(link, addr, overheard);
+	if (peer && !overheard)
+		promote_locked(peer);
 	spin_unlock(&link->lock);
 	if (!peer)
 		ipoib_count(link->port, peers_refused);
 	return peer;
+}
+
+/* Finds or creates it. Returns NULL if newcomers outrun the worker that makes room for them. */
+struct ipoib_peer *ipoib_peer_get(struct ipoib_link *link, const struct ipoib_addr *addr)
+{
+	return peer_get(link, addr, false);
+}
+
+/* The same for one that spoke to a group. Few of those are kept, until we talk to them. */
+struct ipoib_peer *ipoib_peer_overhear(struct ipoib_link *link, const struct ipoib_addr *addr)
+{
+	return peer_get(link, addr, true);
 }
 
 struct ipoib_peer *ipoib_peer_next(struct ipoib_link *link, unsigned long *cursor)
@@ -357,20 +356,24 @@ void ipoib_peer_destroy(struct ipoib_peer *peer)
 {
 	struct ipoib_link *link = peer->link;
 
-	path_stop(peer);
+	ipoib_path_stop(peer);
 
 	ipoib_datapath_enter();
 	spin_lock(&link->lock);
-	notify(peer, IPOIB_EVENT_DEL);
+	ipoib_peer_notify(peer, IPOIB_EVENT_DEL);
 
 	/* The peer and the face's objects lead to each other, so it is hidden first, freed last. */
-	forget_lid(peer);
+	ipoib_peer_forget_lid(peer);
+	list_del(&peer->due);
+	list_del(&peer->turn);
+	link->peers->nr_overheard -= peer->overheard;
+	rhltable_remove(&link->peers->by_gid, &peer->gid_hash, by_gid);
 	ipoib_table_unlink(&link->peers->table, &peer->entry);
-	link->iface->face->peer_del(peer);
+	if (link->iface->face->peer_del)
+		link->iface->face->peer_del(peer);
 	spin_unlock(&link->lock);
 
-	/* It is gone, so nobody adds to its queue or its work. */
-	ipoib_work_cancel(&peer->work);
+	/* It is gone, so nobody adds to its queue. */
 	ipoib_wait_purge(link, &peer->waiting, IPOIB_C_tx_drop_no_path);
 	ipoib_datapath_exit();
 	kfree_rcu(peer, entry.rcu);
@@ -379,29 +382,34 @@ void ipoib_peer_destroy(struct ipoib_peer *peer)
 void ipoib_peers_tick(struct ipoib_link *link)
 {
 	unsigned long ageing = ipoib_setting(link->iface, ageing) * HZ;
+	struct ipoib_peers *peers = link->peers;
 	struct ipoib_peer *peer;
-	unsigned long i;
+	unsigned int n;
 
-	xa_for_each(&link->peers->table.all, i, peer) {
-		/* Any node can pose as routers, but must not keep newcomers out for a day. */
-		bool keep = READ_ONCE(peer->routes) && link->peers->table.count < MAX_PEERS / 2;
+	for (n = 0; n < AGE_BATCH && (peer = ipoib_peer_next(link, &peers->age_cursor)); n++) {
+		/* Any node can pose as routers, but must not hold our memory for a day. */
+		bool keep = READ_ONCE(peer->routes) && peers->table.count < MAX_ROUTERS;
 		unsigned long age = keep ? ROUTER_AGEING : ageing;
 
 		if (ipoib_older(&peer->heard, age) && ipoib_older(&peer->used, ageing))
 			ipoib_peer_destroy(peer);
+		cond_resched();
 	}
+
+	/* The limit may have been lowered. */
+	if (ipoib_peers_count(link) > READ_ONCE(max_peers))
+		ipoib_work_after(&link->peer_work, 0);
 }
 
-/* The subnet manager has changed. Each old path serves until it has given a new one. */
+/* The subnet manager has changed. */
 void ipoib_peers_refresh(struct ipoib_link *link)
 {
 	struct ipoib_peer *peer;
 	unsigned long i;
 
 	xa_for_each(&link->peers->table.all, i, peer) {
-		WRITE_ONCE(peer->stale, true);
-		ipoib_backoff_reset(&peer->path_backoff);
-		ipoib_peer_kick(peer);
+		ipoib_path_refresh(peer);
+		cond_resched();
 	}
 }
 
@@ -412,10 +420,10 @@ void ipoib_peers_stop(struct ipoib_link *link)
 	unsigned long i;
 
 	xa_for_each(&link->peers->table.all, i, peer) {
-		path_stop(peer);
+		ipoib_path_stop(peer);
 		ipoib_wait_purge(link, &peer->waiting, IPOIB_C_tx_drop_link_down);
 		spin_lock_bh(&link->lock);
-		forget_lid(peer);
+		ipoib_peer_forget_lid(peer);
 		spin_unlock_bh(&link->lock);
 		cond_resched();
 	}
@@ -432,15 +440,32 @@ void ipoib_peers_flush(struct ipoib_link *link)
 	}
 }
 
-struct ipoib_peers *ipoib_peers_create(void)
+struct ipoib_peers *ipoib_peers_create(struct ipoib_link *link)
 {
 	struct ipoib_peers *peers = ipoib_table_create(sizeof(*peers), &by_addr);
 
-	if (peers && rhashtable_init(&peers->by_lid, &by_lid)) {
-		ipoib_table_destroy(&peers->table);
+	if (!peers)
 		return NULL;
-	}
+	link->paths = ipoib_paths_create();
+	if (!link->paths)
+		goto destroy_table;
+	if (rhltable_init(&peers->by_gid, &by_gid))
+		goto destroy_paths;
+
+	peers->link = link;
+	INIT_LIST_HEAD(&peers->overheard);
+	INIT_LIST_HEAD(&peers->partners);
+	INIT_LIST_HEAD(&peers->polled);
+	INIT_LIST_HEAD(&link->due_peers);
+	ipoib_work_init(&peers->poll, link->port->wq, peers_poll);
+	ipoib_work_init(&link->peer_work, link->port->wq, peers_work);
 	return peers;
+
+destroy_paths:
+	ipoib_paths_destroy(link->paths);
+destroy_table:
+	ipoib_table_destroy(&peers->table);
+	return NULL;
 }
 
 void ipoib_peers_destroy(struct ipoib_link *link)
@@ -448,6 +473,9 @@ void ipoib_peers_destroy(struct ipoib_link *link)
 	if (!link->peers)
 		return;
 	ipoib_peers_flush(link);
-	rhashtable_destroy(&link->peers->by_lid);
+	ipoib_work_cancel(&link->peers->poll);
+	ipoib_work_cancel(&link->peer_work);
+	rhltable_destroy(&link->peers->by_gid);
+	ipoib_paths_destroy(link->paths);
 	ipoib_table_destroy(&link->peers->table);
 }

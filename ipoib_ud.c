@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The datagram transport. */
+#include "core/mcast.h"
 #include "core/recv.h"
 
 #define GRH_LEN		sizeof(struct ib_grh)
@@ -15,9 +16,12 @@ static void ud_receive(struct ipoib_qp *qp, struct sk_buff *skb, const struct ib
 {
 	struct ipoib_rx_cb *rx = &ipoib_cb(skb)->rx;
 	struct ipoib_link *link = link_of(qp);
+	union ib_gid to;
 
 	rx->from.qpn = wc->src_qp;
-	link->iface->fabric.ops->describe(rx, &link->local, wc, grh);
+	link->iface->fabric.ops->describe(rx, &to, &link->local, wc, grh);
+	if (unlikely(rx->multicast))
+		ipoib_group_heard(link, &to);
 	if (link->ud.rx_csum && wc->wc_flags & IB_WC_IP_CSUM_OK &&
 	    qp->port->dev->features & NETIF_F_RXCSUM)
 		skb->ip_summed = CHECKSUM_UNNECESSARY;
@@ -50,8 +54,14 @@ void ipoib_ud_init(struct ipoib_link *link)
 	ipoib_qp_init(&link->ud.qp, link->port, &ud_ops);
 }
 
+/* What a receive ring of @size takes. */
+u64 ipoib_ud_pages(unsigned int size)
+{
+	return ipoib_rq_pages(size, GRH_LEN + MAX_DATAGRAM);
+}
+
 /* Makes the QP, unless the one that we have is right. */
-static int ud_create(struct ipoib_link *link)
+int ipoib_ud_create(struct ipoib_link *link)
 {
 	struct ipoib_port *port = link->port;
 	struct ipoib_queue *queue = &port->queues[link->id % ipoib_setting(port, queues)];
@@ -107,7 +117,7 @@ static int ud_start(struct ipoib_link *link)
 	struct ipoib_qp *qp = &ud->qp;
 	int err;
 
-	err = ud_create(link);
+	err = ipoib_ud_create(link);
 	if (err)
 		return err;
 	WRITE_ONCE(qp->flushing, false);
@@ -118,7 +128,7 @@ static int ud_start(struct ipoib_link *link)
 		return -ENOMEM;
 	qp->rq->qp = qp->ib;
 
-	err = ipoib_sq_alloc(&qp->sq, ud->tx_ring) ?:
+	err = ipoib_sq_alloc(&qp->sq, ud->tx_ring, ud->tx_ring) ?:
 	      ud_modify(link, IB_QPS_INIT, IB_QP_PORT | IB_QP_PKEY_INDEX | IB_QP_QKEY) ?:
 	      ipoib_rq_post(qp->rq) ?:
 	      ud_modify(link, IB_QPS_RTR, 0) ?:
@@ -143,12 +153,6 @@ int ipoib_ud_start(struct ipoib_link *link)
 	/* irdma accepts a reset, but cannot start the QP again. Stopping now destroys it. */
 	ipoib_ud_stop(link);
 	return ud_start(link);
-}
-
-int ipoib_ud_set_qkey(struct ipoib_link *link, u32 qkey)
-{
-	link->ud.qp.qkey = qkey;
-	return ud_modify(link, IB_QPS_RTS, IB_QP_QKEY);
 }
 
 /* A failed send stops only the QP's sending half, which can simply be started again. */

@@ -18,6 +18,11 @@ static unsigned int mtu_for(const struct ipoib_iface *iface, enum ib_mtu mtu)
 	return max_t(int, ib_mtu_enum_to_int(mtu) - IPOIB_ENCAP_LEN, iface->face->least_mtu);
 }
 
+static unsigned int mtu_limit(const struct ipoib_iface *iface)
+{
+	return iface->settings.connected ? IPOIB_MAX_MTU : iface->fabric_mtu;
+}
+
 /* The user's MTU if the mode allows it, and otherwise the fabric's. */
 static void update_mtu(struct ipoib_iface *iface)
 {
@@ -26,8 +31,8 @@ static void update_mtu(struct ipoib_iface *iface)
 
 	ASSERT_RTNL();
 
-	dev->max_mtu = iface->settings.connected ? IPOIB_MAX_MTU : iface->fabric_mtu;
-	iface->own_mtu = min(mtu, dev->max_mtu);
+	dev->max_mtu = max(mtu_limit(iface), iface->face->least_max_mtu);
+	iface->own_mtu = min(mtu, mtu_limit(iface));
 	dev_set_mtu(dev, iface->own_mtu);
 	iface->own_mtu = 0;
 }
@@ -47,19 +52,19 @@ int ipoib_iface_change_mtu(struct net_device *dev, int mtu)
 
 	if (mtu != iface->own_mtu)
 		iface->user_mtu = mtu;
-	WRITE_ONCE(dev->mtu, mtu);
+	WRITE_ONCE(dev->mtu, min_t(unsigned int, mtu, mtu_limit(iface)));
 	return 0;
 }
 
-static ssize_t mode_show(struct device *d, struct device_attribute *attr, char *buf)
+ssize_t ipoib_mode_show(struct device *d, struct device_attribute *attr, char *buf)
 {
 	struct ipoib_iface *iface = netdev_priv(to_net_dev(d));
 
 	return sysfs_emit(buf, "%s\n", ipoib_setting(iface, connected) ? "connected" : "datagram");
 }
 
-static ssize_t mode_store(struct device *d, struct device_attribute *attr, const char *buf,
-			  size_t len)
+ssize_t ipoib_mode_store(struct device *d, const char *buf, size_t len,
+			 void (*set)(struct ipoib_iface *iface, bool connected))
 {
 	struct net_device *dev = to_net_dev(d);
 	bool connected = sysfs_streq(buf, "connected");
@@ -73,12 +78,10 @@ static ssize_t mode_store(struct device *d, struct device_attribute *attr, const
 	if (!rtnl_trylock())
 		return restart_syscall();
 	if (dev->reg_state == NETREG_REGISTERED)
-		ipoib_iface_set_connected(netdev_priv(dev), connected);
+		set(netdev_priv(dev), connected);
 	rtnl_unlock();
 	return len;
 }
-
-struct device_attribute ipoib_mode_attribute = __ATTR_RW(mode);
 
 /* Stops every link and, if the interface is up, starts it again. So it also opens and stops. */
 int ipoib_iface_restart(struct net_device *dev)
@@ -125,7 +128,8 @@ static void update_netdev(struct ipoib_iface *iface)
 		iface->fabric_mtu = mtu;
 		update_mtu(iface);
 		/* A restart that is still to come would take the carrier away again. */
-		if (carrier && !test_bit(IPOIB_IFACE_RESTART, &iface->events))
+		if (carrier && !test_bit(IPOIB_IFACE_RESTART, &iface->events) &&
+		    !test_bit(IPOIB_IFACE_PORT_LOST, &iface->events))
 			netif_carrier_on(dev);
 		else
 			netif_carrier_off(dev);
@@ -178,8 +182,10 @@ static void iface_event(struct ib_event_handler *handler, struct ib_event *event
 
 	switch (event->event) {
 	case IB_EVENT_DEVICE_FATAL:
-	case IB_EVENT_PORT_ERR:
 		ipoib_iface_kick(iface, IPOIB_IFACE_RESTART);
+		break;
+	case IB_EVENT_PORT_ERR:
+		ipoib_iface_kick(iface, IPOIB_IFACE_PORT_LOST);
 		break;
 	case IB_EVENT_PORT_ACTIVE:
 	case IB_EVENT_LID_CHANGE:
@@ -205,7 +211,7 @@ int ipoib_iface_init(struct net_device *dev, struct ib_device *ibdev, u32 num,
 
 	BUILD_BUG_ON(offsetof(struct ipoib_iface, port));
 
-	err = ipoib_port_init(&iface->port, dev, ibdev, num);
+	err = ipoib_port_init(&iface->port, dev, ibdev, num, iface->face->worker_flags);
 	if (err)
 		return err;
 
@@ -232,15 +238,18 @@ int ipoib_iface_init(struct net_device *dev, struct ib_device *ibdev, u32 num,
 	/* The transmit path takes locks that an interrupt's printk could find held. */
 	dev->priv_flags |= IFF_DISABLE_NETPOLL;
 	netif_carrier_off(dev);
-
-	INIT_IB_EVENT_HANDLER(&iface->ib_events, ibdev, iface_event);
-	ib_register_event_handler(&iface->ib_events);
-	ipoib_work_after(&iface->tick, HZ);
 	return 0;
 }
 
+void ipoib_iface_start(struct ipoib_iface *iface)
+{
+	INIT_IB_EVENT_HANDLER(&iface->ib_events, iface->port.ibdev, iface_event);
+	ib_register_event_handler(&iface->ib_events);
+	ipoib_work_after(&iface->tick, HZ);
+}
+
 /* The device is not registered. */
-void ipoib_iface_fini(struct ipoib_iface *iface)
+void ipoib_iface_stop(struct ipoib_iface *iface)
 {
 	ib_unregister_event_handler(&iface->ib_events);
 	cancel_delayed_work_sync(&iface->tick.dwork);
@@ -248,6 +257,11 @@ void ipoib_iface_fini(struct ipoib_iface *iface)
 	/* The worker does it, since only it may remove what has work of its own. */
 	set_bit(IPOIB_IFACE_REMOVE, &iface->events);
 	ipoib_iface_settle(iface);
+}
+
+/* It has been stopped, or was never started, and has no link. */
+void ipoib_iface_fini(struct ipoib_iface *iface)
+{
 	iface->fabric.ops->close(&iface->fabric);
 	ipoib_port_fini(&iface->port);
 	xa_destroy(&iface->links);

@@ -9,6 +9,9 @@
 #include "verbs/port.h"
 #include "wire/packet.h"
 
+/* Where neither the peer nor the adapter takes one of these, we do it ourselves. */
+#define IPOIB_OFFLOADS (NETIF_F_SG | NETIF_F_HW_CSUM | NETIF_F_RXCSUM | NETIF_F_TSO | NETIF_F_TSO6)
+
 struct ipoib_iface;
 struct ipoib_link;
 struct ipoib_peer;
@@ -16,16 +19,19 @@ struct ipoib_peer;
 struct ipoib_face {
 	size_t peer_size;		/* of its own data after each peer */
 	unsigned int least_mtu;		/* of the default */
+	unsigned int least_max_mtu;	/* an MTU up to this is cut to fit, and not refused */
+	unsigned int worker_flags;	/* of its workqueue */
+	bool takes_frames;		/* Ethernet's, with the extension */
 
 	/* Under RCU, with bottom halves off. A message starts at its encapsulation. */
 	void (*receive)(struct ipoib_link *link, struct sk_buff *skb);
 	/* The packet is about to be dropped, and its sender may want to know @mtu. */
 	void (*too_big)(struct ipoib_link *link, const struct sk_buff *skb,
 			const struct ipoib_packet *pkt, unsigned int mtu);
-	/* Data is going to @peer: said about once a second. With @silent, it does not answer. */
+	/* Optional. Said about once a second while data goes to @peer, which may be @silent. */
 	void (*peer_used)(struct ipoib_peer *peer, const struct ipoib_packet *pkt, bool silent);
 
-	/* The same, and under the link's lock. */
+	/* Optional. The same, and under the link's lock. */
 	bool (*peer_add)(struct ipoib_peer *peer);
 	void (*peer_del)(struct ipoib_peer *peer);
 
@@ -34,7 +40,7 @@ struct ipoib_face {
 	/* It has got its address, or has stopped. */
 	void (*link_changed)(struct ipoib_link *link);
 	void (*tick)(struct ipoib_link *link);
-	/* Whether to stay in a group that nobody has asked for lately. */
+	/* Optional. Whether to stay in a group that nobody has asked for lately. */
 	bool (*listens)(struct ipoib_link *link, const struct in6_addr *group);
 };
 
@@ -47,6 +53,7 @@ enum ipoib_iface_event {
 	IPOIB_IFACE_LOOK,		/* the state of the port may differ */
 	IPOIB_IFACE_RETRY,
 	IPOIB_IFACE_RESTART,
+	IPOIB_IFACE_PORT_LOST,		/* it may be back already */
 	IPOIB_IFACE_NEW_SM,
 	IPOIB_IFACE_MODE_CHANGED,
 	IPOIB_IFACE_REMOVE,
@@ -86,11 +93,15 @@ static inline void ipoib_iface_kick(struct ipoib_iface *iface, unsigned int even
 	ipoib_work_after(&iface->work, 0);
 }
 
-/* The face sets @face and @notify first. These three wait for the worker, so RTNL is free. */
+/* The face sets @face and @notify first. The worker has nothing to do until the start. */
 int ipoib_iface_init(struct net_device *dev, struct ib_device *ibdev, u32 num,
 		     const struct ipoib_fabric_ops *fabric);
+void ipoib_iface_start(struct ipoib_iface *iface);
 void ipoib_iface_fini(struct ipoib_iface *iface);
+
+/* These wait for the worker, so RTNL is free. */
 void ipoib_iface_settle(struct ipoib_iface *iface);
+void ipoib_iface_stop(struct ipoib_iface *iface);
 
 /* Under RTNL. */
 void ipoib_iface_set_connected(struct ipoib_iface *iface, bool connected);
@@ -99,6 +110,8 @@ void ipoib_iface_set_connected(struct ipoib_iface *iface, bool connected);
 int ipoib_iface_restart(struct net_device *dev);
 int ipoib_iface_change_mtu(struct net_device *dev, int mtu);
 void ipoib_iface_tx_timeout(struct net_device *dev, unsigned int queue);
-extern struct device_attribute ipoib_mode_attribute;
+ssize_t ipoib_mode_show(struct device *d, struct device_attribute *attr, char *buf);
+ssize_t ipoib_mode_store(struct device *d, const char *buf, size_t len,
+			 void (*set)(struct ipoib_iface *iface, bool connected));
 
 #endif

@@ -3,6 +3,7 @@
 #include <rdma/ib_cache.h>
 
 #include "core/mcast.h"
+#include "core/pool.h"
 #include "core/recv.h"
 #include "core/sender.h"
 #include "ipoib_cm.h"
@@ -62,7 +63,8 @@ u16 ipoib_link_wanted_pkey(const struct ipoib_link *link)
 	return (READ_ONCE(link->pkey) ?: fabric->ops->default_pkey(fabric)) | IPOIB_PKEY_FULL;
 }
 
-static void link_stop(struct ipoib_link *link)
+/* With @briefly only the port is gone, and may well come back as it was. */
+static void link_stop(struct ipoib_link *link, bool briefly)
 {
 	link_set_state(link, IPOIB_LINK_DOWN);
 	link->restart = false;
@@ -74,7 +76,10 @@ static void link_stop(struct ipoib_link *link)
 	ipoib_strangers_stop(link);
 	ipoib_reasm_expire(link, true);
 	ipoib_peers_stop(link);
-	ipoib_cm_stop(link);
+	if (briefly && link->iface->fabric.ops->has_lasting_gids)
+		ipoib_cm_pause(link);
+	else
+		ipoib_cm_stop(link);
 	ipoib_groups_stop(link);
 	ipoib_ud_stop(link);
 
@@ -82,9 +87,20 @@ static void link_stop(struct ipoib_link *link)
 	link->local.gid_attr = NULL;
 }
 
+static bool same_address(const struct ipoib_local *a, const struct ipoib_local *b)
+{
+	return ipoib_gid_equal(&a->addr.gid, &b->addr.gid) && a->pkey == b->pkey &&
+	       a->pkey_index == b->pkey_index && a->lid == b->lid && a->lmc == b->lmc;
+}
+
 static int link_start(struct ipoib_link *link, const struct ipoib_local *local)
 {
+	u32 qpn = link->local.addr.qpn;
 	int err;
+
+	/* Connections that were kept lead to where we were. */
+	if (!same_address(local, &link->local))
+		ipoib_cm_stop(link);
 
 	/* On another network, nobody that we knew can be reached. */
 	if (local->pkey != link->local.pkey ||
@@ -100,20 +116,20 @@ static int link_start(struct ipoib_link *link, const struct ipoib_local *local)
 	err = ipoib_ud_start(link);
 	if (!err) {
 		link->local.addr.qpn = link->ud.qp.ib->qp_num;
+		if (link->local.addr.qpn != qpn)
+			ipoib_cm_stop(link);
 		err = ipoib_cm_start(link) ?: ipoib_groups_start(link);
 	}
 	if (err)
-		link_stop(link);
+		link_stop(link, false);
 	return err;
 }
 
 /* By value: the core replaces a GID's entry whenever a subnet manager starts. */
 static bool same_place(const struct ipoib_local *a, const struct ipoib_local *b)
 {
-	return ipoib_gid_equal(&a->addr.gid, &b->addr.gid) &&
-	       a->gid_attr->index == b->gid_attr->index && a->ifindex == b->ifindex &&
-	       a->pkey == b->pkey && a->pkey_index == b->pkey_index &&
-	       a->lid == b->lid && a->lmc == b->lmc && a->sl == b->sl &&
+	return same_address(a, b) && a->gid_attr->index == b->gid_attr->index &&
+	       a->ifindex == b->ifindex && a->sl == b->sl &&
 	       a->traffic_class == b->traffic_class && a->mtu == b->mtu && a->by_name == b->by_name;
 }
 
@@ -147,10 +163,12 @@ static enum ipoib_reason link_advance(struct ipoib_link *link, const struct ipoi
 	if (link->state != IPOIB_LINK_DOWN && must_stop(link, local, events)) {
 		bool relapse = READ_ONCE(link->ud.qp.failed) && !ipoib_older(&link->started, HZ);
 
-		link_stop(link);
+		link_stop(link, false);
 		if (relapse)
 			return IPOIB_REASON_NO_RESOURCES;
 	}
+	if (link->state != IPOIB_LINK_DOWN && events & BIT(IPOIB_IFACE_PORT_LOST))
+		link_stop(link, true);
 	if (link->state == IPOIB_LINK_DOWN && link_start(link, local))
 		return IPOIB_REASON_NO_RESOURCES;
 
@@ -187,12 +205,19 @@ bool ipoib_link_converge(struct ipoib_link *link, enum ipoib_reason barred, unsi
 	struct ipoib_local local = { .pkey = ipoib_link_wanted_pkey(link) };
 	struct ipoib_fabric *fabric = &link->iface->fabric;
 	enum ipoib_reason reason = barred ?: fabric->ops->locate(fabric, &link->local, &local);
+	bool restart = events & BIT(IPOIB_IFACE_RESTART);
+	bool briefly = !restart && (reason == IPOIB_REASON_PORT_DOWN ||
+				    reason == IPOIB_REASON_NO_SM);
+
+	/* What an earlier stop has kept. */
+	if (link->state == IPOIB_LINK_DOWN && (restart || (reason && !briefly)))
+		ipoib_cm_stop(link);
 
 	if (!reason) {
 		reason = link_advance(link, &local, events);
 		rdma_put_gid_attr(local.gid_attr);
 	} else if (link->state != IPOIB_LINK_DOWN) {
-		link_stop(link);
+		link_stop(link, briefly);
 	}
 
 	/* A further link that is not served holds nothing in the adapter. */
@@ -209,10 +234,10 @@ void ipoib_link_tick(struct ipoib_link *link)
 
 	link->iface->face->tick(link);
 	ipoib_peers_tick(link);
+	ipoib_cm_tick(link);
 	if (link->state == IPOIB_LINK_DOWN)
 		return;
 
-	ipoib_cm_tick(link);
 	ipoib_groups_tick(link);
 	ipoib_reasm_expire(link, false);
 	ipoib_qp_tick(&link->ud.qp);
@@ -232,8 +257,12 @@ void ipoib_link_tick(struct ipoib_link *link)
 void ipoib_link_destroy(struct ipoib_link *link)
 {
 	ipoib_peers_destroy(link);
+	/* It may have kept some while its port was down. */
+	if (link->conns)
+		ipoib_cm_stop(link);
 	ipoib_groups_destroy(link->groups);
 	ipoib_conns_destroy(link->conns);
+	kfree(link->pools);
 	kfree(link->strangers);
 	kfree(link->reasm);
 	ipoib_qp_destroy(&link->ud.qp);
@@ -256,12 +285,14 @@ struct ipoib_link *ipoib_link_create(struct ipoib_iface *iface, u16 id, void *ow
 	spin_lock_init(&link->lock);
 	ipoib_ud_init(link);
 
-	link->peers = ipoib_peers_create();
+	link->peers = ipoib_peers_create(link);
 	link->groups = ipoib_groups_create();
 	link->conns = ipoib_conns_create(ipoib_peer_conn_accepted);
+	link->pools = ipoib_pools_create();
 	link->strangers = ipoib_strangers_create(link);
 	link->reasm = ipoib_reasm_create();
-	if (link->peers && link->groups && link->conns && link->strangers && link->reasm)
+	if (link->peers && link->groups && link->conns && link->pools && link->strangers &&
+	    link->reasm)
 		return link;
 
 	ipoib_link_destroy(link);

@@ -34,8 +34,10 @@ struct ipoib_link {
 	struct ipoib_group_attr attr;
 	unsigned int max_datagram;	/* with the encapsulation */
 	struct ipoib_peers *peers;
+	struct ipoib_paths *paths;
 	struct ipoib_groups *groups;
 	struct ipoib_conns *conns;
+	struct ipoib_pools *pools;
 	struct ipoib_strangers *strangers;
 	struct ipoib_reasm *reasm;
 	struct ipoib_ud ud;
@@ -50,6 +52,9 @@ struct ipoib_link {
 	atomic_t waiting_bytes;
 	struct ipoib_alarm alarms[IPOIB_NR_ALARMS];
 	spinlock_t lock;		/* changes to peers, groups, strangers and reasm */
+	struct list_head due_peers;	/* under the lock: those that @peer_work must look at */
+	struct ipoib_work peer_work;
+	unsigned long limits[__IPOIB_LIMIT_MAX];	/* when each was last reached, or 0 */
 
 	/* The worker's. */
 	enum ipoib_reason logged;
@@ -75,6 +80,17 @@ static inline void ipoib_link_alarm(struct ipoib_link *link, enum ipoib_warning 
 	WRITE_ONCE(link->alarms[warning].until, (jiffies + IPOIB_ALARM_TIME) | 1);
 	if (ip)
 		link->alarms[warning].ip = *ip;
+}
+
+/* For the log, once, and for "ipoibctl status". @name is that of the setting. */
+static inline void ipoib_link_at_limit(struct ipoib_link *link, enum ipoib_limit limit,
+				       const char *name, unsigned int value)
+{
+	if (ipoib_recent(&link->limits[limit], HZ))
+		return;
+	if (!xchg(&link->limits[limit], jiffies ?: 1))
+		netdev_info(link->port->dev, "%s%s is reached at %u; the least useful make room\n",
+			    link->label, name, value);
 }
 
 static inline struct ipoib_request ipoib_link_request(struct ipoib_link *link,

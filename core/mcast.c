@@ -6,23 +6,49 @@
 #include "verbs/ah.h"
 
 #define MGID_LINK_LOCAL		0xff12
-#define SIGNATURE_IPV4		0x401b
-#define SIGNATURE_IPV6		0x601b
 #define SIGNATURE_VERSION_1	0xe71b
 #define SIGNATURE_VERSION_2	0xe72b
 
-#define MAX_GROUPS		1024
-#define MAX_SEND_ONLY		256	/* of those, so that listeners have room */
+#define MIN_GROUPS		16U
+#define EVICTION_SAMPLE		8
+#define EVICTIONS_PER_SECOND	32	/* each costs the subnet a leave and a join */
+#define EVICTION_BACKLOG	128	/* that the worker has yet to remove */
+#define IN_USE_TIME		(2 * HZ)
+#define HEARD_TIME		(60 * HZ)
 #define SEND_ONLY_IDLE		(60 * HZ)
 
+#define MAX_OPEN_JOINS		32	/* the subnet administrator answers one at a time */
 #define BACKOFF_MIN		(HZ / 10)
 #define BACKOFF_MAX		(16 * HZ)
 #define BACKOFF_MAX_BROADCAST	(2 * HZ)
 
+static unsigned int max_groups = 1024;
+module_param(max_groups, ipoib_limit, 0644);
+MODULE_PARM_DESC(max_groups, "Multicast groups that a link is in or sends to");
+
+static unsigned int group_share = 64;
+module_param(group_share, ipoib_limit, 0644);
+MODULE_PARM_DESC(group_share, "Multicast groups that one guest keeps when there is no room");
+
+/*
+ * Each holder has a share, and what it borrows beyond that goes as soon as another needs
+ * the room. Of the rest, half the table is settled: it goes to the first listeners, and is
+ * never taken from them. The others go when idle, and a quarter may be send-only.
+ */
 struct ipoib_groups {
 	struct ipoib_table table;
+	struct list_head senders;
+	struct list_head unsettled;
+	struct list_head borrowed[2];	/* send-only, and listened to */
+	u16 held[IPOIB_GROUP_HOLDERS];	/* within each one's share */
 	unsigned int nr_send_only;
-	struct ipoib_group *broadcast;	/* the worker's */
+	unsigned int nr_settled;
+	unsigned int evictions;		/* since the last tick */
+
+	/* The worker's. */
+	struct list_head queued[2];	/* to join: those within a share, and the borrowed */
+	unsigned int nr_unanswered;
+	struct ipoib_group *broadcast;
 	union ib_gid broadcast_mgid;
 	union ib_gid extension_mgids[2];	/* for nodes of version 1 or later, and of 2 */
 };
@@ -37,6 +63,8 @@ static void group_detach(struct ipoib_group *group)
 	group->attached = false;
 }
 
+static void take_borrowed_place(struct ipoib_group *group);
+
 static int group_attach(struct ipoib_group *group)
 {
 	struct ipoib_link *link = group->link;
@@ -49,6 +77,7 @@ static int group_attach(struct ipoib_group *group)
 	if (err) {
 		ipoib_count(link->port, groups_refused);
 		ipoib_link_alarm(link, IPOIB_WARN_GROUPS_EXHAUSTED, NULL);
+		take_borrowed_place(group);
 		return -ENOSPC;
 	}
 	group->attached = true;
@@ -84,7 +113,7 @@ static int link_adopt(struct ipoib_link *link, const struct ipoib_group_attr *at
 	}
 	link->attr = *attr;
 	link->max_datagram = ib_mtu_enum_to_int(attr->mtu);
-	return ipoib_ud_set_qkey(link, attr->qkey);
+	return ipoib_qp_set_qkey(&link->ud.qp, attr->qkey);
 }
 
 static int group_joined(struct ipoib_group *group)
@@ -104,8 +133,41 @@ static int group_joined(struct ipoib_group *group)
 	return err;
 }
 
+static void set_unanswered(struct ipoib_group *group, bool unanswered)
+{
+	group->link->groups->nr_unanswered += unanswered - group->unanswered;
+	group->unanswered = unanswered;
+}
+
+/* Returns false if it must wait in the queue. The link's own groups never do. */
+static bool take_turn(struct ipoib_group *group)
+{
+	struct ipoib_groups *groups = group->link->groups;
+
+	if (READ_ONCE(group->pinned) || groups->nr_unanswered < MAX_OPEN_JOINS) {
+		list_del_init(&group->queue);
+		return true;
+	}
+	if (list_empty(&group->queue))
+		list_add_tail(&group->queue, &groups->queued[READ_ONCE(group->borrowed)]);
+	return false;
+}
+
+static void pass_turn(struct ipoib_groups *groups)
+{
+	struct list_head *queue = &groups->queued[list_empty(&groups->queued[false])];
+	struct ipoib_group *next = list_first_entry_or_null(queue, struct ipoib_group, queue);
+
+	if (next && groups->nr_unanswered < MAX_OPEN_JOINS) {
+		list_del_init(&next->queue);
+		ipoib_work_now(&next->work);
+	}
+}
+
 static void group_leave(struct ipoib_group *group)
 {
+	list_del_init(&group->queue);
+	set_unanswered(group, false);
 	if (group->joining)
 		group->link->iface->fabric.ops->leave(&group->join);
 	group->joining = false;
@@ -164,6 +226,7 @@ static void join_converge(struct ipoib_group *group, bool member)
 	}
 
 	if (group->joining && ipoib_request_take(&join->req)) {
+		set_unanswered(group, false);
 		err = READ_ONCE(join->req.status) ?: group_joined(group);
 		if (err) {
 			group_failed(group, err);
@@ -176,6 +239,9 @@ static void join_converge(struct ipoib_group *group, bool member)
 	}
 
 	if (!group->joining && ipoib_backoff_over(&group->backoff)) {
+		if (!take_turn(group))
+			return;
+		set_unanswered(group, true);
 		join->req = ipoib_link_request(link, &group->work);
 		join->mgid = group->mgid;
 		err = link->iface->fabric.ops->join(join);
@@ -189,16 +255,28 @@ static void join_converge(struct ipoib_group *group, bool member)
 		ipoib_work_after(&group->work, group->backoff.delay);
 }
 
+static const struct in6_addr all_nodes_tail = { .s6_addr32[3] = cpu_to_be32(INADDR_BROADCAST) };
+
 /* @tail gives the last 80 bits. */
-static void make_mgid(const struct ipoib_link *link, union ib_gid *mgid, u16 signature,
-		      const struct in6_addr *tail)
+static void standard_mgid(union ib_gid *mgid, u16 signature, u16 pkey, const struct in6_addr *tail)
 {
 	struct in6_addr *out = (struct in6_addr *)mgid;
 
 	*out = *tail;
 	out->s6_addr16[0] = htons(MGID_LINK_LOCAL);
 	out->s6_addr16[1] = htons(signature);
-	out->s6_addr16[2] = htons(link->local.pkey);
+	out->s6_addr16[2] = htons(pkey);
+}
+
+void ipoib_broadcast_mgid(union ib_gid *mgid, u16 pkey)
+{
+	standard_mgid(mgid, IPOIB_SIGNATURE_IPV4, pkey, &all_nodes_tail);
+}
+
+static void make_mgid(const struct ipoib_link *link, union ib_gid *mgid, u16 signature,
+		      const struct in6_addr *tail)
+{
+	standard_mgid(mgid, signature, link->local.pkey, tail);
 	if (link->iface->fabric.ops->map_group)
 		link->iface->fabric.ops->map_group(&link->local, mgid);
 }
@@ -208,9 +286,9 @@ static void group_mgid(const struct ipoib_link *link, union ib_gid *mgid, const 
 	struct in6_addr tail = { .s6_addr32[3] = ip->s6_addr32[3] & htonl(0x0fffffff) };
 
 	if (ipoib_ip_is_v4(ip))
-		make_mgid(link, mgid, SIGNATURE_IPV4, &tail);
+		make_mgid(link, mgid, IPOIB_SIGNATURE_IPV4, &tail);
 	else
-		make_mgid(link, mgid, SIGNATURE_IPV6, ip);
+		make_mgid(link, mgid, IPOIB_SIGNATURE_IPV6, ip);
 }
 
 static struct ipoib_group *group_find(struct ipoib_link *link, const union ib_gid *mgid)
@@ -223,39 +301,66 @@ static void group_kick(struct ipoib_group *group)
 	ipoib_work_now(&group->work);
 }
 
-static void group_work(struct ipoib_work *work);
-
-static struct ipoib_group *group_create(struct ipoib_link *link, const union ib_gid *mgid,
-					const struct in6_addr *ip)
+static unsigned int group_limit(void)
 {
-	struct ipoib_group *group = NULL;
+	return max(READ_ONCE(max_groups), MIN_GROUPS);
+}
 
-	lockdep_assert_held(&link->lock);
+static void group_unlist(struct ipoib_group *group)
+{
+	group->link->groups->nr_settled -= group->settled;
+	group->settled = false;
+	list_del_init(&group->turn);
+}
 
-	if (link->groups->table.count < MAX_GROUPS)
-		group = kzalloc(sizeof(*group), GFP_ATOMIC | __GFP_NOWARN);
-	else
-		ipoib_link_alarm(link, IPOIB_WARN_GROUPS_EXHAUSTED, NULL);
-	if (!group)
-		goto refuse;
+static bool may_settle(const struct ipoib_groups *groups)
+{
+	return groups->nr_settled < group_limit() / 2;
+}
 
-	group->mgid = *mgid;
-	group->ip = *ip;
-	group->link = link;
-	group->used = jiffies - SEND_ONLY_IDLE - 1;
-	group->until = jiffies;
-	skb_queue_head_init(&group->waiting);
-	ipoib_work_init(&group->work, link->port->wq, group_work);
-	if (ipoib_table_add(&link->groups->table, &group->entry))
-		goto refuse;
+static void group_list(struct ipoib_group *group)
+{
+	struct ipoib_groups *groups = group->link->groups;
 
-	link->groups->nr_send_only++;
-	group_kick(group);
-	return group;
-refuse:
-	kfree(group);
-	ipoib_count(link->port, groups_refused);
-	return NULL;
+	lockdep_assert_held(&group->link->lock);
+
+	group_unlist(group);
+	if (group->borrowed) {
+		list_add_tail(&group->turn, &groups->borrowed[group->listened]);
+	} else if (!group->listened) {
+		list_add_tail(&group->turn, &groups->senders);
+	} else if (may_settle(groups)) {
+		group->settled = true;
+		groups->nr_settled++;
+	} else {
+		list_add_tail(&group->turn, &groups->unsettled);
+	}
+}
+
+static bool has_share_left(const struct ipoib_groups *groups, u16 holder)
+{
+	return holder == IPOIB_GROUP_HOST ||
+	       groups->held[holder] < min_t(u32, READ_ONCE(group_share), U16_MAX);
+}
+
+static void group_release(struct ipoib_group *group)
+{
+	if (!group->borrowed)
+		group->link->groups->held[group->holder]--;
+	WRITE_ONCE(group->borrowed, true);
+}
+
+/* @holder wants it too, and takes it into its share if it can. */
+static void group_hold(struct ipoib_group *group, u16 holder)
+{
+	struct ipoib_groups *groups = group->link->groups;
+
+	if (!group->borrowed || !has_share_left(groups, holder))
+		return;
+	WRITE_ONCE(group->borrowed, false);
+	group->holder = holder;
+	groups->held[holder]++;
+	group_list(group);
 }
 
 static void set_listened(struct ipoib_group *group, bool listened)
@@ -264,11 +369,132 @@ static void set_listened(struct ipoib_group *group, bool listened)
 		return;
 	group->link->groups->nr_send_only += listened ? -1 : 1;
 	WRITE_ONCE(group->listened, listened);
+	group_list(group);
 	group_kick(group);
 }
 
+/* One that is in use stays, or more groups than fit would take turns without end. */
+static struct ipoib_group *find_idle(struct list_head *list)
+{
+	struct ipoib_group *group;
+	unsigned int i;
+
+	for (i = 0; i < EVICTION_SAMPLE && !list_empty(list); i++) {
+		group = list_first_entry(list, struct ipoib_group, turn);
+		if (!group->pinned && ipoib_older(&group->used, IN_USE_TIME) &&
+		    !ipoib_recent(&group->asked, IN_USE_TIME) &&
+		    !ipoib_recent(&group->heard, HEARD_TIME))
+			return group;
+		list_rotate_left(list);
+	}
+	return NULL;
+}
+
+/* The worker removes it, unless somebody wants it again before that. */
+static void group_evict(struct ipoib_group *group)
+{
+	ipoib_count(group->link->port, groups_evicted);
+	group->until = jiffies;
+	WRITE_ONCE(group->used, jiffies - SEND_ONLY_IDLE - 1);
+	set_listened(group, false);
+	group_release(group);
+	group_unlist(group);
+	group_kick(group);
+}
+
+static struct ipoib_group *first_borrowed(struct ipoib_groups *groups, bool listened)
+{
+	return list_first_entry_or_null(&groups->borrowed[listened], struct ipoib_group, turn);
+}
+
+/* The adapter is full before our table is. The next try may then find room. */
+static void take_borrowed_place(struct ipoib_group *group)
+{
+	struct ipoib_link *link = group->link;
+	struct ipoib_group *other;
+
+	spin_lock_bh(&link->lock);
+	list_for_each_entry(other, &link->groups->borrowed[true], turn) {
+		if (group->borrowed)
+			break;
+		if (other->attached) {
+			group_evict(other);
+			break;
+		}
+	}
+	spin_unlock_bh(&link->lock);
+}
+
+/* Those that were evicted still count, so the table may be over its limit for a moment. */
+static bool make_room(struct ipoib_link *link, bool to_listen, u16 holder)
+{
+	struct ipoib_groups *groups = link->groups;
+	unsigned int limit = group_limit();
+	bool enough_senders = !to_listen && groups->nr_send_only >= limit / 4;
+	struct ipoib_group *victim;
+
+	if (!enough_senders && groups->table.count < limit)
+		return true;
+	if (!enough_senders) {
+		ipoib_link_at_limit(link, IPOIB_LIMIT_GROUPS, "max_groups", limit);
+		ipoib_link_alarm(link, IPOIB_WARN_GROUPS_EXHAUSTED, NULL);
+	}
+	if (!has_share_left(groups, holder))
+		return false;
+
+	victim = first_borrowed(groups, false);
+	if (!victim && !enough_senders)
+		victim = first_borrowed(groups, true);
+	if (!victim && groups->evictions < EVICTIONS_PER_SECOND) {
+		victim = find_idle(&groups->senders);
+		if (!victim && !enough_senders)
+			victim = find_idle(&groups->unsettled);
+		groups->evictions += !!victim;
+	}
+	if (victim)
+		group_evict(victim);
+	return victim && groups->table.count < limit + EVICTION_BACKLOG;
+}
+
+static void group_work(struct ipoib_work *work);
+
+static struct ipoib_group *group_create(struct ipoib_link *link, const union ib_gid *mgid,
+					const struct in6_addr *ip, bool to_listen, u16 holder)
+{
+	struct ipoib_group *group = NULL;
+
+	lockdep_assert_held(&link->lock);
+
+	if (make_room(link, to_listen, holder))
+		group = kzalloc(sizeof(*group), GFP_ATOMIC | __GFP_NOWARN);
+	if (!group)
+		goto refuse;
+
+	group->mgid = *mgid;
+	group->ip = *ip;
+	group->link = link;
+	group->used = jiffies - SEND_ONLY_IDLE - 1;
+	group->until = jiffies;
+	group->borrowed = true;
+	INIT_LIST_HEAD(&group->turn);
+	INIT_LIST_HEAD(&group->queue);
+	skb_queue_head_init(&group->waiting);
+	ipoib_work_init(&group->work, link->port->wq, group_work);
+	if (ipoib_table_add(&link->groups->table, &group->entry))
+		goto refuse;
+
+	link->groups->nr_send_only++;
+	group_list(group);
+	group_kick(group);
+	return group;
+refuse:
+	kfree(group);
+	ipoib_count(link->port, groups_refused);
+	return NULL;
+}
+
 /* The group to send to for @ip; the broadcast group if that is none. NULL at the limit. */
-struct ipoib_group *ipoib_group_get(struct ipoib_link *link, const struct in6_addr *ip)
+struct ipoib_group *ipoib_group_get(struct ipoib_link *link, const struct in6_addr *ip, u16 holder)
 {
 	struct ipoib_group *group;
 	union ib_gid mgid;
@@ -278,17 +504,18 @@ struct ipoib_group *ipoib_group_get(struct ipoib_link *link, const struct in6_ad
 
 	group_mgid(link, &mgid, ip);
 	group = group_find(link, &mgid);
-	if (likely(group)) {
+	if (likely(group) &&
+	    (likely(!READ_ONCE(group->borrowed)) || !has_share_left(link->groups, holder))) {
 		ipoib_touch(&group->used);
 		return group;
 	}
 
 	spin_lock(&link->lock);
-	group = group_find(link, &mgid);
-	if (!group && link->groups->nr_send_only < MAX_SEND_ONLY)
-		group = group_create(link, &mgid, ip);
-	if (group)
+	group = group_find(link, &mgid) ?: group_create(link, &mgid, ip, false, holder);
+	if (group) {
 		ipoib_touch(&group->used);
+		group_hold(group, holder);
+	}
 	spin_unlock(&link->lock);
 	return group;
 }
@@ -299,6 +526,18 @@ struct ipoib_group *ipoib_group_find(struct ipoib_link *link, const struct in6_a
 
 	group_mgid(link, &mgid, ip);
 	return group_find(link, &mgid);
+}
+
+/* A datagram has come for @mgid. Only a group that may have to make room needs to note it. */
+void ipoib_group_heard(struct ipoib_link *link, const union ib_gid *mgid)
+{
+	struct ipoib_group *group;
+
+	if (likely(list_empty(&link->groups->unsettled)))
+		return;
+	group = group_find(link, mgid);
+	if (group)
+		ipoib_touch(&group->heard);
 }
 
 /* Only our own nodes, from @version on, are in it. NULL while the extension is off. */
@@ -343,7 +582,7 @@ struct ipoib_group *ipoib_group_next(struct ipoib_link *link, unsigned long *cur
 
 bool ipoib_groups_are_full(const struct ipoib_link *link)
 {
-	return ipoib_groups_count(link) >= MAX_GROUPS;
+	return ipoib_groups_count(link) >= group_limit();
 }
 
 unsigned int ipoib_groups_count(const struct ipoib_link *link)
@@ -352,17 +591,22 @@ unsigned int ipoib_groups_count(const struct ipoib_link *link)
 }
 
 static struct ipoib_group *listen_locked(struct ipoib_link *link, const union ib_gid *mgid,
-					 const struct in6_addr *ip)
+					 const struct in6_addr *ip, u16 holder)
 {
-	struct ipoib_group *group = group_find(link, mgid) ?: group_create(link, mgid, ip);
+	struct ipoib_group *group = group_find(link, mgid);
 
-	if (group)
+	group = group ?: group_create(link, mgid, ip, true, holder);
+	if (group) {
+		group_hold(group, holder);
+		ipoib_stamp(&group->asked);
 		set_listened(group, true);
+	}
 	return group;
 }
 
 /* Somebody on this host wants @ip for at least @time. Returns whether that is news. */
-bool ipoib_group_listen(struct ipoib_link *link, const struct in6_addr *ip, unsigned long time)
+bool ipoib_group_listen(struct ipoib_link *link, const struct in6_addr *ip, unsigned long time,
+			u16 holder)
 {
 	struct ipoib_group *group;
 	union ib_gid mgid;
@@ -375,7 +619,7 @@ bool ipoib_group_listen(struct ipoib_link *link, const struct in6_addr *ip, unsi
 	spin_lock(&link->lock);
 	group = group_find(link, &mgid);
 	news = !group || !group->listened;
-	group = listen_locked(link, &mgid, ip);
+	group = listen_locked(link, &mgid, ip, holder);
 	if (group && time_before(group->until, jiffies + time))
 		group->until = jiffies + time;
 	spin_unlock(&link->lock);
@@ -410,6 +654,8 @@ static void group_destroy(struct ipoib_group *group, enum ipoib_counter why)
 	wanted = group->listened && link->state != IPOIB_LINK_DOWN;
 	if (!wanted) {
 		link->groups->nr_send_only -= !group->listened;
+		group_release(group);
+		group_unlist(group);
 		ipoib_table_del(&link->groups->table, &group->entry);
 	}
 	spin_unlock(&link->lock);
@@ -424,31 +670,59 @@ static void group_destroy(struct ipoib_group *group, enum ipoib_counter why)
 static void group_work(struct ipoib_work *work)
 {
 	struct ipoib_group *group = container_of(work, struct ipoib_group, work);
+	struct ipoib_groups *groups = group->link->groups;
 	enum ipoib_group_state before = group->state;
 	bool member = READ_ONCE(group->listened);
 
 	if (!member && ipoib_older(&group->used, SEND_ONLY_IDLE)) {
 		group_destroy(group, IPOIB_C_tx_drop_no_group);
+		pass_turn(groups);
 		return;
 	}
 	join_converge(group, member);
+	pass_turn(groups);
 	if (group->pinned && group->state != before)
 		ipoib_iface_kick(group->link->iface, IPOIB_IFACE_LOOK);
 	ipoib_wait_replay(group->link, &group->waiting, ipoib_send_again_to_group, group);
 }
 
+/* The limit has been lowered, or evicted groups were wanted again. */
+static void evict_surplus(struct ipoib_groups *groups)
+{
+	int surplus = min_t(int, groups->table.count - group_limit(), EVICTION_BACKLOG);
+	struct ipoib_group *victim;
+
+	while (surplus-- > 0) {
+		victim = first_borrowed(groups, false) ?: first_borrowed(groups, true);
+		if (!victim)
+			break;
+		group_evict(victim);
+	}
+}
+
 void ipoib_groups_tick(struct ipoib_link *link)
 {
+	const struct ipoib_face *face = link->iface->face;
 	struct ipoib_group *group;
 	unsigned long i;
 
+	spin_lock_bh(&link->lock);
+	link->groups->evictions = 0;
+	evict_surplus(link->groups);
+	spin_unlock_bh(&link->lock);
+
 	xa_for_each(&link->groups->table.all, i, group) {
 		bool lapsed = !group->pinned && ipoib_older(&group->until, 0) &&
-			      !link->iface->face->listens(link, &group->ip);
+			      !(face->listens && face->listens(link, &group->ip));
 
 		spin_lock_bh(&link->lock);
 		if (lapsed && ipoib_older(&group->until, 0))
 			set_listened(group, false);
+		/* It may have outlived its eviction, or a settled one may have gone. */
+		if (!group->settled &&
+		    (list_empty(&group->turn) ||
+		     (group->listened && !group->borrowed && may_settle(link->groups))))
+			group_list(group);
 		if (!skb_queue_empty_lockless(&group->waiting) ||
 		    (!group->listened && ipoib_older(&group->used, SEND_ONLY_IDLE)))
 			group_kick(group);
@@ -463,7 +737,7 @@ static struct ipoib_group *pin(struct ipoib_link *link, const union ib_gid *mgid
 
 	ipoib_datapath_enter();
 	spin_lock(&link->lock);
-	group = pinned ? listen_locked(link, mgid, ip) : group_find(link, mgid);
+	group = pinned ? listen_locked(link, mgid, ip, IPOIB_GROUP_HOST) : group_find(link, mgid);
 	if (group) {
 		group->pinned = pinned;
 		set_listened(group, pinned);
@@ -484,14 +758,14 @@ static bool pin_ip(struct ipoib_link *link, const struct in6_addr *ip)
 /* Joins the groups that nobody reports. A failure is made good at the next call. */
 void ipoib_groups_sync(struct ipoib_link *link)
 {
-	bool extension = ipoib_setting(link->iface, extension);
+	bool frames = link->iface->face->takes_frames && ipoib_setting(link->iface, extension);
 	struct in6_addr ip;
 
 	ipv6_addr_set_v4mapped(htonl(INADDR_ALLHOSTS_GROUP), &ip);
 	pin_ip(link, &ip);
 	pin_ip(link, &in6addr_linklocal_allnodes);
-	pin(link, &link->groups->extension_mgids[0], &in6addr_any, extension);
-	pin(link, &link->groups->extension_mgids[1], &in6addr_any, extension);
+	pin(link, &link->groups->extension_mgids[0], &in6addr_any, frames);
+	pin(link, &link->groups->extension_mgids[1], &in6addr_any, frames);
 }
 
 /* The fabric has changed, so what failed may now work. */
@@ -523,12 +797,11 @@ enum ipoib_reason ipoib_broadcast_trouble(const struct ipoib_link *link)
 /* Starts to join the broadcast group. The others need its attributes. */
 int ipoib_groups_start(struct ipoib_link *link)
 {
-	const struct in6_addr all = { .s6_addr32[3] = htonl(INADDR_BROADCAST) };
 	struct ipoib_groups *groups = link->groups;
 
-	make_mgid(link, &groups->broadcast_mgid, SIGNATURE_IPV4, &all);
-	make_mgid(link, &groups->extension_mgids[0], SIGNATURE_VERSION_1, &all);
-	make_mgid(link, &groups->extension_mgids[1], SIGNATURE_VERSION_2, &all);
+	make_mgid(link, &groups->broadcast_mgid, IPOIB_SIGNATURE_IPV4, &all_nodes_tail);
+	make_mgid(link, &groups->extension_mgids[0], SIGNATURE_VERSION_1, &all_nodes_tail);
+	make_mgid(link, &groups->extension_mgids[1], SIGNATURE_VERSION_2, &all_nodes_tail);
 
 	groups->broadcast = pin(link, &groups->broadcast_mgid, &in6addr_any, true);
 	if (!groups->broadcast)
@@ -549,7 +822,17 @@ void ipoib_groups_stop(struct ipoib_link *link)
 
 struct ipoib_groups *ipoib_groups_create(void)
 {
-	return ipoib_table_create(sizeof(struct ipoib_groups), &by_mgid);
+	struct ipoib_groups *groups = ipoib_table_create(sizeof(*groups), &by_mgid);
+
+	if (groups) {
+		INIT_LIST_HEAD(&groups->queued[false]);
+		INIT_LIST_HEAD(&groups->queued[true]);
+		INIT_LIST_HEAD(&groups->senders);
+		INIT_LIST_HEAD(&groups->unsettled);
+		INIT_LIST_HEAD(&groups->borrowed[false]);
+		INIT_LIST_HEAD(&groups->borrowed[true]);
+	}
+	return groups;
 }
 
 void ipoib_groups_destroy(struct ipoib_groups *groups)

@@ -5,6 +5,10 @@
 #include "core/link.h"
 #include "core/table.h"
 
+/* The face numbers those on whose behalf it asks for groups. The host's share has no limit. */
+#define IPOIB_GROUP_HOLDERS	512
+#define IPOIB_GROUP_HOST	0
+
 /* A multicast group. The packet paths create groups; only the worker removes them. */
 struct ipoib_group {
 	struct ipoib_entry entry;
@@ -13,6 +17,7 @@ struct ipoib_group {
 	struct ipoib_ah __rcu *ah;
 	struct in6_addr ip;		/* :: for the link's own groups */
 	unsigned long used;
+	unsigned long heard;		/* by us, last, unless it is settled */
 	struct sk_buff_head waiting;
 	struct ipoib_bulk {
 		unsigned long heard, missed, told, counting;
@@ -22,27 +27,38 @@ struct ipoib_group {
 	/* Under the link's lock. */
 	bool listened;			/* or else we only send to it */
 	bool pinned;
+	bool borrowed;			/* beyond the share of its holder */
+	u16 holder;
+	bool settled;			/* it never makes room for another */
+	struct list_head turn;		/* to be considered for eviction, unless it is settled */
+	unsigned long asked;		/* by a listener, last */
 	unsigned long until;		/* a listener has asked for it */
 
 	/* The worker's. */
 	struct ipoib_work work;
 	enum ipoib_group_state state;
 	struct ipoib_join join;
+	struct list_head queue;		/* while it waits for its turn to join */
 	bool joining;			/* @join is with the fabric */
+	bool unanswered;
 	bool attached;
 	u16 mlid;
 	int error;
 	struct ipoib_backoff backoff;
 };
 
+void ipoib_broadcast_mgid(union ib_gid *mgid, u16 pkey);
+
 /* Under RCU, with bottom halves off. */
-struct ipoib_group *ipoib_group_get(struct ipoib_link *link, const struct in6_addr *ip);
+struct ipoib_group *ipoib_group_get(struct ipoib_link *link, const struct in6_addr *ip, u16 holder);
 struct ipoib_group *ipoib_group_find(struct ipoib_link *link, const struct in6_addr *ip);
+void ipoib_group_heard(struct ipoib_link *link, const union ib_gid *mgid);
 struct ipoib_group *ipoib_group_of_extension(struct ipoib_link *link, unsigned int version);
 struct ipoib_group *ipoib_group_next(struct ipoib_link *link, unsigned long *cursor);
 bool ipoib_groups_are_full(const struct ipoib_link *link);
 unsigned int ipoib_groups_count(const struct ipoib_link *link);
-bool ipoib_group_listen(struct ipoib_link *link, const struct in6_addr *ip, unsigned long time);
+bool ipoib_group_listen(struct ipoib_link *link, const struct in6_addr *ip, unsigned long time,
+			u16 holder);
 bool ipoib_group_doubt(struct ipoib_link *link, const struct in6_addr *ip, unsigned long time);
 
 /* The worker's. */

@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Receive: discards our own multicast, puts link-level pieces together, and
- * gives the face whole messages. Pieces must come in order, as on one path they do.
+ * Receive: discards our own multicast, puts link-level pieces together, unwraps
+ * offloaded packets, and gives the face whole messages. Pieces must come in
+ * order, as on one path they do.
  */
+#include <linux/tcp.h>
+
 #include "core/recv.h"
 
 #define REASM_SLOTS	64
@@ -110,20 +113,81 @@ void ipoib_reasm_expire(struct ipoib_link *link, bool all)
 	spin_unlock_bh(&link->lock);
 }
 
-/* Returns the message that @skb is or completes, if any. */
+/* Returns the message that this piece completes, if any. */
 static struct sk_buff *reassemble(struct ipoib_link *link, struct sk_buff *skb)
 {
 	const void *piece = skb->data + IPOIB_ENCAP_LEN;
-
-	if (likely(ipoib_message_type(skb) != htons(IPOIB_EXT_ETHERTYPE) ||
-		   ipoib_message_kind(skb) != IPOIB_EXT_PIECE))
-		return skb;
 
 	if (ipoib_ext_check_piece(piece, skb->len - IPOIB_ENCAP_LEN)) {
 		ipoib_drop(link->port, skb, rx_drop_malformed);
 		return NULL;
 	}
 	return reasm_add(link, skb);
+}
+
+/*
+ * @skb starts at the link header that @frame described, of @hlen bytes. @hdr_len is what
+ * the check of @frame returned. Returns false if it does not add up.
+ */
+bool ipoib_recv_offloads(struct ipoib_port *port, struct sk_buff *skb,
+			 const struct ipoib_ext_frame *frame, unsigned int hlen,
+			 unsigned int hdr_len)
+{
+	unsigned int start = ntohs(frame->csum_start), offset = ntohs(frame->csum_offset);
+	struct skb_shared_info *info;
+	int mss;
+
+	/* The adapter's verdict was not about what is inside. */
+	skb->ip_summed = CHECKSUM_NONE;
+	if (!(frame->flags & IPOIB_FRAME_CSUM))
+		return true;
+	if (!pskb_may_pull(skb, max(hdr_len, start + offset + 2)) ||
+	    !skb_partial_csum_set(skb, start, offset))
+		return false;
+	if (!hdr_len)
+		return true;
+
+	/* Whoever cuts it up later keeps to our MTU, whatever the sender's was. */
+	mss = READ_ONCE(port->dev->mtu) + hlen - hdr_len;
+	info = skb_shinfo(skb);
+	info->gso_size = min_t(int, ntohs(frame->gso_size), max(mss, IPOIB_GSO_MIN_SIZE));
+	info->gso_segs = DIV_ROUND_UP(skb->len - hdr_len, info->gso_size);
+	info->gso_type = SKB_GSO_DODGY |
+			 (frame->gso_type == IPOIB_GSO_TCPV4 ? SKB_GSO_TCPV4 : SKB_GSO_TCPV6);
+	if (tcp_hdr(skb)->cwr)
+		info->gso_type |= SKB_GSO_TCP_ECN;
+	ipoib_count(port, rx_offloaded);
+	return true;
+}
+
+/* Makes a standard message of one of the kind PACKET. Returns the counter to drop it by, or 0. */
+static enum ipoib_counter unwrap(struct ipoib_link *link, struct sk_buff *skb)
+{
+	unsigned int len = skb->len - IPOIB_ENCAP_LEN;
+	unsigned int avail = min_t(unsigned int, len, IPOIB_EXT_CHECK_LEN);
+	u8 copy[IPOIB_EXT_CHECK_LEN] __aligned(4);
+	const struct ipoib_ext_frame *frame;
+	struct ipoib_ext_frame header;
+	struct ipoib_encap encap = {};
+	int hdr_len;
+
+	if (!ipoib_setting(link->iface, extension) || ipoib_cb(skb)->rx.multicast)
+		return IPOIB_C_rx_drop_unsupported;
+
+	frame = skb_header_pointer(skb, IPOIB_ENCAP_LEN, avail, copy);
+	hdr_len = ipoib_ext_check_packet(frame, avail, len);
+	if (hdr_len == -EINVAL)
+		return IPOIB_C_rx_drop_malformed;
+	if (hdr_len < 0)
+		return IPOIB_C_rx_drop_bad_offload;
+
+	header = *frame;
+	encap.type = *(const __be16 *)(frame + 1);
+	__skb_pull(skb, IPOIB_ENCAP_LEN + sizeof(header));
+	if (!ipoib_recv_offloads(link->port, skb, &header, IPOIB_PACKET_HLEN, hdr_len))
+		return IPOIB_C_rx_drop_bad_offload;
+	memcpy(__skb_push(skb, IPOIB_ENCAP_LEN - IPOIB_PACKET_HLEN), &encap, sizeof(encap));
+	return 0;
 }
 
 static bool is_our_own(const struct ipoib_link *link, const struct ipoib_rx_cb *rx)
@@ -136,6 +200,9 @@ static bool is_our_own(const struct ipoib_link *link, const struct ipoib_rx_cb *
 /* Takes a message that has at least its link-level headers in the linear area. */
 void ipoib_recv(struct ipoib_link *link, struct sk_buff *skb)
 {
+	enum ipoib_counter why = 0;
+	int kind = 0;
+
 	if (unlikely(!ipoib_link_is_up(link))) {
 		ipoib_drop(link->port, skb, rx_drop_link_down);
 		return;
@@ -150,8 +217,19 @@ void ipoib_recv(struct ipoib_link *link, struct sk_buff *skb)
 		return;
 	}
 
-	skb = reassemble(link, skb);
-	if (skb)
+	if (ipoib_message_type(skb) == htons(IPOIB_EXT_ETHERTYPE))
+		kind = ipoib_message_kind(skb);
+	if (unlikely(kind == IPOIB_EXT_PIECE)) {
+		skb = reassemble(link, skb);
+		if (!skb)
+			return;
+	} else if (kind == IPOIB_EXT_PACKET) {
+		why = unwrap(link, skb);
+	}
+
+	if (unlikely(why))
+		ipoib_stats_drop(link->port, skb, why);
+	else
 		link->iface->face->receive(link, skb);
 }
 

@@ -3,13 +3,19 @@
 #include <net/sock.h>
 #include <net/tcp_states.h>
 
+#include "core/pool.h"
 #include "core/send.h"
 #include "core/wait.h"
 #include "ipoib_compat.h"
 #include "verbs/ah.h"
+#include "wire/compose.h"
 #include "wire/layout.h"
 
-#define CHECK_INTERVAL (3 * HZ / 4)
+#define CHECK_INTERVAL		(3 * HZ / 4)
+
+/* So many packets, with no longer gap between them, earn a connection if one is spare. */
+#define CONVERSATION_PACKETS	4
+#define CONVERSATION_GAP	(10 * HZ)
 
 /* One way out. */
 struct way {
@@ -19,6 +25,7 @@ struct way {
 	u32 qpn;
 	unsigned int max_message;
 	unsigned int split_mtu;		/* 0: the other end cannot reassemble */
+	unsigned int max_packet;	/* of a message of the kind PACKET; 0: it takes none */
 };
 
 static void send_on(const struct way *way, struct sk_buff *skb, const struct ipoib_packet *pkt);
@@ -80,6 +87,17 @@ static bool takes_offloads(const struct way *way, const struct sk_buff *skb)
 	return !way->ah && ipoib_cb(skb)->tx.extended;
 }
 
+/* Where frames are not taken, offloads may still be. Returns whether @skb is to go so. */
+static bool choose_packet_message(const struct way *way, struct sk_buff *skb,
+				  const struct ipoib_packet *pkt)
+{
+	if (IPOIB_ENCAP_LEN + IPOIB_PACKET_OVERHEAD + pkt->len > way->max_packet ||
+	    skb->len != pkt->offset + pkt->len || !ipoib_checksum_is_plain(skb, pkt))
+		return false;
+	ipoib_cb(skb)->tx.as_packet = true;
+	return true;
+}
+
 static bool adapter_can_help(const struct way *way, const struct sk_buff *skb,
 			     const struct ipoib_packet *pkt)
 {
@@ -127,7 +145,7 @@ static void send_gso(const struct way *way, struct sk_buff *skb, const struct ip
 	}
 
 	tx->hdr_len = pkt->hdr_len;
-	if (takes_offloads(way, skb) && pkt->len <= max) {
+	if ((takes_offloads(way, skb) && pkt->len <= max) || choose_packet_message(way, skb, pkt)) {
 		ipoib_count(way->link->port, tx_offloaded);
 		post(way, skb, IPOIB_TX_WHOLE, 1);
 		return;
@@ -141,6 +159,35 @@ static void send_gso(const struct way *way, struct sk_buff *skb, const struct ip
 		post(way, skb, IPOIB_TX_SEGMENT, parts);
 	else
 		send_by_software_gso(way, skb);
+}
+
+/* An Ethernet frame that tells the sender of @skb the MTU, or NULL if none is due. */
+struct sk_buff *ipoib_too_big_frame(struct ipoib_port *port, struct ratelimit_state *limit,
+				    const struct ipoib_macs *macs, const struct sk_buff *skb,
+				    const struct ipoib_packet *pkt, unsigned int mtu)
+{
+	unsigned int len = min_t(unsigned int, pkt->len, IPV6_MIN_MTU);
+	struct sk_buff *error;
+	void *quote;
+
+	if (!ipoib_packet_is_ip(pkt) || !__ratelimit(limit))
+		return NULL;
+
+	/* The far end of the buffer holds the quotation while the error is written. */
+	error = __netdev_alloc_skb_ip_align(port->dev, IPOIB_COMPOSE_ERROR_MAX + len,
+					    GFP_ATOMIC | __GFP_NOWARN);
+	if (!error) {
+		ipoib_drop(port, NULL, tx_drop_no_memory);
+		return NULL;
+	}
+	quote = error->data + IPOIB_COMPOSE_ERROR_MAX;
+	skb_copy_bits(skb, pkt->offset, quote, len);
+
+	skb_put(error, ipoib_compose_too_big(error->data, macs, quote, len, mtu));
+	if (error->len)
+		return error;
+	consume_skb(error);
+	return NULL;
 }
 
 static void send_too_big(const struct way *way, struct sk_buff *skb, const struct ipoib_packet *pkt)
@@ -184,10 +231,12 @@ static void send_on(const struct way *way, struct sk_buff *skb, const struct ipo
 		return;
 	}
 
-	if (skb->ip_summed == CHECKSUM_PARTIAL &&
-	    !(fits && (takes_offloads(way, skb) || adapter_can_help(way, skb, pkt)) &&
-	      ipoib_checksum_is_plain(skb, pkt)) &&
-	    skb_checksum_help(skb))
+	if (skb->ip_summed == CHECKSUM_PARTIAL && choose_packet_message(way, skb, pkt))
+		post(way, skb, IPOIB_TX_WHOLE, 1);
+	else if (skb->ip_summed == CHECKSUM_PARTIAL &&
+		 !(fits && (takes_offloads(way, skb) || adapter_can_help(way, skb, pkt)) &&
+		   ipoib_checksum_is_plain(skb, pkt)) &&
+		 skb_checksum_help(skb))
 		ipoib_drop(way->link->port, skb, tx_drop_malformed);
 	else if (likely(fits))
 		post(way, skb, IPOIB_TX_WHOLE, 1);
@@ -228,7 +277,12 @@ static noinline void check_peer(struct ipoib_peer *peer, const struct ipoib_pack
 {
 	u8 unanswered = min(READ_ONCE(peer->unanswered) + 1, IPOIB_PEER_LOST);
 	bool silent = unanswered >= IPOIB_PEER_SILENT && !rcu_access_pointer(peer->established);
+	unsigned long since = jiffies - READ_ONCE(peer->used);
 
+	WRITE_ONCE(peer->load, READ_ONCE(peer->sent) / max(since, 1UL) * HZ);
+	WRITE_ONCE(peer->sent, 0);
+	if (since > CONVERSATION_GAP)
+		WRITE_ONCE(peer->packets, 0);
 	WRITE_ONCE(peer->used, jiffies);
 	if (READ_ONCE(peer->stale))
 		ipoib_peer_kick(peer);
@@ -238,7 +292,8 @@ static noinline void check_peer(struct ipoib_peer *peer, const struct ipoib_pack
 	WRITE_ONCE(peer->unanswered, unanswered);
 	if (silent && unanswered == IPOIB_PEER_LOST)
 		ipoib_peer_doubt_path(peer);
-	peer->link->iface->face->peer_used(peer, pkt, silent);
+	if (peer->link->iface->face->peer_used)
+		peer->link->iface->face->peer_used(peer, pkt, silent);
 }
 
 /*
@@ -250,28 +305,59 @@ static bool prefers_datagrams(const struct ipoib_peer *peer, const struct sk_buf
 	const struct ipoib_link *link = peer->link;
 
 	return !ipoib_cb(skb)->tx.extended && READ_ONCE(peer->sends_datagrams) &&
-	       !READ_ONCE(peer->connects) &&
+	       !READ_ONCE(peer->connects) && !READ_ONCE(peer->eager) &&
 	       READ_ONCE(link->port->dev->mtu) + IPOIB_ENCAP_LEN <= link->max_datagram;
+}
+
+static bool may_connect(const struct ipoib_peer *peer)
+{
+	return READ_ONCE(peer->cm) && ipoib_setting(peer->link->iface, connected);
+}
+
+static void ask_for_connection(struct ipoib_peer *peer, const struct ipoib_packet *pkt, bool needed)
+{
+	if (READ_ONCE(peer->want_conn) || !ipoib_backoff_over(&peer->conn_backoff))
+		return;
+
+	spin_lock(&peer->link->lock);
+	peer->conn_ip = ipoib_packet_is_ip(pkt) ? pkt->src : in6addr_any;
+	peer->needs_conn = needed;
+	WRITE_ONCE(peer->want_conn, true);
+	ipoib_peer_kick_locked(peer);
+	spin_unlock(&peer->link->lock);
 }
 
 /* Has a connection opened for the sender of @pkt, if both ends allow it. */
 void ipoib_want_connection(struct ipoib_peer *peer, const struct ipoib_packet *pkt)
 {
-	if (!READ_ONCE(peer->cm) || !ipoib_setting(peer->link->iface, connected) ||
-	    READ_ONCE(peer->want_conn) || !ipoib_backoff_over(&peer->conn_backoff))
-		return;
+	if (may_connect(peer))
+		ask_for_connection(peer, pkt, true);
+}
 
-	spin_lock(&peer->link->lock);
-	peer->conn_ip = ipoib_packet_is_ip(pkt) ? pkt->src : in6addr_any;
-	WRITE_ONCE(peer->want_conn, true);
-	spin_unlock(&peer->link->lock);
-	ipoib_peer_kick(peer);
+/* @skb would have gone by a connection, and @way is what it has instead. */
+static void earn_connection(struct ipoib_peer *peer, const struct way *way,
+			    const struct sk_buff *skb, const struct ipoib_packet *pkt)
+{
+	bool needed = is_too_big(way, skb);
+
+	/* One that has waited was counted before. */
+	if (!ipoib_cb(skb)->deadline) {
+		WRITE_ONCE(peer->sent, READ_ONCE(peer->sent) + skb->len);
+		WRITE_ONCE(peer->packets, min(READ_ONCE(peer->packets) + 1, CONVERSATION_PACKETS));
+	}
+	if (needed || ipoib_peer_load(peer) >= IPOIB_PEER_BUSY ||
+	    (READ_ONCE(peer->packets) == CONVERSATION_PACKETS && ipoib_conn_is_spare(peer->link)))
+		ask_for_connection(peer, pkt, needed);
 }
 
 void ipoib_send_on_conn(struct ipoib_conn *conn, struct sk_buff *skb,
 			const struct ipoib_packet *pkt)
 {
-	struct way way = { conn->link, &conn->qp, .max_message = conn->max_message };
+	struct way way = {
+		conn->link, &conn->qp,
+		.max_message = conn->max_message,
+		.max_packet = conn->max_packet,
+	};
 
 	note_packet(conn->link, skb, pkt);
 	ipoib_cb(skb)->tx.extended = conn->extended;
@@ -294,10 +380,10 @@ static void wait_for_peer(struct ipoib_peer *peer, struct sk_buff *skb)
 
 	ipoib_cb(skb)->tx.in_xmit = false;
 	spin_lock(&link->lock);
-	if (!peer->entry.gone && ipoib_wait_add(link, &peer->waiting, skb))
-		ipoib_work_after(&peer->work, 0);
-	else
+	if (peer->entry.gone || !ipoib_wait_add(link, &peer->waiting, skb))
 		ipoib_drop(link->port, skb, tx_drop_queue_full);
+	else if (list_empty(&peer->due))
+		ipoib_peer_kick_locked(peer);
 	spin_unlock(&link->lock);
 }
 
@@ -307,6 +393,7 @@ void ipoib_send_to_peer(struct ipoib_peer *peer, struct sk_buff *skb,
 	struct ipoib_tx_cb *tx = &ipoib_cb(skb)->tx;
 	struct ipoib_link *link = peer->link;
 	struct ipoib_conn *conn = NULL;
+	bool earns = false;
 	struct way way;
 
 	if (unlikely(ipoib_older(&peer->used, CHECK_INTERVAL)))
@@ -324,14 +411,16 @@ void ipoib_send_to_peer(struct ipoib_peer *peer, struct sk_buff *skb,
 				ipoib_send_on_conn(conn, skb, pkt);
 				return;
 			}
-			ipoib_want_connection(peer, pkt);
+			earns = may_connect(peer);
 		}
 	}
 
 	note_packet(link, skb, pkt);
+	way_by_ud(&way, link, skb, rcu_dereference(peer->ah), peer->addr.qpn);
+	if (earns)
+		earn_connection(peer, &way, skb, pkt);
 
 	/* Once one packet waits for the connection, all do, to stay in order. */
-	way_by_ud(&way, link, skb, rcu_dereference(peer->ah), peer->addr.qpn);
 	if (!way.ah ||
 	    (!tx->ud_only && READ_ONCE(peer->want_conn) && !ipoib_wait_expired(skb) &&
 	     (is_too_big(&way, skb) || !skb_queue_empty_lockless(&peer->waiting))))

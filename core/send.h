@@ -6,6 +6,8 @@
 #include "core/mcast.h"
 #include "ipoib_neigh.h"
 
+struct ipoib_macs;
+
 void ipoib_send_to_peer(struct ipoib_peer *peer, struct sk_buff *skb,
 			const struct ipoib_packet *pkt);
 void ipoib_send_to_group(struct ipoib_link *link, struct ipoib_group *group, struct sk_buff *skb,
@@ -14,6 +16,9 @@ void ipoib_send_on_conn(struct ipoib_conn *conn, struct sk_buff *skb,
 			const struct ipoib_packet *pkt);
 unsigned int ipoib_group_mtu(const struct ipoib_link *link, unsigned int extra);
 void ipoib_want_connection(struct ipoib_peer *peer, const struct ipoib_packet *pkt);
+struct sk_buff *ipoib_too_big_frame(struct ipoib_port *port, struct ratelimit_state *limit,
+				    const struct ipoib_macs *macs, const struct sk_buff *skb,
+				    const struct ipoib_packet *pkt, unsigned int mtu);
 
 /* For a packet that has waited. */
 void ipoib_send_again_to_peer(void *peer, struct sk_buff *skb);

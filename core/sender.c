@@ -3,6 +3,7 @@
 #include "core/recv.h"
 #include "core/sender.h"
 #include "core/wait.h"
+#include "ipoib_arp.h"
 
 #define MAX_STRANGERS	16
 #define RETRY_TIME	(5 * HZ)
@@ -64,6 +65,12 @@ static bool hold(struct ipoib_link *link, struct sk_buff *skb)
 	return held;
 }
 
+static struct ipoib_peer *peer_of(struct ipoib_link *link, const struct ipoib_rx_cb *rx,
+				  const struct ipoib_addr *addr)
+{
+	return rx->multicast ? ipoib_peer_overhear(link, addr) : ipoib_peer_get(link, addr);
+}
+
 /*
  * The peer that sent @skb. If that is not known, @skb has been put aside or
  * dropped, unless the caller gave @anonymous and that has been set.
@@ -75,11 +82,13 @@ struct ipoib_peer *ipoib_sender(struct ipoib_link *link, struct sk_buff *skb, bo
 	struct ipoib_peer *peer;
 
 	if (rx->has_gid) {
-		peer = ipoib_peer_get(link, &rx->from);
+		peer = peer_of(link, rx, &rx->from);
 		if (peer && rx->lid)
 			ipoib_peer_set_lid(peer, rx->lid);
 	} else {
 		peer = ipoib_peer_find_lid(link, rx->lid, rx->from.qpn);
+		if (peer && unlikely(READ_ONCE(peer->overheard)))
+			ipoib_peer_promote(peer);
 	}
 	if (likely(peer)) {
 		ipoib_peer_heard(peer);
@@ -105,8 +114,8 @@ struct ipoib_peer *ipoib_sender(struct ipoib_link *link, struct sk_buff *skb, bo
 struct ipoib_peer *ipoib_sender_named(struct ipoib_link *link, struct sk_buff *skb,
 				      const struct ipoib_addr *addr)
 {
-	struct ipoib_peer *peer = ipoib_peer_get(link, addr);
 	const struct ipoib_rx_cb *rx = &ipoib_cb(skb)->rx;
+	struct ipoib_peer *peer = peer_of(link, rx, addr);
 
 	if (!peer) {
 		ipoib_drop(link->port, skb, rx_drop_no_peer);
@@ -118,6 +127,21 @@ struct ipoib_peer *ipoib_sender_named(struct ipoib_link *link, struct sk_buff *s
 		ipoib_sender_note_question(peer, rx);
 	}
 	return peer;
+}
+
+/* Reads what follows sound ARP or ND from @peer. @skb is linear. */
+void ipoib_sender_note_mark(struct ipoib_peer *peer, const struct sk_buff *skb,
+			    const struct ipoib_packet *pkt)
+{
+	unsigned int end = pkt->offset +
+			   (pkt->class == IPOIB_CLASS_ARP ? IPOIB_ARP_WIRE_LEN : pkt->len);
+	u8 flags = 0;
+
+	if (ipoib_setting(peer->link->iface, extension))
+		flags = ipoib_ext_mark_flags(skb->data + end, skb->len - end);
+	WRITE_ONCE(peer->eager, !!(flags & IPOIB_V2_CM));
+	if (flags & IPOIB_STARTED)
+		ipoib_peer_restarted(peer);
 }
 
 static void receive_again(void *link, struct sk_buff *skb)

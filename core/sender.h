@@ -12,6 +12,8 @@ void ipoib_strangers_stop(struct ipoib_link *link);
 struct ipoib_peer *ipoib_sender(struct ipoib_link *link, struct sk_buff *skb, bool *anonymous);
 struct ipoib_peer *ipoib_sender_named(struct ipoib_link *link, struct sk_buff *skb,
 				      const struct ipoib_addr *addr);
+void ipoib_sender_note_mark(struct ipoib_peer *peer, const struct sk_buff *skb,
+			    const struct ipoib_packet *pkt);
 
 /* ARP or ND has come from @peer. It may ask all as our answers go astray, and no LID tells. */
 static inline void ipoib_sender_note_question(struct ipoib_peer *peer, const struct ipoib_rx_cb *rx)

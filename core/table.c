@@ -1,8 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The container behind the tables that are searched by key. */
+#include <linux/random.h>
 #include <linux/slab.h>
 
 #include "core/table.h"
+
+#define MAX_LIMIT	BIT(20)
+
+static int limit_set(const char *text, const struct kernel_param *param)
+{
+	return param_set_uint_minmax(text, param, 1, MAX_LIMIT);
+}
+
+const struct kernel_param_ops param_ops_ipoib_limit = { .set = limit_set, .get = param_get_uint };
 
 /* Allocates a structure of @size bytes that starts with a table. */
 void *ipoib_table_create(size_t size, const struct rhashtable_params *params)
@@ -39,6 +49,7 @@ int ipoib_table_add(struct ipoib_table *table, struct ipoib_entry *entry)
 		return err;
 	}
 	xa_store(&table->all, entry->id, entry, GFP_ATOMIC);
+	table->span = max(table->count ? table->span : 0, entry->id + 1);
 	WRITE_ONCE(table->count, table->count + 1);
 	return 0;
 }
@@ -64,5 +75,17 @@ void *ipoib_table_next(struct ipoib_table *table, unsigned long *cursor)
 	void *object = xa_find(&table->all, cursor, ULONG_MAX, XA_PRESENT);
 
 	*cursor = object ? *cursor + 1 : 0;
+	return object;
+}
+
+/* A random object, or NULL. Numbers are reused from the lowest, so gaps bias it little. */
+void *ipoib_table_draw(struct ipoib_table *table)
+{
+	unsigned long from = reciprocal_scale(get_random_u32(), table->span), id = from;
+	void *object = xa_find(&table->all, &id, ULONG_MAX, XA_PRESENT);
+
+	/* The table has shrunk. */
+	if (!object)
+		table->span = from;
 	return object;
 }

@@ -2,6 +2,7 @@
 #ifndef _IPOIB_TABLE_H
 #define _IPOIB_TABLE_H
 
+#include <linux/moduleparam.h>
 #include <linux/rhashtable.h>
 #include <linux/xarray.h>
 
@@ -13,6 +14,7 @@ struct ipoib_table {
 	struct rhashtable hash;
 	struct xarray all;
 	unsigned int count;
+	u32 span;			/* every number is below it */
 };
 
 /* The first member of each object. */
@@ -31,7 +33,12 @@ struct ipoib_entry {
 	__VA_ARGS__						\
 }
 
+/* The type of a module parameter that bounds a table of each link. It may change at any time. */
+#define param_check_ipoib_limit param_check_uint
+extern const struct kernel_param_ops param_ops_ipoib_limit;
+
 void *ipoib_table_create(size_t size, const struct rhashtable_params *params);
+void *ipoib_table_draw(struct ipoib_table *table);
 void ipoib_table_destroy(struct ipoib_table *table);
 int ipoib_table_add(struct ipoib_table *table, struct ipoib_entry *entry);
 void ipoib_table_unlink(struct ipoib_table *table, struct ipoib_entry *entry);

@@ -7,11 +7,15 @@
 bool ipoib_wait_add(struct ipoib_link *link, struct sk_buff_head *queue, struct sk_buff *skb)
 {
 	struct ipoib_cb *cb = ipoib_cb(skb);
+	unsigned int budget = IPOIB_WAIT_BYTES;
 	bool fits;
 
 	spin_lock(&queue->lock);
+	/* Long queues for the dead must not keep a newcomer from being resolved. */
+	if (skb_queue_len(queue) < IPOIB_WAIT_FIRST)
+		budget += IPOIB_WAIT_RESERVE;
 	fits = skb_queue_len(queue) < IPOIB_WAIT_PACKETS &&
-	       atomic_read(&link->waiting_bytes) + skb->truesize <= IPOIB_WAIT_BYTES;
+	       atomic_read(&link->waiting_bytes) + skb->truesize <= budget;
 	if (fits) {
 		/* Its socket may have other packets, for peers that do answer. */
 		skb_orphan(skb);
@@ -22,6 +26,16 @@ bool ipoib_wait_add(struct ipoib_link *link, struct sk_buff_head *queue, struct 
 	}
 	spin_unlock(&queue->lock);
 	return fits;
+}
+
+/* The oldest, or NULL. */
+struct sk_buff *ipoib_wait_take(struct ipoib_link *link, struct sk_buff_head *queue)
+{
+	struct sk_buff *skb = skb_dequeue(queue);
+
+	if (skb)
+		atomic_sub(skb->truesize, &link->waiting_bytes);
+	return skb;
 }
 
 static void take(struct ipoib_link *link, struct sk_buff_head *queue, struct sk_buff_head *taken)
@@ -66,4 +80,12 @@ bool ipoib_wait_expired(const struct sk_buff *skb)
 	unsigned long deadline = ipoib_cb(skb)->deadline;
 
 	return deadline && time_is_before_jiffies(deadline);
+}
+
+/* When it began to wait. Now, if it never has. */
+unsigned long ipoib_wait_start(const struct sk_buff *skb)
+{
+	unsigned long deadline = ipoib_cb(skb)->deadline, start = deadline - IPOIB_WAIT_TIME;
+
+	return deadline && time_is_before_jiffies(start) ? start : jiffies;
 }

@@ -6,7 +6,13 @@
 #include <linux/ethtool.h>
 #include <net/genetlink.h>
 
-#include "core/iface.h"
+#include "eth/eth.h"
+#include "ib/ib.h"
+
+static inline bool ipoib_is_ours(const struct net_device *dev)
+{
+	return ipoib_eth_of(dev) || ipoib_ib_of(dev);
+}
 
 /* ethtool.c */
 extern const struct ethtool_ops ipoib_ethtool_ops;

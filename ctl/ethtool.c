@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What ethtool reads and sets. */
+#include "core/link.h"
 #include "ctl/ctl.h"
-#include "verbs/qp.h"
 
 static void get_drvinfo(struct net_device *dev, struct ethtool_drvinfo *info)
 {
@@ -61,18 +61,55 @@ static void get_ringparam(struct net_device *dev, struct ethtool_ringparam *ring
 	ring->tx_pending = port->settings.tx_ring;
 }
 
+/* What the receive rings would take once every queue has a connection. */
+static u64 ring_pages(struct ipoib_iface *iface, unsigned int ud_ring, unsigned int rc_ring,
+		      unsigned int queues)
+{
+	struct ipoib_port *port = &iface->port;
+	struct ipoib_link *link;
+	unsigned long id;
+	u64 pages = 0;
+
+	xa_for_each(&iface->links, id, link)
+		if (!link->id || READ_ONCE(link->state) != IPOIB_LINK_DOWN)
+			pages += ipoib_ud_pages(ud_ring);
+	if (ipoib_rc_has_srq(port))
+		pages += queues * ipoib_rq_pages(rc_ring, ipoib_rc_max_message(port));
+	return pages;
+}
+
+/* Shrinking is how a shortage is mended, so it is never refused. */
+static bool memory_allows(struct ipoib_iface *iface, unsigned int ud_ring, unsigned int rc_ring,
+			  unsigned int queues)
+{
+	u64 pages = ring_pages(iface, ud_ring, rc_ring, queues);
+	const struct ipoib_port *port = &iface->port;
+
+	return ipoib_rings_fit(pages) ||
+	       pages <= ring_pages(iface, port->settings.ud_ring, port->settings.rc_ring,
+				   port->settings.queues);
+}
+
 static int set_ringparam(struct net_device *dev, struct ethtool_ringparam *ring,
 			 struct kernel_ethtool_ringparam *kernel, struct netlink_ext_ack *extack)
 {
 	struct ipoib_port *port = netdev_priv(dev);
+	unsigned int ud_ring, rc_ring;
 
 	if (min3(ring->rx_pending, ring->rx_jumbo_pending, ring->tx_pending) < IPOIB_MIN_RING) {
 		NL_SET_ERR_MSG(extack, "The smallest ring is " __stringify(IPOIB_MIN_RING));
 		return -EINVAL;
 	}
 
-	WRITE_ONCE(port->settings.ud_ring, roundup_pow_of_two(ring->rx_pending));
-	WRITE_ONCE(port->settings.rc_ring, roundup_pow_of_two(ring->rx_jumbo_pending));
+	ud_ring = roundup_pow_of_two(ring->rx_pending);
+	rc_ring = roundup_pow_of_two(ring->rx_jumbo_pending);
+	if (!memory_allows(netdev_priv(dev), ud_ring, rc_ring, port->settings.queues)) {
+		NL_SET_ERR_MSG(extack, "These rings would take over half of the available memory");
+		return -ENOMEM;
+	}
+
+	WRITE_ONCE(port->settings.ud_ring, ud_ring);
+	WRITE_ONCE(port->settings.rc_ring, rc_ring);
 	WRITE_ONCE(port->settings.tx_ring, roundup_pow_of_two(ring->tx_pending));
 	return ipoib_iface_restart(dev);
 }
@@ -87,6 +124,12 @@ static int set_channels(struct net_device *dev, struct ethtool_channels *channel
 {
 	struct ipoib_port *port = netdev_priv(dev);
 	int err;
+
+	if (!memory_allows(netdev_priv(dev), port->settings.ud_ring, port->settings.rc_ring,
+			   channels->combined_count)) {
+		netdev_info(dev, "that many queues would take over half of the available memory\n");
+		return -ENOMEM;
+	}
 
 	err = netif_set_real_num_tx_queues(dev, channels->combined_count);
 	if (err)

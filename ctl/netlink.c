@@ -11,6 +11,7 @@
 #include "eth/frame.h"
 #include "eth/gateway.h"
 #include "eth/vlan.h"
+#include "ipoib_inet.h"
 
 #define MAX_SECONDS 86400
 
@@ -42,6 +43,8 @@ static const struct nla_policy policy[IPOIB_A_MAX + 1] = {
 	[IPOIB_A_PREFIX_LEN] = NLA_POLICY_MAX(NLA_U8, IPOIB_HOST_PREFIX),
 	[IPOIB_A_ENTRY] = NLA_POLICY_NESTED(entry_policy),
 	[IPOIB_A_STATIC] = { .type = NLA_FLAG },
+	[IPOIB_A_STRICT] = { .type = NLA_FLAG },
+	[IPOIB_A_HINT] = { .type = NLA_FLAG },
 	[IPOIB_A_WAY] = NLA_POLICY_MAX(NLA_U8, IPOIB_WAY_BROADCAST),
 	[IPOIB_A_PACKET] = NLA_POLICY_MIN_LEN(sizeof(struct iphdr)),
 };
@@ -52,6 +55,12 @@ static int refuse(struct genl_info *info, const struct nlattr *attr, int err, co
 		info->extack->_msg = why;
 	NL_SET_BAD_ATTR(info->extack, attr);
 	return err;
+}
+
+static int refuse_face(struct genl_info *info, const struct nlattr *attr)
+{
+	return refuse(info, attr, -EOPNOTSUPP,
+		      "Guests and VLANs need the Ethernet face, and this is the InfiniBand face");
 }
 
 static u16 get_vid(struct nlattr **attrs)
@@ -106,13 +115,20 @@ static int check_range(struct genl_info *info, int type, u32 max, const char *wh
 	return 0;
 }
 
-static int check_settings(const struct ipoib_fabric *fabric, struct genl_info *info)
+static int check_settings(const struct ipoib_iface *iface, struct genl_info *info)
 {
+	const struct ipoib_fabric *fabric = &iface->fabric;
 	const struct nlattr *name = info->attrs[IPOIB_A_GID_INTERFACE];
 	const struct nlattr *roce = info->attrs[IPOIB_A_SERVICE_LEVEL] ?:
 				    info->attrs[IPOIB_A_TRAFFIC_CLASS] ?:
 				    info->attrs[IPOIB_A_GID_FAMILY] ?: name;
+	const struct nlattr *ethernet = info->attrs[IPOIB_A_LEARNING] ?:
+					info->attrs[IPOIB_A_RESTORE] ?:
+					info->attrs[IPOIB_A_MAX_BINDINGS] ?:
+					info->attrs[IPOIB_A_VLANS];
 
+	if (ethernet && !ipoib_eth_of(iface->port.dev))
+		return refuse_face(info, ethernet);
 	if (roce && !fabric->ops->has_settings)
 		return refuse(info, roce, -EOPNOTSUPP,
 			      "On InfiniBand, the subnet manager sets the service level and the GID, and the traffic class");
@@ -157,12 +173,28 @@ static void flush_segments(struct ipoib_eth *eth, bool statics)
 		ipoib_bindings_flush(ipoib_segment(link), statics);
 }
 
-static int port_set(struct ipoib_eth *eth, struct genl_info *info)
+static void take_eth_settings(struct ipoib_eth *eth, struct nlattr **attrs)
 {
-	struct ipoib_iface *iface = &eth->iface;
+	if (take_bool(attrs[IPOIB_A_LEARNING], &eth->settings.learning) && !eth->settings.learning)
+		flush_segments(eth, false);
+	take_bool(attrs[IPOIB_A_RESTORE], &eth->settings.restore);
+	take_u32(attrs[IPOIB_A_MAX_BINDINGS], &eth->settings.max_bindings);
+	if (attrs[IPOIB_A_VLANS]) {
+		WRITE_ONCE(eth->settings.vlans, nla_get_u8(attrs[IPOIB_A_VLANS]));
+		WRITE_ONCE(eth->own_links, false);
+	}
+	if (attrs[IPOIB_A_VLANS] || attrs[IPOIB_A_EXTENSION]) {
+		memset(&eth->dropped, 0, sizeof(eth->dropped));
+		ipoib_iface_kick(&eth->iface, IPOIB_ETH_VLANS);
+	}
+}
+
+static int port_set(struct ipoib_iface *iface, struct genl_info *info)
+{
+	struct ipoib_eth *eth = ipoib_eth_of(iface->port.dev);
 	struct ipoib_fabric *fabric = &iface->fabric;
 	struct nlattr **attrs = info->attrs;
-	int err = check_settings(fabric, info);
+	int err = check_settings(iface, info);
 
 	if (err)
 		return err;
@@ -172,10 +204,6 @@ static int port_set(struct ipoib_eth *eth, struct genl_info *info)
 		ipoib_iface_set_connected(iface, nla_get_u8(attrs[IPOIB_A_MODE]));
 	if (take_bool(attrs[IPOIB_A_EXTENSION], &iface->settings.extension))
 		ipoib_iface_kick(iface, IPOIB_IFACE_MODE_CHANGED);
-	if (take_bool(attrs[IPOIB_A_LEARNING], &eth->settings.learning) && !eth->settings.learning)
-		flush_segments(eth, false);
-	take_bool(attrs[IPOIB_A_RESTORE], &eth->settings.restore);
-	take_u32(attrs[IPOIB_A_MAX_BINDINGS], &eth->settings.max_bindings);
 	take_u32(attrs[IPOIB_A_AGEING], &iface->settings.ageing);
 	take_u32(attrs[IPOIB_A_IDLE_TIMEOUT], &iface->settings.idle_timeout);
 	take_u8(attrs[IPOIB_A_SERVICE_LEVEL], &fabric->settings.service_level);
@@ -183,16 +211,9 @@ static int port_set(struct ipoib_eth *eth, struct genl_info *info)
 	take_u8(attrs[IPOIB_A_TRAFFIC_CLASS], &fabric->settings.traffic_class);
 	if (attrs[IPOIB_A_GID_INTERFACE])
 		nla_strscpy(fabric->settings.gid_interface, attrs[IPOIB_A_GID_INTERFACE], IFNAMSIZ);
-	if (attrs[IPOIB_A_VLANS]) {
-		WRITE_ONCE(eth->settings.vlans, nla_get_u8(attrs[IPOIB_A_VLANS]));
-		WRITE_ONCE(eth->own_links, false);
-	}
+	if (eth)
+		take_eth_settings(eth, attrs);
 	rtnl_unlock();
-
-	if (attrs[IPOIB_A_VLANS] || attrs[IPOIB_A_EXTENSION]) {
-		memset(&eth->dropped, 0, sizeof(eth->dropped));
-		ipoib_iface_kick(iface, IPOIB_ETH_VLANS);
-	}
 
 	/* So that the next command, or packet, finds the change made. */
 	ipoib_iface_settle(iface);
@@ -261,12 +282,42 @@ static int reserve_entry(struct ipoib_eth *eth, struct genl_info *info,
 	if (err)
 		return err;
 
+	if (info->attrs[IPOIB_A_HINT]) {
+		if (line->via || line->key.len != IPOIB_HOST_PREFIX)
+			return refuse(info, entry, -EINVAL, "A hint needs one address and a MAC");
+		return 0;
+	}
+
+	line->strict = info->attrs[IPOIB_A_STRICT];
 	err = ipoib_static_reserve(line);
 	if (err == -ENOSPC)
 		return refuse(info, entry, err, "More bindings than max-bindings allows");
 	if (err == -EADDRINUSE)
 		return refuse(info, entry, err, "This MAC stands for a node of the fabric");
 	return err;
+}
+
+static void give_hint(const struct ipoib_static *line)
+{
+	struct ipoib_station *guest;
+
+	ipoib_datapath_enter();
+	guest = ipoib_station_named(line->seg, line->mac);
+	if (guest && ipoib_station_is_local(guest))
+		ipoib_binding_hint(line->seg, &line->key.ip, guest, true);
+	ipoib_datapath_exit();
+}
+
+static void finish_entry(struct genl_info *info, struct ipoib_static *line, int err)
+{
+	if (err) {
+		ipoib_static_cancel(line);
+	} else if (info->attrs[IPOIB_A_HINT]) {
+		give_hint(line);
+	} else {
+		ipoib_static_commit(line);
+		ipoib_static_verify(line);
+	}
 }
 
 static int binding_add(struct ipoib_eth *eth, struct genl_info *info)
@@ -278,6 +329,8 @@ static int binding_add(struct ipoib_eth *eth, struct genl_info *info)
 
 	nlmsg_for_each_attr(attr, info->nlhdr, GENL_HDRLEN, left)
 		count += nla_type(attr) == IPOIB_A_ENTRY;
+	if (info->attrs[IPOIB_A_HINT] && info->attrs[IPOIB_A_STRICT])
+		return refuse(info, info->attrs[IPOIB_A_HINT], -EINVAL, "A hint cannot be strict");
 	if (count > IPOIB_MAX_BINDINGS)
 		return refuse(info, NULL, -E2BIG, "More than 1048576 bindings");
 
@@ -292,10 +345,7 @@ static int binding_add(struct ipoib_eth *eth, struct genl_info *info)
 	}
 
 	for (i = 0; i < used && lines[i].seg; i++) {
-		if (err)
-			ipoib_static_cancel(&lines[i]);
-		else
-			ipoib_static_commit(&lines[i]);
+		finish_entry(info, &lines[i], err);
 		cond_resched();
 	}
 	kvfree(lines);
@@ -336,37 +386,60 @@ struct question {
 	struct ipoib_packet pkt;
 };
 
-/* Under RCU. Returns -EAGAIN once it has asked the fabric. */
-static int find_peer(struct ipoib_segment *seg, struct genl_info *info, struct question *q)
+/* Has its path looked up if not. */
+static bool is_ready(struct ipoib_peer *peer)
 {
-	struct ipoib_station *owner;
-	struct ipoib_peer *peer;
+	if (rcu_access_pointer(peer->ah) && !READ_ONCE(peer->stale) && READ_ONCE(peer->introduced))
+		return true;
+	ipoib_peer_want_path(peer);
+	return false;
+}
 
-	if (!seg || !ipoib_link_is_up(seg->link))
-		return refuse(info, NULL, -ENETDOWN, "The link is down; see its status");
+/* These run under RCU, and return -EAGAIN once they have asked the fabric. */
 
-	owner = ipoib_binding_owner(seg, &q->ip);
-	peer = owner ? rcu_dereference(owner->peer) : NULL;
-	if (owner && !peer)
-		return refuse(info, NULL, -EADDRINUSE, "This address is on this host");
+static int find_eth_peer(struct ipoib_segment *seg, struct question *q)
+{
+	struct ipoib_station *owner = ipoib_binding_owner(seg, &q->ip);
 
-	if (peer && rcu_access_pointer(peer->ah) && !READ_ONCE(peer->stale) &&
-	    READ_ONCE(peer->introduced)) {
-		q->peer = peer;
+	if (ipoib_station_is_here(owner))
+		return -EADDRINUSE;
+
+	q->peer = owner ? rcu_dereference(owner->peer) : NULL;
+	if (q->peer && is_ready(q->peer)) {
 		q->mac = owner->mac;
 		return 0;
 	}
-
-	if (peer)
-		ipoib_peer_want_path(peer);
-	if ((!peer || !READ_ONCE(peer->introduced)) && ipoib_agent_may_ask(seg, &q->ip, HZ / 2))
+	if ((!q->peer || !READ_ONCE(q->peer->introduced)) &&
+	    ipoib_agent_may_ask(seg, IPOIB_ASK_FABRIC, &q->ip))
 		ipoib_agent_solicit(seg, NULL, NULL, &q->ip, 0);
 	return -EAGAIN;
 }
 
-static int ask(struct ipoib_eth *eth, struct genl_info *info, struct question *q,
+static int find_ib_peer(struct ipoib_ib *ib, struct question *q)
+{
+	if (ipoib_device_has_ip(ipoib_ib_holder(ib), &q->ip))
+		return -EADDRINUSE;
+
+	q->peer = ipoib_ib_find_peer(ib, &q->ip);
+	return q->peer && is_ready(q->peer) ? 0 : -EAGAIN;
+}
+
+static int find_peer(struct ipoib_link *link, struct genl_info *info, struct question *q)
+{
+	int err;
+
+	if (!link || !ipoib_link_is_up(link))
+		return refuse(info, NULL, -ENETDOWN, "The link is down; see its status");
+
+	err = ipoib_eth_of(link->port->dev) ? find_eth_peer(link->owner, q) :
+					      find_ib_peer(link->owner, q);
+	return err == -EADDRINUSE ? refuse(info, NULL, err, "This address is on this host") : err;
+}
+
+static int ask(struct ipoib_iface *iface, struct genl_info *info, struct question *q,
 	       int (*answer)(struct sk_buff *reply, struct genl_info *info, struct question *q))
 {
+	struct ipoib_eth *eth = ipoib_eth_of(iface->port.dev);
 	u16 vid = get_vid(info->attrs);
 	struct sk_buff *reply;
 	void *hdr;
@@ -377,7 +450,9 @@ static int ask(struct ipoib_eth *eth, struct genl_info *info, struct question *q
 		return err;
 	if (!ipoib_ip_is_host(&q->ip))
 		return refuse(info, info->attrs[IPOIB_A_IP], -EINVAL, "No host has this address");
-	if (ipoib_vlan_is_carried(eth, vid) &&
+	if (!eth && vid)
+		return refuse_face(info, info->attrs[IPOIB_A_VLAN]);
+	if (eth && ipoib_vlan_is_carried(eth, vid) &&
 	    (test_bit(vid, eth->vids) || ipoib_vid_is_recent(&eth->carried, vid)))
 		return refuse(info, info->attrs[IPOIB_A_VLAN], -EOPNOTSUPP,
 			      "This VLAN is carried, so the driver knows no addresses in it");
@@ -388,7 +463,7 @@ static int ask(struct ipoib_eth *eth, struct genl_info *info, struct question *q
 	hdr = genlmsg_put_reply(reply, info, &ipoib_genl_family, 0, info->genlhdr->cmd);
 
 	ipoib_datapath_enter();
-	err = find_peer(ipoib_segment_find(eth, vid), info, q) ?: answer(reply, info, q);
+	err = find_peer(xa_load(&iface->links, vid), info, q) ?: answer(reply, info, q);
 	ipoib_datapath_exit();
 	if (err) {
 		nlmsg_free(reply);
@@ -403,23 +478,32 @@ static int answer_resolve(struct sk_buff *reply, struct genl_info *info, struct 
 	return ipoib_report_resolved(reply, q->peer, &q->ip, q->mac);
 }
 
-static int resolve(struct ipoib_eth *eth, struct genl_info *info)
+static int resolve(struct ipoib_iface *iface, struct genl_info *info)
 {
 	struct question q = {};
 
-	return ask(eth, info, &q, answer_resolve);
+	return ask(iface, info, &q, answer_resolve);
+}
+
+/* Only a peer with a MAC can be sent the probe's Ethernet header. */
+static void address_probe(struct question *q)
+{
+	struct ipoib_segment *seg = ipoib_peer_segment(q->peer);
+	struct ipoib_station *source = ipoib_delivery_of(seg, &q->pkt.src, NULL).guest;
+	struct ethhdr *eth = skb_eth_hdr(q->frame);
+
+	ether_addr_copy(eth->h_source, source ? source->mac : seg->port->dev->dev_addr);
+	ether_addr_copy(eth->h_dest, q->mac);
 }
 
 static void send_probe(struct question *q, enum ipoib_way way, struct ipoib_conn *conn)
 {
-	struct ipoib_segment *seg = ipoib_peer_segment(q->peer);
-	struct ipoib_station *source = ipoib_binding_guest(seg, &q->pkt.src);
+	struct ipoib_link *link = q->peer->link;
 	struct sk_buff *skb = q->frame;
 
+	if (q->mac)
+		address_probe(q);
 	q->frame = NULL;
-	ether_addr_copy(skb_eth_hdr(skb)->h_source,
-			source ? source->mac : seg->port->dev->dev_addr);
-	ether_addr_copy(skb_eth_hdr(skb)->h_dest, q->mac);
 	ipoib_cb(skb)->tx.by_ip = true;
 	ipoib_cb(skb)->tx.ud_only = way != IPOIB_WAY_CONNECTION;
 
@@ -428,7 +512,8 @@ static void send_probe(struct question *q, enum ipoib_way way, struct ipoib_conn
 	else if (way == IPOIB_WAY_DATAGRAM)
 		ipoib_send_to_peer(q->peer, skb, &q->pkt);
 	else
-		ipoib_send_to_group(seg->link, ipoib_group_get(seg->link, NULL), skb, &q->pkt);
+		ipoib_send_to_group(link, ipoib_group_get(link, NULL, IPOIB_GROUP_HOST), skb,
+				    &q->pkt);
 }
 
 static int answer_probe(struct sk_buff *reply, struct genl_info *info, struct question *q)
@@ -482,7 +567,7 @@ static int make_probe(struct genl_info *info, const struct nlattr *packet, struc
 	return 0;
 }
 
-static int run_probe(struct ipoib_eth *eth, struct genl_info *info)
+static int run_probe(struct ipoib_iface *iface, struct genl_info *info)
 {
 	const struct nlattr *packet = info->attrs[IPOIB_A_PACKET];
 	struct question q = {};
@@ -491,20 +576,33 @@ static int run_probe(struct ipoib_eth *eth, struct genl_info *info)
 	if (!info->attrs[IPOIB_A_WAY])
 		return refuse(info, NULL, -EINVAL, "A probe needs a way");
 
-	err = (packet ? make_probe(info, packet, &q) : 0) ?: ask(eth, info, &q, answer_probe);
+	err = (packet ? make_probe(info, packet, &q) : 0) ?: ask(iface, info, &q, answer_probe);
 	consume_skb(q.frame);
 	return err;
 }
 
-static int (*const handlers[])(struct ipoib_eth *eth, struct genl_info *info) = {
-	[IPOIB_CMD_PORT_SET] = port_set,
+static int (*const eth_handlers[])(struct ipoib_eth *eth, struct genl_info *info) = {
 	[IPOIB_CMD_LINK_SET] = link_set,
 	[IPOIB_CMD_BINDING_ADD] = binding_add,
 	[IPOIB_CMD_BINDING_DEL] = binding_del,
 	[IPOIB_CMD_BINDING_FLUSH] = binding_flush,
-	[IPOIB_CMD_RESOLVE] = resolve,
-	[IPOIB_CMD_PROBE] = run_probe,
 };
+
+static int handle(struct net_device *dev, struct genl_info *info)
+{
+	switch (info->genlhdr->cmd) {
+	case IPOIB_CMD_PORT_SET:
+		return port_set(netdev_priv(dev), info);
+	case IPOIB_CMD_RESOLVE:
+		return resolve(netdev_priv(dev), info);
+	case IPOIB_CMD_PROBE:
+		return run_probe(netdev_priv(dev), info);
+	default:
+		if (!ipoib_eth_of(dev))
+			return refuse_face(info, NULL);
+		return eth_handlers[info->genlhdr->cmd](netdev_priv(dev), info);
+	}
+}
 
 /* The reference to the interface keeps its port from being destroyed. */
 static int with_port(struct sk_buff *skb, struct genl_info *info)
@@ -515,8 +613,8 @@ static int with_port(struct sk_buff *skb, struct genl_info *info)
 
 	if (ifindex)
 		dev = dev_get_by_index(genl_info_net(info), nla_get_u32(ifindex));
-	if (dev && ipoib_eth_of(dev))
-		err = handlers[info->genlhdr->cmd](netdev_priv(dev), info);
+	if (dev && ipoib_is_ours(dev))
+		err = handle(dev, info);
 	else
 		err = refuse(info, ifindex, -ENODEV, "Not an ipoib_eth interface");
 	dev_put(dev);
@@ -538,6 +636,7 @@ static const struct genl_small_ops ops[] = {
 	{ .cmd = IPOIB_CMD_CONN_GET, .dumpit = ipoib_report_dump },
 	{ .cmd = IPOIB_CMD_RESOLVE, .doit = with_port },
 	{ .cmd = IPOIB_CMD_PROBE, .doit = with_port, .flags = GENL_ADMIN_PERM },
+	{ .cmd = IPOIB_CMD_INCIDENT_GET, .dumpit = ipoib_report_dump },
 };
 
 static const struct genl_multicast_group groups[] = { { .name = IPOIB_GENL_EVENTS } };

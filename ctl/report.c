@@ -5,9 +5,9 @@
  */
 #include "core/mcast.h"
 #include "ctl/ctl.h"
+#include "eth/owner.h"
 #include "eth/peer.h"
 #include "eth/vlan.h"
-#include "ipoib_mac_fixup.h"
 
 static const struct genl_family *genl __ro_after_init;
 
@@ -69,20 +69,32 @@ static int put_model(struct sk_buff *skb, struct ib_device *ibdev)
 	       nla_put_string(skb, IPOIB_A_FIRMWARE, firmware);
 }
 
-static int put_port(struct sk_buff *skb, const struct ipoib_eth *eth)
+/* NULL on the InfiniBand face. */
+static struct ipoib_eth *eth_of(const struct ipoib_link *link)
 {
-	const struct ipoib_iface *iface = &eth->iface;
+	return ipoib_eth_of(link->port->dev);
+}
+
+static int put_eth_settings(struct sk_buff *skb, const struct ipoib_eth *eth)
+{
+	return nla_put_u8(skb, IPOIB_A_LEARNING, ipoib_setting(eth, learning)) ||
+	       nla_put_u8(skb, IPOIB_A_RESTORE, ipoib_setting(eth, restore)) ||
+	       nla_put_u8(skb, IPOIB_A_VLANS, ipoib_setting(eth, vlans)) ||
+	       nla_put_u32(skb, IPOIB_A_MAX_BINDINGS, ipoib_setting(eth, max_bindings));
+}
+
+static int put_port(struct sk_buff *skb, const struct ipoib_iface *iface)
+{
+	struct ipoib_eth *eth = ipoib_eth_of(iface->port.dev);
 	const struct ipoib_fabric *fabric = &iface->fabric;
 
 	if (put_adapter(skb, &iface->port) || put_model(skb, iface->port.ibdev) ||
 	    nla_put_string(skb, IPOIB_A_FABRIC, fabric->ops->name) ||
-	    nla_put_u32(skb, IPOIB_A_WARNINGS, ipoib_diagnose_eth(eth)) ||
+	    nla_put_string(skb, IPOIB_A_FACE, eth ? "ethernet" : "infiniband") ||
+	    nla_put_u32(skb, IPOIB_A_WARNINGS, eth ? ipoib_diagnose_eth(eth) : 0) ||
 	    nla_put_u8(skb, IPOIB_A_MODE, ipoib_setting(iface, connected)) ||
 	    nla_put_u8(skb, IPOIB_A_EXTENSION, ipoib_setting(iface, extension)) ||
-	    nla_put_u8(skb, IPOIB_A_LEARNING, ipoib_setting(eth, learning)) ||
-	    nla_put_u8(skb, IPOIB_A_RESTORE, ipoib_setting(eth, restore)) ||
-	    nla_put_u8(skb, IPOIB_A_VLANS, ipoib_setting(eth, vlans)) ||
-	    nla_put_u32(skb, IPOIB_A_MAX_BINDINGS, ipoib_setting(eth, max_bindings)) ||
+	    (eth && put_eth_settings(skb, eth)) ||
 	    nla_put_u32(skb, IPOIB_A_AGEING, ipoib_setting(iface, ageing)) ||
 	    nla_put_u32(skb, IPOIB_A_IDLE_TIMEOUT, ipoib_setting(iface, idle_timeout)))
 		return -EMSGSIZE;
@@ -94,18 +106,51 @@ static int put_port(struct sk_buff *skb, const struct ipoib_eth *eth)
 		nla_put_string(skb, IPOIB_A_GID_INTERFACE, fabric->settings.gid_interface));
 }
 
+static u32 limits_reached(const struct ipoib_link *link)
+{
+	u32 limits = 0;
+	int i;
+
+	for (i = 0; i < ARRAY_SIZE(link->limits); i++)
+		limits |= ipoib_recent(&link->limits[i], IPOIB_ALARM_TIME) << i;
+	return limits;
+}
+
+/* Sets @ip to the address in dispute, or to ::. */
+static u32 alarms_raised(const struct ipoib_link *link, struct in6_addr *ip)
+{
+	u32 warnings = 0;
+	unsigned int i;
+
+	*ip = in6addr_any;
+	for (i = 0; i < IPOIB_NR_ALARMS; i++) {
+		unsigned long until = READ_ONCE(link->alarms[i].until);
+
+		if (!until || time_is_before_jiffies(until))
+			continue;
+		warnings |= BIT(i);
+		if (ipv6_addr_any(ip))
+			*ip = link->alarms[i].ip;
+	}
+	return warnings;
+}
+
 static int put_link(struct sk_buff *skb, const struct ipoib_link *link)
 {
-	const struct ipoib_segment *seg = ipoib_segment(link);
+	const struct ipoib_eth *eth = eth_of(link);
 	struct in6_addr ip;
+	u32 warnings;
 
+	warnings = alarms_raised(link, &ip) | (eth ? ipoib_diagnose_vlan(eth, link->id) : 0);
 	if (nla_put_u16(skb, IPOIB_A_PKEY, ipoib_link_wanted_pkey(link)) ||
-	    put_flag(skb, IPOIB_A_MAPPED, test_bit(seg->vid, seg->eth->vids_mapped)) ||
+	    put_flag(skb, IPOIB_A_MAPPED, eth && test_bit(link->id, eth->vids_mapped)) ||
 	    nla_put_u8(skb, IPOIB_A_REASON, READ_ONCE(link->reason)) ||
-	    nla_put_u32(skb, IPOIB_A_WARNINGS, ipoib_diagnose_link(link, &ip)) ||
+	    nla_put_u32(skb, IPOIB_A_WARNINGS, warnings) ||
 	    put_ip_if_any(skb, &ip) ||
+	    nla_put_u32(skb, IPOIB_A_LIMITS, limits_reached(link)) ||
 	    nla_put_u32(skb, IPOIB_A_PEER_COUNT, ipoib_peers_count(link)) ||
-	    nla_put_u32(skb, IPOIB_A_BINDING_COUNT, ipoib_bindings_count(seg, false)) ||
+	    (eth && nla_put_u32(skb, IPOIB_A_BINDING_COUNT,
+				ipoib_bindings_count(ipoib_segment(link), false))) ||
 	    nla_put_u32(skb, IPOIB_A_GROUP_COUNT, ipoib_groups_count(link)) ||
 	    nla_put_u32(skb, IPOIB_A_CONN_COUNT, ipoib_conns_count(link)))
 		return -EMSGSIZE;
@@ -154,7 +199,7 @@ static int put_peer_as(struct sk_buff *skb, const struct ipoib_peer *peer,
 		       const struct in6_addr *ip, const u8 *mac)
 {
 	return put_addr(skb, &peer->addr) ||
-	       nla_put(skb, IPOIB_A_MAC, ETH_ALEN, mac) ||
+	       (mac && nla_put(skb, IPOIB_A_MAC, ETH_ALEN, mac)) ||
 	       put_flag(skb, IPOIB_A_CM, READ_ONCE(peer->cm)) ||
 	       put_flag(skb, IPOIB_A_EXTENDED, ipoib_peer_is_extended(peer)) ||
 	       put_age(skb, &peer->heard) ||
@@ -171,19 +216,27 @@ static int put_group(struct sk_buff *skb, const struct ipoib_group *group)
 	       put_ip_if_any(skb, &group->ip);
 }
 
-static int put_binding(struct sk_buff *skb, const struct ipoib_binding *binding)
+static int put_prefix_len(struct sk_buff *skb, const struct in6_addr *ip, unsigned int len)
+{
+	return nla_put_u8(skb, IPOIB_A_PREFIX_LEN,
+			  len - (ipoib_ip_is_v4(ip) ? IPOIB_V4_PREFIX : 0));
+}
+
+static int put_binding(struct sk_buff *skb, struct ipoib_segment *seg,
+		       const struct ipoib_binding *binding)
 {
 	struct ipoib_station *owner = rcu_dereference(binding->owner);
-	struct ipoib_peer *peer = owner ? rcu_dereference(owner->peer) : NULL;
+	struct ipoib_station *holder = owner ? ipoib_binding_holder(seg, binding) : NULL;
+	struct ipoib_peer *peer = holder ? rcu_dereference(holder->peer) : NULL;
 	struct ipoib_via *via = rcu_dereference(binding->via);
 	const struct ipoib_prefix *key = &binding->key;
 
-	return put_ip(skb, IPOIB_A_IP, &key->ip) ||
-	       nla_put_u8(skb, IPOIB_A_PREFIX_LEN,
-			  key->len - (ipoib_ip_is_v4(&key->ip) ? IPOIB_V4_PREFIX : 0)) ||
+	return put_ip(skb, IPOIB_A_IP, &key->ip) || put_prefix_len(skb, &key->ip, key->len) ||
 	       (owner && nla_put(skb, IPOIB_A_MAC, ETH_ALEN, owner->mac)) ||
 	       (via && put_ip(skb, IPOIB_A_VIA, &via->ip)) ||
 	       put_flag(skb, IPOIB_A_STATIC, READ_ONCE(binding->is_static)) ||
+	       put_flag(skb, IPOIB_A_STRICT, READ_ONCE(binding->strict)) ||
+	       put_flag(skb, IPOIB_A_CLAIMED, READ_ONCE(binding->claimed)) ||
 	       put_flag(skb, IPOIB_A_LOCAL, !peer) ||
 	       put_age(skb, &binding->seen) ||
 	       (peer && put_addr(skb, &peer->addr));
@@ -208,10 +261,26 @@ static int put_conn(struct sk_buff *skb, const struct ipoib_conn *conn)
 	       put_ip_if_any(skb, &conn->ip);
 }
 
+static int put_incident(struct sk_buff *skb, const struct ipoib_incident *incident)
+{
+	struct in6_addr ip;
+
+	ipv6_addr_prefix(&ip, &incident->ip, incident->prefix_len);
+	return nla_put_u16(skb, IPOIB_A_VLAN, incident->vlan) ||
+	       nla_put_u8(skb, IPOIB_A_WARNING, incident->warning) ||
+	       put_ip(skb, IPOIB_A_IP, &ip) ||
+	       put_age(skb, &incident->seen) ||
+	       put_u64(skb, IPOIB_A_PACKETS, incident->packets) ||
+	       (incident->warning == IPOIB_WARN_CLAIM_REFUSED ?
+		nla_put(skb, IPOIB_A_MAC, ETH_ALEN, incident->mac) :
+		put_prefix_len(skb, &ip, incident->prefix_len));
+}
+
 static int put_place(struct sk_buff *skb, const struct ipoib_link *link, enum ipoib_cmd cmd)
 {
 	return nla_put_u32(skb, IPOIB_A_IFINDEX, link->port->dev->ifindex) ||
-	       (cmd != IPOIB_CMD_PORT_GET && nla_put_u16(skb, IPOIB_A_VLAN, link->id));
+	       (cmd != IPOIB_CMD_PORT_GET && cmd != IPOIB_CMD_INCIDENT_GET &&
+		nla_put_u16(skb, IPOIB_A_VLAN, link->id));
 }
 
 static int put_object(struct sk_buff *skb, const struct ipoib_link *link, enum ipoib_cmd cmd,
@@ -224,16 +293,20 @@ static int put_object(struct sk_buff *skb, const struct ipoib_link *link, enum i
 
 	switch (cmd) {
 	case IPOIB_CMD_PORT_GET:
-		return put_port(skb, ipoib_segment(link)->eth);
+		return put_port(skb, link->iface);
 	case IPOIB_CMD_LINK_GET:
 		return put_link(skb, link);
 	case IPOIB_CMD_PEER_GET:
+		if (!eth_of(link))
+			return put_peer_as(skb, peer, &ipoib_ib_peer(peer)->ip, NULL);
 		return put_peer_as(skb, peer, &ipoib_eth_peer(peer)->ip,
 				   ipoib_peer_station(peer)->mac);
 	case IPOIB_CMD_GROUP_GET:
 		return put_group(skb, object);
 	case IPOIB_CMD_BINDING_GET:
-		return put_binding(skb, object);
+		return put_binding(skb, ipoib_segment(link), object);
+	case IPOIB_CMD_INCIDENT_GET:
+		return put_incident(skb, object);
 	default:
 		return put_conn(skb, object);
 	}
@@ -314,7 +387,7 @@ static void *next_object(struct ipoib_link *link, enum ipoib_cmd cmd, unsigned l
 	case IPOIB_CMD_GROUP_GET:
 		return ipoib_group_next(link, cursor);
 	case IPOIB_CMD_BINDING_GET:
-		return ipoib_binding_next(ipoib_segment(link), cursor);
+		return eth_of(link) ? ipoib_binding_next(ipoib_segment(link), cursor) : NULL;
 	default:
 		return ipoib_conn_next(link, cursor);
 	}
@@ -323,12 +396,22 @@ static void *next_object(struct ipoib_link *link, enum ipoib_cmd cmd, unsigned l
 static int dump_link(struct sk_buff *skb, struct netlink_callback *cb, struct ipoib_link *link,
 		     enum ipoib_cmd cmd, struct position *at)
 {
-	struct ipoib_segment *seg = ipoib_segment(link);
+	struct ipoib_eth *eth = eth_of(link);
+	struct ipoib_incident incident;
 	unsigned long next = at->id;
 	void *object;
 
-	if (cmd == IPOIB_CMD_PORT_GET)
-		return seg->vid ? 0 : dump_one(skb, cb, link, cmd, NULL);
+	if (cmd == IPOIB_CMD_PORT_GET || cmd == IPOIB_CMD_LINK_GET)
+		return link->id ? 0 : dump_one(skb, cb, link, cmd, NULL);
+
+	if (cmd == IPOIB_CMD_INCIDENT_GET) {
+		if (!eth || link->id)
+			return 0;
+		for (; ipoib_incident_next(eth, &next, &incident); at->id = next)
+			if (dump_one(skb, cb, link, cmd, &incident))
+				return -EMSGSIZE;
+		return 0;
+	}
 
 	for (; (object = next_object(link, cmd, &next)); at->id = next)
 		if (dump_one(skb, cb, link, cmd, object))
@@ -372,7 +455,7 @@ static int dump_iface(struct sk_buff *skb, struct netlink_callback *cb, struct i
 	const struct nlattr *named = nlmsg_find_attr(cb->nlh, GENL_HDRLEN, IPOIB_A_VLAN);
 	struct ipoib_link *link;
 
-	if (cmd == IPOIB_CMD_LINK_GET) {
+	if (cmd == IPOIB_CMD_LINK_GET && ipoib_eth_of(iface->port.dev)) {
 		for (; at->vid < VLAN_VID_MASK; at->vid++)
 			if (dump_vlan(skb, cb, netdev_priv(iface->port.dev), at->vid,
 				      named && nla_get_u16(named) == at->vid))
@@ -395,7 +478,7 @@ static struct ipoib_iface *next_iface(struct net *net, unsigned long first, unsi
 	struct net_device *dev;
 
 	for_each_netdev_rcu(net, dev) {
-		if (dev->ifindex >= first && dev->ifindex <= last && ipoib_eth_of(dev)) {
+		if (dev->ifindex >= first && dev->ifindex <= last && ipoib_is_ours(dev)) {
 			iface = netdev_priv(dev);
 			last = dev->ifindex;
 		}

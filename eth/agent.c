@@ -10,7 +10,6 @@
 #include "wire/compose.h"
 
 #define RECENT			64
-#define ERRANDS_PER_JIFFY	128
 #define QUICK_ANSWER_MS		500
 #define SLOW_ANSWER_MS		10000
 #define CENSUS_ROUNDS		2
@@ -20,7 +19,8 @@ struct ipoib_agent {
 	struct ipoib_work querier;
 	unsigned long query_interval;
 	unsigned int census;		/* seconds for which it has run */
-	struct ratelimit_state limit;	/* on the questions that packets can cause */
+	/* On what packets can make us send. Each reason has its own, so none silences another. */
+	struct ratelimit_state limits[IPOIB_NR_QUESTIONS + 1];
 	struct {
 		u32 hash;
 		unsigned long when;
@@ -31,34 +31,32 @@ static const struct in6_addr all_v4_groups = { .s6_addr32[2] = cpu_to_be32(0xfff
 
 bool ipoib_agent_may_speak(struct ipoib_segment *seg)
 {
-	return __ratelimit(&seg->agent->limit);
+	return __ratelimit(&seg->agent->limits[IPOIB_NR_QUESTIONS]);
 }
 
-/* Not for one address twice within @gap. A race costs one question too many or too few. */
-bool ipoib_agent_may_ask(struct ipoib_segment *seg, const struct in6_addr *ip, unsigned long gap)
+/* A race costs one question too many or too few. */
+bool ipoib_agent_may_ask(struct ipoib_segment *seg, enum ipoib_question why,
+			 const struct in6_addr *ip)
 {
-	u32 hash = jhash2((__force const u32 *)ip->s6_addr32, 4, 0);
+	static const unsigned int gap[] = {
+		[IPOIB_ASK_FABRIC] = HZ / 2,
+		[IPOIB_ASK_INTRODUCTION] = 5 * HZ,
+		[IPOIB_ASK_SEARCH] = 2 * HZ,
+		[IPOIB_ASK_MIGRANT] = HZ,
+		[IPOIB_ASK_MEND] = HZ / 10,
+		[IPOIB_ASK_REFRESH] = HZ / 2,
+	};
+	u32 hash = jhash2((__force const u32 *)ip->s6_addr32, 4, why);
 	typeof(seg->agent->recent[0]) *recent = &seg->agent->recent[hash % RECENT];
 
 	if (!ipoib_ip_is_host(ip) ||
-	    (READ_ONCE(recent->hash) == hash && !ipoib_older(&recent->when, gap)) ||
-	    !ipoib_agent_may_speak(seg))
+	    (READ_ONCE(recent->hash) == hash && !ipoib_older(&recent->when, gap[why])) ||
+	    !__ratelimit(&seg->agent->limits[why]))
 		return false;
 
 	WRITE_ONCE(recent->hash, hash);
 	WRITE_ONCE(recent->when, jiffies);
 	return true;
-}
-
-/* Asks the guest at @mac, or all of them, who has @ip. */
-void ipoib_agent_ask(struct ipoib_segment *seg, const u8 *mac, const struct in6_addr *ip)
-{
-	struct ipoib_macs macs = { seg->eth->agent_mac, mac };
-	u8 frame[IPOIB_COMPOSE_MAX] __aligned(4);
-
-	if (ipoib_has_standard_peers(seg) ||
-	    (mac && ether_addr_equal(mac, seg->port->dev->dev_addr)))
-		ipoib_deliver_copy(seg, frame, ipoib_compose_solicit(frame, &macs, NULL, ip));
 }
 
 static void query(struct ipoib_segment *seg, const u8 *mac, const struct in6_addr *group,
@@ -81,28 +79,9 @@ void ipoib_agent_query(struct ipoib_segment *seg, const u8 *mac, const struct in
 		query(seg, mac, &in6addr_any, QUICK_ANSWER_MS);
 }
 
-/* Tells the guest at @mac that @ip is a local neighbour of its. */
-void ipoib_agent_correct(struct ipoib_segment *seg, const u8 *mac, const struct in6_addr *ip)
-{
-	struct ipoib_binding *binding = ipoib_binding_find(seg, ip);
-	struct ipoib_station *owner = binding ? rcu_dereference(binding->owner) : NULL;
-	struct ipoib_macs macs = { seg->eth->agent_mac, mac };
-	u8 frame[IPOIB_COMPOSE_MAX] __aligned(4);
-	enum ipoib_role role;
-
-	if (!ipoib_agent_may_ask(seg, ip, HZ / 10))
-		return;
-
-	role = binding ? READ_ONCE(binding->role) : IPOIB_ROLE_UNKNOWN;
-	if (!owner || !ipoib_station_is_local(owner) || (!role && !ipoib_ip_is_v4(ip)))
-		ipoib_agent_ask(seg, NULL, ip);
-	else
-		ipoib_deliver_copy(seg, frame, ipoib_compose_advert(frame, &macs, ip, owner->mac,
-								    role == IPOIB_ROLE_ROUTER));
-}
-
-static void send_to_fabric(struct ipoib_segment *seg, struct ipoib_peer *peer, const void *frame,
-			   unsigned int len, u8 flags)
+/* Sends a frame of the agent's to @peer, or to its group, in the standard form. */
+void ipoib_agent_send(struct ipoib_segment *seg, struct ipoib_peer *peer, const void *frame,
+		      unsigned int len, u8 flags)
 {
 	struct sk_buff *skb = ipoib_frame_alloc(seg, len);
 	struct ipoib_packet pkt;
@@ -116,84 +95,6 @@ static void send_to_fabric(struct ipoib_segment *seg, struct ipoib_peer *peer, c
 		ipoib_control_send(seg, skb, &pkt, peer);
 	else
 		ipoib_send_to_ip_group(seg, skb, &pkt);
-}
-
-/*
- * Asks @peer, or all, who has @target. It asks in the name of @sender
- * if that is a local guest, whose ARP cache the answer then mends as well.
- * With IPOIB_V2_COPY in @flags, only standard nodes take notice.
- */
-void ipoib_agent_solicit(struct ipoib_segment *seg, struct ipoib_peer *peer,
-			 const struct in6_addr *sender, const struct in6_addr *target, u8 flags)
-{
-	struct ipoib_station *guest = sender ? ipoib_binding_owner(seg, sender) : NULL;
-	const u8 *mac = peer ? ipoib_peer_station(peer)->mac : NULL;
-	struct ipoib_macs macs = { seg->eth->agent_mac, mac };
-	u8 frame[IPOIB_COMPOSE_MAX] __aligned(4);
-
-	if (guest && ipoib_station_is_local(guest) &&
-	    ipoib_ip_is_v4(sender) == ipoib_ip_is_v4(target))
-		macs.source = guest->mac;
-	else
-		sender = NULL;
-
-	ipoib_count(seg->port, tx_probes);
-	send_to_fabric(seg, peer, frame, ipoib_compose_solicit(frame, &macs, sender, target),
-		       flags);
-}
-
-static void announce(struct ipoib_segment *seg, const struct ipoib_binding *binding,
-		     const struct ipoib_station *owner)
-{
-	bool router = READ_ONCE(binding->role) == IPOIB_ROLE_ROUTER;
-	u8 frame[IPOIB_COMPOSE_MAX] __aligned(4);
-	struct ipoib_macs macs = { owner->mac };
-
-	/* The backup port of a bond would draw the guest's traffic to where it is dropped. */
-	if (READ_ONCE(seg->eth->standby))
-		return;
-
-	/* A MAC that has not sent from here must not move here in any node's switch. */
-	ipoib_count(seg->port, tx_announcements);
-	send_to_fabric(seg, NULL, frame,
-		       ipoib_compose_advert(frame, &macs, &binding->key.ip, owner->mac, router),
-		       READ_ONCE(owner->heard) ? IPOIB_V2_NEWS : IPOIB_V2_COPY);
-}
-
-/* Returns false if there was nothing to do. */
-static bool run_errand(struct ipoib_segment *seg)
-{
-	struct ipoib_binding *binding;
-	struct ipoib_station *owner;
-	bool ask, tell;
-
-	binding = ipoib_binding_take_errand(seg, &ask, &tell);
-	owner = binding ? rcu_dereference(binding->owner) : NULL;
-	if (owner && ipoib_station_is_local(owner)) {
-		if (ask)
-			ipoib_agent_ask(seg, owner->mac, &binding->key.ip);
-		if (tell)
-			announce(seg, binding, owner);
-	}
-	return binding;
-}
-
-/* Paced, so that thousands of guests overflow neither our ring nor the peers'. */
-void ipoib_agent_run_errands(struct ipoib_work *work)
-{
-	struct ipoib_segment *seg = container_of(work, struct ipoib_segment, errands);
-	unsigned int n = 0;
-
-	if (!ipoib_link_is_up(seg->link))
-		return;
-
-	ipoib_datapath_enter();
-	while (n < ERRANDS_PER_JIFFY && run_errand(seg))
-		n++;
-	ipoib_datapath_exit();
-
-	if (n == ERRANDS_PER_JIFFY)
-		ipoib_work_after(&seg->errands, 1);
 }
 
 /*
@@ -229,12 +130,14 @@ static void querier_work(struct ipoib_work *work)
 struct ipoib_agent *ipoib_agent_create(struct ipoib_segment *seg)
 {
 	struct ipoib_agent *agent = kzalloc(sizeof(*agent), GFP_KERNEL);
+	int i;
 
-	if (agent) {
-		agent->seg = seg;
-		ipoib_work_init(&agent->querier, seg->port->wq, querier_work);
-		ipoib_limit_init(&agent->limit);
-	}
+	if (!agent)
+		return NULL;
+	agent->seg = seg;
+	ipoib_work_init(&agent->querier, seg->port->wq, querier_work);
+	for (i = 0; i < ARRAY_SIZE(agent->limits); i++)
+		ipoib_limit_init(&agent->limits[i]);
 	return agent;
 }
 
@@ -244,6 +147,7 @@ void ipoib_agent_start(struct ipoib_segment *seg)
 	seg->agent->query_interval = HZ;
 	ipoib_work_now(&seg->agent->querier);
 	ipoib_work_now(&seg->errands);
+	ipoib_work_after(&seg->reminders, HZ / 10);
 }
 
 static bool must_know_of_standard_peers(const struct ipoib_segment *seg)
@@ -281,12 +185,12 @@ void ipoib_agent_tick(struct ipoib_segment *seg)
 
 	ipoib_datapath_enter();
 	for (v6 = 0; v6 < 2; v6++) {
-		ipoib_group_listen(seg->link, &reports[v6], 2 * HZ);
+		ipoib_group_listen(seg->link, &reports[v6], 2 * HZ, IPOIB_GROUP_HOST);
 		if (!agent->census || agent->census > CENSUS_ROUNDS)
 			continue;
 		len = ipoib_compose_query(frame, &macs, v6 ? &in6addr_any : &all_v4_groups,
 					  QUICK_ANSWER_MS);
-		send_to_fabric(seg, NULL, frame, len, IPOIB_V2_COPY);
+		ipoib_agent_send(seg, NULL, frame, len, IPOIB_V2_COPY);
 	}
 	ipoib_datapath_exit();
 	agent->census++;

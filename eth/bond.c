@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Active-backup bonding. A bridge announces nothing after a failover, and the
- * backup port has seen no guest, so it inherits them and announces them itself.
+ * backup port has seen no guest, so it inherits them, asks them, and announces them.
  */
 #include <linux/rtnetlink.h>
 
@@ -28,25 +28,30 @@ static void inherit_mac(struct ipoib_segment *heir, struct ipoib_station *statio
 
 	if (!is_guest(heir, station) || !ipoib_link_is_v2(heir->link))
 		return;
-	station = ipoib_station_local(heir, station->mac, station->vlan, &arrived);
+	station = ipoib_station_local(heir, station->mac, station->vlan, 0, &arrived);
 	if (IS_ERR_OR_NULL(station))
 		return;
 	ipoib_station_set_unclaimed(heir, station, true);
 	ipoib_work_after(&heir->claims, 0);
 }
 
-static void inherit_guest(struct ipoib_segment *heir, struct ipoib_binding *binding)
+static void inherit_binding(struct ipoib_segment *heir, struct ipoib_binding *binding)
 {
 	struct ipoib_station *owner = rcu_dereference(binding->owner);
 	bool arrived;
 
-	if (!owner || !is_guest(heir, owner) || binding->key.len != IPOIB_HOST_PREFIX)
+	if (!owner || ipoib_binding_is_guess(binding) || binding->key.len != IPOIB_HOST_PREFIX)
 		return;
 
-	owner = ipoib_station_local(heir, owner->mac, 0, &arrived);
+	if (is_guest(heir, owner))
+		owner = ipoib_station_local(heir, owner->mac, 0, 0, &arrived);
+	else if (READ_ONCE(owner->derived) && !ipoib_binding_find(heir, &binding->key.ip))
+		/* Some guests answer only a question in a neighbour's name. */
+		owner = ipoib_station_find(heir, owner->mac, 0);
+	else
+		return;
 	if (!IS_ERR_OR_NULL(owner))
-		ipoib_binding_learn(heir, &binding->key.ip, owner, IPOIB_SAW_DATA,
-				    READ_ONCE(binding->role));
+		ipoib_binding_inherit(heir, binding, owner);
 }
 
 /* The guests have our MACs for the peers in their ARP caches. */
@@ -92,7 +97,7 @@ static void inherit_segment(struct ipoib_segment *heir, struct ipoib_segment *se
 		ipoib_datapath_enter();
 		object = ipoib_binding_next(seg, &cursor);
 		if (object)
-			inherit_guest(heir, object);
+			inherit_binding(heir, object);
 		ipoib_datapath_exit();
 		cond_resched();
 	} while (object);

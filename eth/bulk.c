@@ -11,6 +11,7 @@
 #include "core/mcast.h"
 #include "core/send.h"
 #include "eth/gateway.h"
+#include "eth/share.h"
 #include "eth/switch.h"
 
 #define BULK_COPIES	8		/* in a second */
@@ -78,9 +79,9 @@ static void note_bulk(struct ipoib_segment *seg)
 	ipoib_stamp(&seg->bulk_heard);
 }
 
-void ipoib_bulk_listen(struct ipoib_segment *seg, const struct in6_addr *ip, unsigned long time)
+void ipoib_bulk_listen(struct ipoib_segment *seg, const struct in6_addr *ip, u16 holder)
 {
-	if (ipoib_group_listen(seg->link, ip, time) && !is_always_flooded(ip))
+	if (ipoib_group_listen(seg->link, ip, IPOIB_LISTEN_TIME, holder) && !is_always_flooded(ip))
 		tell(seg, IPOIB_EXT_BULK_MISSED, ip);
 }
 
@@ -152,7 +153,7 @@ void ipoib_bulk_notice(struct ipoib_segment *seg, const struct ipoib_ext_notice 
 	if (is_always_flooded(&ip))
 		return;
 	if (heard && wants_every_group(seg))
-		ipoib_group_listen(seg->link, &ip, IPOIB_BULK_TIME);
+		ipoib_group_listen(seg->link, &ip, IPOIB_BULK_TIME, ipoib_group_holder(seg, NULL));
 	if (heard)
 		note_bulk(seg);
 

@@ -51,10 +51,15 @@ static bool shares_arp(const struct ipoib_eth *eth, struct net_device *other)
 	       (answers_any_arp(other) || answers_any_arp(switch_of(dev) ?: dev));
 }
 
-u32 ipoib_diagnose_eth(const struct ipoib_eth *eth)
+u32 ipoib_diagnose_eth(struct ipoib_eth *eth)
 {
+	struct ipoib_incident incident;
 	struct net_device *other;
+	unsigned long cursor = 0;
 	u32 warnings = 0;
+
+	while (ipoib_incident_next(eth, &cursor, &incident))
+		warnings |= BIT(incident.warning);
 
 	for_each_netdev_rcu(dev_net(eth->iface.port.dev), other) {
 		if (other != eth->iface.port.dev && is_in_loop(eth, other))
@@ -73,23 +78,4 @@ u32 ipoib_diagnose_eth(const struct ipoib_eth *eth)
 u32 ipoib_diagnose_vlan(const struct ipoib_eth *eth, u16 vid)
 {
 	return ipoib_vid_is_recent(&eth->dropped, vid) ? BIT(IPOIB_WARN_VLAN_DROPS) : 0;
-}
-
-/* Sets @ip to the address in dispute, or to ::. */
-u32 ipoib_diagnose_link(const struct ipoib_link *link, struct in6_addr *ip)
-{
-	u32 warnings = ipoib_diagnose_vlan(ipoib_segment(link)->eth, link->id);
-	unsigned int i;
-
-	*ip = in6addr_any;
-	for (i = 0; i < IPOIB_NR_ALARMS; i++) {
-		unsigned long until = READ_ONCE(link->alarms[i].until);
-
-		if (!until || time_is_before_jiffies(until))
-			continue;
-		warnings |= BIT(i);
-		if (ipv6_addr_any(ip))
-			*ip = link->alarms[i].ip;
-	}
-	return warnings;
 }

@@ -7,9 +7,11 @@
 #include <linux/if_vlan.h>
 
 #include "core/link.h"
+#include "eth/incident.h"
 
 #define IPOIB_MAX_RUNNING_LINKS	128
 #define IPOIB_NR_PKEYS		0x8000
+#define IPOIB_NR_WITNESSES	16
 
 enum ipoib_eth_event {
 	IPOIB_ETH_ANNOUNCE = IPOIB_IFACE_FACE_EVENTS,
@@ -44,9 +46,11 @@ struct ipoib_eth {
 	DECLARE_BITMAP(pkeys_seen, VLAN_N_VID);		/* ever, in the port's table */
 	struct ipoib_recent_vids carried, dropped;
 	unsigned long vids_aged;
+	unsigned long links_full;	/* when a tag last found no room for its link, or 0 */
 	bool own_links;			/* RoCE: a node has been heard that carries no VLANs */
 	unsigned long own_links_told;
 	unsigned long bpdu_seen;
+	struct ipoib_incidents incidents;
 	DECLARE_BITMAP(pkeys_taken, IPOIB_NR_PKEYS);	/* the worker's */
 
 	/* Under RTNL. */
@@ -61,7 +65,8 @@ struct ipoib_segment {
 	struct ipoib_link *link;
 	struct ipoib_port *port;
 	u16 vid;
-	u8 alias[ETH_ALEN] __aligned(2);	/* the MAC that standard-wire peers give us */
+	bool retired;			/* only a tag asked for it, and it has made room */
+	unsigned long used;		/* by a frame with its tag, or a peer's unicast */
 	unsigned long migrated;		/* when a guest last arrived, or 0 */
 	unsigned long standard_heard;	/* when a node without version 2 first was, or 0 */
 	unsigned long v1_heard;		/* when one of version 1 last was, or 0 */
@@ -73,18 +78,30 @@ struct ipoib_segment {
 	struct ipoib_stations *stations;
 	struct ipoib_bindings *bindings;
 	struct ipoib_dhcp_table *dhcp;
-	unsigned int nr_contending;
+	struct list_head contending;	/* peers */
+	struct list_head routers;	/* peers, the latest to be used first */
+	struct list_head inquiries;
+	unsigned int nr_inquiries;
+	__be32 spokesman;		/* the address that was last claimed here */
+	__be32 witnesses[IPOIB_NR_WITNESSES];	/* and by standard peers, by subnet */
 
 	struct ipoib_agent *agent;
 	struct ipoib_work errands;	/* the agent's, for the bindings */
+	struct ipoib_work reminders;	/* to the guests that have not answered */
+	struct ipoib_work follow_up;	/* of the inquiries */
+	struct ipoib_work welcome;	/* of the host's own addresses */
 	struct ipoib_work contest;	/* between the peers at one GID */
 	struct ipoib_work claims;	/* to the MACs that have arrived */
 	struct ipoib_work resolve;
 	struct sk_buff_head unresolved;	/* frames for addresses that we are asking for */
+	struct sk_buff_head probes;	/* for duplicates, to be sent again if @just_joined */
 	struct ratelimit_state error_limit;
 	struct ratelimit_state claim_limit;
+	struct ratelimit_state late_claim_limit;
 
 	/* The worker's. */
+	unsigned long up_since;
+	bool just_joined;		/* switches may have lost what we said at first */
 	bool fresh;			/* its link has not been up since it started */
 	u8 rank;
 };
@@ -117,13 +134,6 @@ static inline bool ipoib_has_standard_peers(const struct ipoib_segment *seg)
 	return !ipoib_link_is_v2(seg->link) || READ_ONCE(seg->standard_heard);
 }
 
-/* A limit of 256 a second on what packets can make the driver send. */
-static inline void ipoib_limit_init(struct ratelimit_state *limit)
-{
-	ratelimit_state_init(limit, HZ, 256);
-	ratelimit_set_flags(limit, RATELIMIT_MSG_ON_RELEASE);
-}
-
 /* netdev.c. The first returns NULL unless @dev is one of ours. */
 struct ipoib_eth *ipoib_eth_of(const struct net_device *dev);
 struct ipoib_iface *ipoib_eth_create(struct ib_device *ibdev, u32 num,
@@ -147,9 +157,8 @@ void ipoib_segment_tick(struct ipoib_link *link);
 bool ipoib_segment_listens(struct ipoib_link *link, const struct in6_addr *group);
 
 /* diagnose.c. Under RCU; they return bits numbered by enum ipoib_warning. */
-u32 ipoib_diagnose_eth(const struct ipoib_eth *eth);
+u32 ipoib_diagnose_eth(struct ipoib_eth *eth);
 u32 ipoib_diagnose_vlan(const struct ipoib_eth *eth, u16 vid);
-u32 ipoib_diagnose_link(const struct ipoib_link *link, struct in6_addr *ip);
 
 /* tx.c and rx.c */
 netdev_tx_t ipoib_tx_xmit(struct sk_buff *skb, struct net_device *dev);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Makes frames, and hands them to the stack. */
+#include "core/send.h"
 #include "eth/frame.h"
 #include "eth/vlan.h"
 #include "wire/compose.h"
@@ -51,30 +52,17 @@ bool ipoib_inner_tags_are_carried(const struct ipoib_eth *eth, const struct sk_b
 struct sk_buff *ipoib_too_big_error(struct ipoib_segment *seg, const struct sk_buff *skb,
 				    const struct ipoib_packet *pkt, unsigned int mtu)
 {
-	unsigned int len = min_t(unsigned int, pkt->len, IPV6_MIN_MTU);
 	const struct ethhdr *eth = (const struct ethhdr *)skb->data;
 	struct ipoib_macs macs = { eth->h_dest, eth->h_source };
 	struct sk_buff *error;
-	void *quote;
 
-	if (!ipoib_packet_is_ip(pkt) || !__ratelimit(&seg->error_limit))
-		return NULL;
 	if (is_multicast_ether_addr(eth->h_dest))
 		macs.source = seg->eth->agent_mac;
 
-	/* The far end of the buffer holds the quotation while the error is written. */
-	error = ipoib_frame_alloc(seg, IPOIB_COMPOSE_ERROR_MAX + len);
-	if (!error)
-		return NULL;
-	quote = error->data + IPOIB_COMPOSE_ERROR_MAX;
-	skb_copy_bits(skb, ETH_HLEN, quote, len);
-
-	skb_put(error, ipoib_compose_too_big(error->data, &macs, quote, len, mtu));
-	__vlan_hwaccel_copy_tag(error, skb);
-	if (error->len)
-		return error;
-	consume_skb(error);
-	return NULL;
+	error = ipoib_too_big_frame(seg->port, &seg->error_limit, &macs, skb, pkt, mtu);
+	if (error)
+		__vlan_hwaccel_copy_tag(error, skb);
+	return error;
 }
 
 void ipoib_deliver(struct ipoib_segment *seg, struct sk_buff *skb)

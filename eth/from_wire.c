@@ -3,35 +3,42 @@
 #include <linux/if_arp.h>
 #include <net/ndisc.h>
 
+#include "core/wait.h"
 #include "eth/gateway.h"
 #include "wire/compose.h"
 #include "wire/dhcp.h"
 
-#define SEARCH_GAP (2 * HZ)
-
-/* The destination MAC of a packet for @ip, or of one that is not IP. */
-void ipoib_restore_dest(struct ipoib_segment *seg, const struct in6_addr *ip, bool multicast,
-			u8 *dest)
+/* The destination MAC of a packet for @ip, or of one that is not IP. False: it must be dropped. */
+bool ipoib_restore_dest(struct ipoib_segment *seg, const struct ipoib_peer *from,
+			const struct in6_addr *ip, bool multicast, u8 *dest)
 {
-	struct ipoib_port *port = seg->port;
-	struct ipoib_station *guest = NULL;
+	struct ipoib_delivery to = {};
 
 	if (ip && ipoib_ip_is_group(ip)) {
 		ipoib_ip_group_mac(dest, ip);
-		return;
+		return true;
 	}
 	if (multicast) {
 		eth_broadcast_addr(dest);
-		return;
+		return true;
 	}
 
-	if (ip && ipoib_setting(seg->eth, restore)) {
-		guest = ipoib_binding_guest(seg, ip);
-		if (unlikely(!guest) && ipoib_setting(seg->eth, promiscuous) &&
-		    ipoib_setting(seg->eth, learning) && ipoib_agent_may_ask(seg, ip, SEARCH_GAP))
-			ipoib_agent_ask(seg, NULL, ip);
+	if (ip && ipoib_setting(seg->eth, restore))
+		to = ipoib_delivery_of(seg, ip, from);
+	if (unlikely(to.search))
+		ipoib_agent_search(seg, ip);
+	if (unlikely(to.router))
+		ipoib_agent_search(seg, to.router);
+	if (to.barred && to.router && ipoib_agent_may_ask(seg, IPOIB_ASK_FABRIC, to.router))
+		ipoib_agent_solicit(seg, NULL, NULL, to.router, 0);
+	if (unlikely(to.unknown) && ipoib_ip_is_host(ip)) {
+		ipoib_count(seg->port, rx_unknown_address);
+		if (!to.on_link)
+			ipoib_incident_unknown(seg->eth, seg->vid, ip);
 	}
-	ether_addr_copy(dest, guest ? guest->mac : port->dev->dev_addr);
+	ipoib_station_note_addressed(to.guest);
+	ether_addr_copy(dest, to.guest ? to.guest->mac : seg->port->dev->dev_addr);
+	return !to.barred;
 }
 
 /* Returns 0 or -EINVAL. */
@@ -67,7 +74,7 @@ int ipoib_control_parse(struct ipoib_control *ctl, const struct ipoib_segment *s
 	if (ctl->hw && (!ipoib_addr_from_wire(&ctl->addr, ctl->hw) ||
 			ipoib_addr_equal(&ctl->addr, &seg->link->local.addr)))
 		return -EINVAL;
-	if (!ipoib_ip_is_host(&ctl->ip))
+	if (!ipoib_ip_is_host(&ctl->ip) || ipoib_ip_is_nobody(&ctl->ip))
 		ctl->ip = in6addr_any;
 	if (ipoib_setting(seg->link->iface, extension))
 		ctl->trailer = ipoib_ext_trailer_parse(ctl->data + len, avail - len);
@@ -100,9 +107,10 @@ static struct ipoib_station *station_named(const struct ipoib_control *ctl,
 }
 
 /* A question for an address that we do not know is flooded, so a quiet guest is found. */
-static void choose_dest(const struct ipoib_control *ctl, struct ipoib_segment *seg,
+static void choose_dest(const struct ipoib_control *ctl, struct ipoib_peer *peer,
 			const struct in6_addr *ip, bool multicast, u8 *dest)
 {
+	struct ipoib_segment *seg = ipoib_peer_segment(peer);
 	struct ipoib_port *port = seg->port;
 	struct ipoib_station *owner;
 
@@ -112,11 +120,11 @@ static void choose_dest(const struct ipoib_control *ctl, struct ipoib_segment *s
 			return;
 	}
 	if (multicast || ctl->pkt->class == IPOIB_CLASS_DHCP || ipoib_ip_is_group(ip)) {
-		ipoib_restore_dest(seg, ip, multicast, dest);
+		ipoib_restore_dest(seg, peer, ip, multicast, dest);
 		return;
 	}
 
-	owner = ipoib_binding_owner(seg, ip);
+	owner = ipoib_binding_claimant(seg, ip);
 	if (ipoib_setting(seg->eth, restore) && owner && ipoib_station_is_local(owner))
 		ether_addr_copy(dest, owner->mac);
 	else if (ipoib_setting(seg->eth, restore) && ipoib_setting(seg->eth, promiscuous))
@@ -142,7 +150,7 @@ static int write_arp(const struct ipoib_control *ctl, struct ethhdr *eth, const 
 /* For a Redirect. Without the option, the host asks for the target itself. */
 static const u8 *known_mac(struct ipoib_segment *seg, const struct in6_addr *ip)
 {
-	struct ipoib_station *owner = ipoib_binding_owner(seg, ip);
+	struct ipoib_station *owner = ipoib_binding_claimant(seg, ip);
 
 	return owner ? owner->mac : NULL;
 }
@@ -178,19 +186,13 @@ static int write_dhcp(const struct ipoib_control *ctl, struct ipoib_segment *seg
 	return len;
 }
 
-static void learn(const struct ipoib_control *ctl, struct ipoib_segment *seg,
-		  struct ipoib_station *owner)
+static enum ipoib_role role_of(const struct ipoib_control *ctl)
 {
-	enum ipoib_role role = IPOIB_ROLE_UNKNOWN;
-
-	if (ipv6_addr_any(&ctl->ip))
-		return;
-
-	if (ctl->pkt->class == IPOIB_CLASS_ND && ctl->nd.router)
-		role = IPOIB_ROLE_ROUTER;
-	else if (ctl->pkt->class == IPOIB_CLASS_ND && ctl->nd.type == NDISC_NEIGHBOUR_ADVERTISEMENT)
-		role = IPOIB_ROLE_HOST;
-	ipoib_binding_learn_remote(seg, &ctl->ip, owner, role);
+	if (ctl->pkt->class != IPOIB_CLASS_ND)
+		return IPOIB_ROLE_UNKNOWN;
+	if (ctl->nd.router)
+		return IPOIB_ROLE_ROUTER;
+	return ctl->nd.type == NDISC_NEIGHBOUR_ADVERTISEMENT ? IPOIB_ROLE_HOST : IPOIB_ROLE_UNKNOWN;
 }
 
 static bool is_for_agent(const struct ipoib_segment *seg, const struct in6_addr *ip, const u8 *dest)
@@ -198,7 +200,8 @@ static bool is_for_agent(const struct ipoib_segment *seg, const struct in6_addr 
 	struct in6_addr own;
 
 	ipoib_compose_link_local(&own, seg->eth->agent_mac);
-	return ether_addr_equal(dest, seg->eth->agent_mac) || ipv6_addr_equal(ip, &own);
+	return ether_addr_equal(dest, seg->eth->agent_mac) || ipv6_addr_equal(ip, &own) ||
+	       ipoib_ip_is_nobody(ip);
 }
 
 /* Takes the message, and returns the frame to hand up, if there is one. */
@@ -220,7 +223,12 @@ struct sk_buff *ipoib_control_from_wire(const struct ipoib_control *ctl, struct 
 		return NULL;
 	}
 	claimed = trailer ? station_named(ctl, peer) ?: source : source;
-	learn(ctl, seg, claimed);
+	if (!ipoib_binding_claim(seg, &ctl->ip, claimed, role_of(ctl), ipoib_wait_start(skb))) {
+		ipoib_drop(seg->port, skb, rx_drop_overtaken);
+		return NULL;
+	}
+	if (READ_ONCE(claimed->derived))
+		ipoib_stamp(&ipoib_eth_peer(peer)->mac_in_use);
 	if (ctl->flags & IPOIB_V2_NEWS) {
 		ipoib_count(seg->port, rx_copies);
 		consume_skb(skb);
@@ -242,7 +250,7 @@ struct sk_buff *ipoib_control_from_wire(const struct ipoib_control *ctl, struct 
 	eth = skb_put(out, ETH_HLEN);
 	eth->h_proto = ctl->pkt->proto;
 	ether_addr_copy(eth->h_source, source->mac);
-	choose_dest(ctl, seg, &target, ipoib_cb(skb)->rx.multicast, eth->h_dest);
+	choose_dest(ctl, peer, &target, ipoib_cb(skb)->rx.multicast, eth->h_dest);
 
 	if (ctl->pkt->class == IPOIB_CLASS_ARP)
 		len = write_arp(ctl, eth, claimed->mac);

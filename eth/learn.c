@@ -1,113 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Learnt bindings: when one is made, changes hands, is announced and ages out. */
-#include <net/addrconf.h>
+/*
+ * When a binding is made, and when it changes hands. ARP and ND claim an address.
+ * Anything else is only a guess, which displaces no claim and is never announced.
+ */
+#include <linux/hash.h>
 
-#include "core/mcast.h"
 #include "eth/binding_table.h"
 #include "eth/gateway.h"
+#include "eth/inquiry.h"
+#include "eth/share.h"
 
-/* Marks the bindings for which the agent has something to do. */
-#define IPOIB_BINDING_TODO	XA_MARK_1
-
-#define MAX_ASKS		3
-#define DISPUTE_TIME		(30 * HZ)
-#define EVICT_SCAN		64
-
-/* Each tick visits this many, or a sixteenth of the table. */
-#define AGE_BATCH		1024U
-#define SOLICITED_GROUP_HOLD	(30 * HZ)
-
-static bool is_local_host(struct ipoib_segment *seg, const struct ipoib_binding *binding)
-{
-	struct ipoib_station *owner = ipoib_owner_of(seg, binding);
-
-	return owner && ipoib_station_is_local(owner) && binding->key.len == IPOIB_HOST_PREFIX;
-}
-
-static void call_agent(struct ipoib_segment *seg, struct ipoib_binding *binding, bool *task)
-{
-	*task = true;
-	xa_set_mark(&seg->bindings->table.all, binding->entry.id, IPOIB_BINDING_TODO);
-	ipoib_work_now(&seg->errands);
-}
-
-/* The next binding whose owner the agent is to @ask, or of which to @tell the fabric. */
-struct ipoib_binding *ipoib_binding_take_errand(struct ipoib_segment *seg, bool *ask, bool *tell)
-{
-	struct xarray *all = &seg->bindings->table.all;
-	struct ipoib_binding *binding;
-	unsigned long id = 0;
-
-	spin_lock(&seg->lock);
-	binding = xa_find(all, &id, ULONG_MAX, IPOIB_BINDING_TODO);
-	if (binding) {
-		xa_clear_mark(all, id, IPOIB_BINDING_TODO);
-		*ask = binding->ask;
-		*tell = binding->announce;
-		binding->ask = false;
-		binding->announce = false;
-	}
-	spin_unlock(&seg->lock);
-	return binding;
-}
-
-static void announce(struct ipoib_segment *seg, struct ipoib_binding *binding)
-{
-	binding->reminded = 0;
-	binding->unannounced = !binding->role && !ipoib_ip_is_v4(&binding->key.ip);
-	call_agent(seg, binding, binding->unannounced ? &binding->ask : &binding->announce);
-}
-
-/* Neighbour discovery must reach a guest even if we missed its MLD report. */
-static void hold_solicited_group(struct ipoib_segment *seg, const struct in6_addr *ip)
-{
-	struct in6_addr group;
-
-	if (ipoib_ip_is_v4(ip))
-		return;
-	addrconf_addr_solict_mult(ip, &group);
-	ipoib_group_listen(seg->link, &group, SOLICITED_GROUP_HOLD);
-}
-
-/*
- * A newcomer displaces only a station that holds far more than its share or,
- * if it is a modest local guest, something that ARP can learn again.
- */
-static struct ipoib_binding *pick_victim(struct ipoib_segment *seg, struct ipoib_station *newcomer)
-{
-	unsigned int i, share = max(ipoib_setting(seg->eth, max_bindings) / 8, 1U);
-	struct ipoib_station *greediest = seg->bindings->greediest;
-	struct ipoib_bindings *bindings = seg->bindings;
-	struct ipoib_binding *binding;
-
-	if (greediest && greediest->nr_learnt > max(share, newcomer->nr_learnt + 1))
-		return list_first_entry(&greediest->bindings, struct ipoib_binding, node);
-	if (!ipoib_station_is_local(newcomer) || newcomer->nr_learnt >= share)
-		return NULL;
-
-	for (i = 0; i < EVICT_SCAN; i++) {
-		binding = ipoib_table_next(&bindings->table, &bindings->evict_cursor);
-		if (binding && !list_empty(&binding->node) && !is_local_host(seg, binding))
-			return binding;
-	}
-	return NULL;
-}
+#define DISPUTE_TIME	(30 * HZ)
+#define FLAP_TIME	(HZ / 2)
 
 static struct ipoib_binding *learn_new(struct ipoib_segment *seg, const struct in6_addr *ip,
 				       struct ipoib_station *owner)
 {
 	struct ipoib_prefix key = { *ip, IPOIB_HOST_PREFIX };
-	struct ipoib_binding *binding = NULL, *victim = NULL;
-	bool full;
+	struct ipoib_binding *binding = NULL;
 
-	full = seg->bindings->table.count >= ipoib_setting(seg->eth, max_bindings);
-	if (full) {
-		ipoib_link_alarm(seg->link, IPOIB_WARN_BINDINGS_FULL, NULL);
-		victim = pick_victim(seg, owner);
-	}
-	if (victim)
-		ipoib_binding_remove(seg, victim);
-	if (victim || !full)
+	if (ipoib_room_for_binding(seg, owner))
 		binding = ipoib_binding_create(seg, &key);
 	if (!binding) {
 		ipoib_count(seg->port, bindings_refused);
@@ -119,205 +31,273 @@ static struct ipoib_binding *learn_new(struct ipoib_segment *seg, const struct i
 	return binding;
 }
 
-/* One move between other hosts is a migration or a failover, and no cause for alarm. */
-static void note_conflict(struct ipoib_segment *seg, struct ipoib_binding *binding,
-			  struct ipoib_peer *old, struct ipoib_peer *new)
+static bool has_moved_within(const struct ipoib_binding *binding, unsigned long time)
 {
+	return ipoib_recent(&binding->moved, time);
+}
+
+/* One move is no cause for alarm if it can be a migration or a failover. */
+static void note_conflict(struct ipoib_segment *seg, struct ipoib_binding *binding,
+			  struct ipoib_station *old, struct ipoib_station *new)
+{
+	struct ipoib_peer *from = rcu_dereference(old->peer), *to = rcu_dereference(new->peer);
+	bool usual = (from && to) || (from && ipoib_station_moved_here(new, IPOIB_MIGRANT_TIME)) ||
+		     (binding->is_static && new->derived);
+
+	/* One peer is named by our MAC for it or by a true one, as the extension allows. */
+	if (from && from == to && (old->derived || new->derived))
+		return;
 	ipoib_count(seg->port, binding_conflicts);
 
 	if (ipoib_older(&binding->seen, DISPUTE_TIME))
 		return;
-	if (old && new && old != new && ipoib_gid_equal(&old->addr.gid, &new->addr.gid))
+	if (from && to && from != to && ipoib_gid_equal(&from->addr.gid, &to->addr.gid))
 		ipoib_link_alarm(seg->link, IPOIB_WARN_ARP_FLUX, &binding->key.ip);
-	else if (!old || !new || (binding->moved && !ipoib_older(&binding->moved, DISPUTE_TIME)))
+	else if (!usual || has_moved_within(binding, DISPUTE_TIME))
 		ipoib_link_alarm(seg->link, IPOIB_WARN_DUPLICATE_IP, &binding->key.ip);
 }
 
-/* Returns whether it did change hands. */
-static bool learn_move(struct ipoib_segment *seg, struct ipoib_binding *binding,
-		       struct ipoib_station *owner, enum ipoib_evidence evidence)
+/* An address of @guest has turned up at a peer. If it has moved, frames for it must go out. */
+static void note_departure(struct ipoib_segment *seg, struct ipoib_station *guest, bool standard)
+{
+	if (!ipoib_station_is_local(guest) ||
+	    ether_addr_equal(guest->mac, seg->port->dev->dev_addr))
+		return;
+	if (!guest->nr_learnt && !guest->pins)
+		ipoib_station_remove(seg, guest);
+	else if (standard)
+		WRITE_ONCE(guest->heard, false);
+}
+
+static void note_move(struct ipoib_segment *seg, struct ipoib_binding *binding)
+{
+	ipoib_stamp(&binding->moved);
+	WRITE_ONCE(binding->role, IPOIB_ROLE_UNKNOWN);
+	WRITE_ONCE(binding->state, IPOIB_BINDING_SETTLED);
+	ipoib_binding_notify(seg, binding, IPOIB_EVENT_CHANGE);
+}
+
+static void change_hands(struct ipoib_segment *seg, struct ipoib_binding *binding,
+			 struct ipoib_station *owner)
 {
 	struct ipoib_station *old = ipoib_owner_of(seg, binding);
-	struct ipoib_peer *from = old ? rcu_dereference(old->peer) : NULL;
-	struct ipoib_peer *to = rcu_dereference(owner->peer);
-	bool arrival = from && !to;
-	/* One peer is named by our MAC for it or by a true one, as the extension allows. */
-	bool renaming = from && from == to && (old->derived || owner->derived);
+	bool claimed = binding->claimed;
 
-	if (evidence != IPOIB_SAW_DATA && !renaming)
-		note_conflict(seg, binding, from, to);
-	if (!old || binding->is_static)
-		return false;
-	if (evidence == IPOIB_SAW_DATA && !arrival && !(renaming && old->derived))
-		return false;
-
-	/* Two guests with one address would trade it, and announce it, with every packet. */
-	if (evidence == IPOIB_SAW_DATA && binding->moved && !ipoib_older(&binding->moved, HZ / 2))
-		return false;
-
-	ipoib_binding_disown(seg, binding);
+	WRITE_ONCE(binding->claimed, 0);
 	ipoib_binding_adopt(seg, binding, owner);
 	ether_addr_copy(binding->former, old->mac);
-	binding->moved = jiffies | 1;
-	binding->role = IPOIB_ROLE_UNKNOWN;
-	binding->unannounced = arrival;
-	ipoib_binding_notify(seg, binding, IPOIB_EVENT_CHANGE);
+	note_move(seg, binding);
+	if (claimed && !ipoib_station_is_local(owner))
+		note_departure(seg, old, owner->derived);
+}
 
-	if (arrival) {
-		ipoib_count(seg->port, migrations);
-		WRITE_ONCE(seg->migrated, jiffies | 1);
+/* A standard peer names no MAC, so its claim only says where the owner is. Any other is false. */
+static bool claim_static(struct ipoib_segment *seg, struct ipoib_binding *binding,
+			 struct ipoib_station *claimant)
+{
+	struct ipoib_station *owner = ipoib_owner_of(seg, binding);
+	bool away = claimant != owner;
+
+	if (away && !claimant->derived) {
+		if (owner)
+			note_conflict(seg, binding, owner, claimant);
+		return false;
 	}
-	/* The guest has left, so frames for its MAC must now go out. */
-	if (!from && to && !old->nr_learnt && !old->pins &&
-	    !ether_addr_equal(old->mac, seg->port->dev->dev_addr))
-		ipoib_station_remove(seg, old);
+	if (away == binding->away && (!away || ether_addr_equal(binding->former, claimant->mac)))
+		return true;
+
+	if (away && ipoib_station_is_here(owner)) {
+		note_conflict(seg, binding, owner, claimant);
+		/* Two hosts that both ran the guest would ask it, and announce it, without end. */
+		if (!has_moved_within(binding, FLAP_TIME))
+			note_departure(seg, owner, true);
+	}
+	if (away)
+		ether_addr_copy(binding->former, claimant->mac);
+	if (away && owner)
+		ether_addr_copy(owner->last_host, claimant->mac);
+	WRITE_ONCE(binding->away, away);
+	note_move(seg, binding);
 	return true;
 }
 
-/* Returns whether @ip is newly a local guest's. */
-static bool learn_locked(struct ipoib_segment *seg, const struct in6_addr *ip,
-			 struct ipoib_station *owner, enum ipoib_evidence evidence,
-			 enum ipoib_role role)
+/* Returns the binding of @ip, once it says that @owner has it, or NULL. */
+static struct ipoib_binding *take(struct ipoib_segment *seg, const struct in6_addr *ip,
+				  struct ipoib_station *owner, bool claim)
 {
 	struct ipoib_binding *binding = ipoib_binding_find(seg, ip);
-	bool local = ipoib_station_is_local(owner), news = true;
+	struct ipoib_station *old;
 
 	if (owner->entry.gone)
-		return false;
+		return NULL;
+	if (!binding)
+		return learn_new(seg, ip, owner);
 
-	if (!binding) {
-		binding = learn_new(seg, ip, owner);
-		if (!binding)
-			return false;
-		binding->unannounced = evidence != IPOIB_SAW_CLAIM;
-	} else if (ipoib_owner_of(seg, binding) == owner) {
-		news = false;
-	} else if (!learn_move(seg, binding, owner, evidence)) {
-		return false;
-	}
+	old = ipoib_owner_of(seg, binding);
+	if (binding->is_static && claim)
+		return claim_static(seg, binding, owner) ? binding : NULL;
+	if (old == owner)
+		return binding;
+	if (!old || (!claim && !ipoib_binding_is_guess(binding)))
+		return NULL;
 
-	WRITE_ONCE(binding->seen, jiffies);
-	binding->role = role ?: binding->role;
-	if (local && binding->unannounced)
-		announce(seg, binding);
-	else
-		binding->unannounced = false;
-	return local && news;
+	if (binding->claimed)
+		note_conflict(seg, binding, old, owner);
+	change_hands(seg, binding, owner);
+	return binding;
 }
 
-void ipoib_binding_learn(struct ipoib_segment *seg, const struct in6_addr *ip,
-			 struct ipoib_station *owner, enum ipoib_evidence evidence,
-			 enum ipoib_role role)
+/* The agent asks in the name of addresses that have lately been claimed. */
+static void note_name(struct ipoib_segment *seg, const struct in6_addr *ip,
+		      const struct ipoib_station *claimant)
 {
-	struct ipoib_binding *binding = ipoib_binding_find(seg, ip);
-	bool arrived;
+	__be32 name = ip->s6_addr32[3];
 
-	if (likely(binding && rcu_access_pointer(binding->owner) == owner)) {
-		ipoib_touch(&binding->seen);
-		if (evidence == IPOIB_SAW_DATA)
-			return;
-	} else if (!ipoib_ip_is_host(ip) ||
-		   (ipoib_station_is_local(owner) && !ipoib_setting(seg->eth, learning))) {
+	if (!ipoib_ip_is_v4(ip))
 		return;
+	if (ipoib_station_is_local(claimant))
+		WRITE_ONCE(seg->spokesman, name);
+	else if (claimant->derived)
+		WRITE_ONCE(seg->witnesses[hash_32(ntohl(name) >> 8, ilog2(IPOIB_NR_WITNESSES))],
+			   name);
+}
+
+static bool is_claimed_after(const struct ipoib_binding *binding, unsigned long when)
+{
+	return binding && binding->claimed &&
+	       time_in_range(binding->claimed, when + 1, jiffies);
+}
+
+/* @binding is that of @ip, if it has one. Returns whether @ip is newly a local guest's. */
+static bool claim_locked(struct ipoib_segment *seg, struct ipoib_binding *binding,
+			 const struct in6_addr *ip, struct ipoib_station *claimant,
+			 enum ipoib_role role, unsigned long when)
+{
+	struct ipoib_station *old = ipoib_binding_holder(seg, binding);
+	bool was_remote = old && !ipoib_station_is_local(old);
+	bool first = old != claimant || !binding->claimed, awaited;
+
+	binding = take(seg, ip, claimant, true);
+	if (!binding)
+		return false;
+
+	awaited = binding->state != IPOIB_BINDING_SETTLED;
+	WRITE_ONCE(binding->seen, jiffies);
+	WRITE_ONCE(binding->role, role ?: binding->role);
+	if (!is_claimed_after(binding, when))
+		WRITE_ONCE(binding->claimed, when ?: 1);
+	binding->asked = 0;
+	note_name(seg, ip, claimant);
+	if (!ipoib_station_is_local(claimant)) {
+		WRITE_ONCE(binding->state, IPOIB_BINDING_SETTLED);
+		return false;
 	}
 
+	if (was_remote) {
+		ipoib_count(seg->port, migrations);
+		ipoib_stamp(&seg->migrated);
+	}
+	/* Most claims go to one asker, but all who knew the guest's last host must hear this. */
+	if (awaited || was_remote ||
+	    (first && ipoib_station_moved_here(claimant, IPOIB_MIGRANT_TIME)))
+		ipoib_binding_announce(seg, binding);
+	return first || awaited;
+}
+
+/*
+ * ARP or ND said, at @when, that @claimant has @ip. If it is local, it has the right to.
+ * Returns false if somebody else has claimed @ip while that packet waited.
+ */
+bool ipoib_binding_claim(struct ipoib_segment *seg, const struct in6_addr *ip,
+			 struct ipoib_station *claimant, enum ipoib_role role, unsigned long when)
+{
+	struct ipoib_peer *peer = rcu_dereference(claimant->peer);
+	struct ipoib_binding *binding;
+	bool arrived, overtaken;
+
+	if (!ipoib_ip_is_host(ip))
+		return true;
+
 	spin_lock(&seg->lock);
-	arrived = learn_locked(seg, ip, owner, evidence, role);
+	binding = ipoib_binding_find(seg, ip);
+	overtaken = is_claimed_after(binding, when) &&
+		    ipoib_binding_holder(seg, binding) != claimant;
+	arrived = !overtaken && claim_locked(seg, binding, ip, claimant, role, when);
 	spin_unlock(&seg->lock);
 
 	if (arrived)
-		hold_solicited_group(seg, ip);
-}
-
-/* ARP or ND has come from the fabric. Frames may be waiting for this address. */
-void ipoib_binding_learn_remote(struct ipoib_segment *seg, const struct in6_addr *ip,
-				struct ipoib_station *owner, enum ipoib_role role)
-{
-	ipoib_binding_learn(seg, ip, owner, IPOIB_SAW_CLAIM, role);
+		ipoib_binding_hold_group(seg, ip);
+	/* Guests take a router's MAC from its advertisement, and may use it much later. */
+	if (role == IPOIB_ROLE_ROUTER && READ_ONCE(claimant->derived) && peer)
+		ipoib_peer_promote(peer);
 	if (!skb_queue_empty_lockless(&seg->unresolved))
 		ipoib_work_now(&seg->resolve);
+	return !overtaken;
 }
 
-/* @owner has moved here. It may have given up some of the addresses that we knew. */
-void ipoib_bindings_confirm(struct ipoib_segment *seg, struct ipoib_station *owner)
+/* @sender has sent a packet from @ip. */
+void ipoib_binding_guess(struct ipoib_segment *seg, const struct in6_addr *ip,
+			 struct ipoib_station *sender)
 {
+	struct ipoib_binding *binding = ipoib_binding_find(seg, ip);
+	bool local = ipoib_station_is_local(sender);
+
+	if (likely(binding && rcu_access_pointer(binding->owner) == sender)) {
+		ipoib_touch(&binding->seen);
+		return;
+	}
+	if (binding && (!ipoib_binding_is_guess(binding) || has_moved_within(binding, FLAP_TIME)))
+		return;
+	if (!ipoib_ip_is_host(ip) || (local && !ipoib_setting(seg->eth, learning)) ||
+	    (local && !ipoib_may_claim(seg, 0, ip, sender->mac)))
+		return;
+
+	spin_lock(&seg->lock);
+	binding = take(seg, ip, sender, false);
+	spin_unlock(&seg->lock);
+
+	if (binding && local)
+		ipoib_binding_hold_group(seg, ip);
+}
+
+/* The local @guest probably has @ip, or will soon. It is asked, and its answer is announced. */
+void ipoib_binding_hint(struct ipoib_segment *seg, const struct in6_addr *ip,
+			struct ipoib_station *guest, bool urgent)
+{
+	struct ipoib_binding *binding;
+
+	if (!ipoib_ip_is_host(ip) || !ipoib_may_claim(seg, 0, ip, guest->mac))
+		return;
+
+	spin_lock(&seg->lock);
+	binding = take(seg, ip, guest, false);
+	if (binding)
+		ipoib_binding_verify(seg, binding, urgent);
+	spin_unlock(&seg->lock);
+
+	if (!binding && (urgent || ipoib_has_standard_peers(seg)))
+		ipoib_inquiry_open(seg, IPOIB_INQUIRY_HINT, ip, guest->mac);
+}
+
+/* The other port of our bond has seen @owner claim what @model binds. */
+void ipoib_binding_inherit(struct ipoib_segment *seg, const struct ipoib_binding *model,
+			   struct ipoib_station *owner)
+{
+	const struct in6_addr *ip = &model->key.ip;
 	struct ipoib_binding *binding;
 
 	spin_lock(&seg->lock);
-	list_for_each_entry(binding, &owner->bindings, node) {
-		binding->unannounced = true;
-		binding->reminded = 0;
-		call_agent(seg, binding, &binding->ask);
+	binding = ipoib_binding_find(seg, ip);
+	/* What this port has overheard is no reason to refuse it. */
+	if (binding && !binding->is_static)
+		WRITE_ONCE(binding->claimed, 0);
+	binding = take(seg, ip, owner, false);
+	if (binding) {
+		WRITE_ONCE(binding->claimed, READ_ONCE(model->claimed));
+		WRITE_ONCE(binding->role, READ_ONCE(model->role));
+		WRITE_ONCE(binding->away, false);
+		note_name(seg, ip, owner);
+		ipoib_binding_verify(seg, binding, true);
 	}
-	if (owner->nr_learnt)
-		ipoib_count(seg->port, migrations);
 	spin_unlock(&seg->lock);
-}
-
-/* Calls @fn, under the lock, for the @n bindings that follow @cursor. */
-static void walk(struct ipoib_segment *seg, unsigned long *cursor, unsigned int n,
-		 void (*fn)(struct ipoib_segment *seg, struct ipoib_binding *binding))
-{
-	struct ipoib_binding *binding;
-
-	do {
-		struct in6_addr guest = IN6ADDR_ANY_INIT;
-
-		ipoib_datapath_enter();
-		spin_lock(&seg->lock);
-		binding = ipoib_binding_next(seg, cursor);
-		if (binding) {
-			fn(seg, binding);
-			if (is_local_host(seg, binding))
-				guest = binding->key.ip;
-		}
-		spin_unlock(&seg->lock);
-		if (!ipv6_addr_any(&guest))
-			hold_solicited_group(seg, &guest);
-		ipoib_datapath_exit();
-		cond_resched();
-	} while (binding && --n);
-}
-
-static void announce_if_local(struct ipoib_segment *seg, struct ipoib_binding *binding)
-{
-	if (is_local_host(seg, binding))
-		announce(seg, binding);
-}
-
-void ipoib_bindings_announce(struct ipoib_segment *seg)
-{
-	unsigned long cursor = 0;
-
-	walk(seg, &cursor, UINT_MAX, announce_if_local);
-}
-
-/* A local guest is asked first, so that it stays reachable however quiet it is. */
-static void age(struct ipoib_segment *seg, struct ipoib_binding *binding)
-{
-	bool excess = seg->bindings->table.count > ipoib_setting(seg->eth, max_bindings);
-
-	if (list_empty(&binding->node))
-		return;
-	ipoib_bindings_note_greed(seg->bindings, ipoib_owner_of(seg, binding));
-
-	if (binding->unannounced && is_local_host(seg, binding) && binding->reminded < MAX_ASKS) {
-		binding->reminded++;
-		call_agent(seg, binding, &binding->ask);
-	}
-
-	if (!excess && !ipoib_older(&binding->seen, ipoib_setting(seg->link->iface, ageing) * HZ))
-		binding->asked = 0;
-	else if (!excess && is_local_host(seg, binding) && binding->asked++ < MAX_ASKS)
-		call_agent(seg, binding, &binding->ask);
-	else
-		ipoib_binding_remove(seg, binding);
-}
-
-void ipoib_bindings_age(struct ipoib_segment *seg)
-{
-	struct ipoib_bindings *bindings = seg->bindings;
-
-	walk(seg, &bindings->age_cursor, max(AGE_BATCH, READ_ONCE(bindings->table.count) / 16),
-	     age);
 }

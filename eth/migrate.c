@@ -4,11 +4,17 @@
  * The new host claims its MAC, the old host hands over its addresses, and the
  * new host asks the guest about each before it announces it.
  */
-#include "eth/gateway.h"
-#include "eth/switch.h"
+#include <linux/if_arp.h>
+#include <net/ndisc.h>
 
-#define MAX_ROUTERS	16
-#define CLAIM_RETRY	(HZ / 10)
+#include "eth/gateway.h"
+#include "eth/inquiry.h"
+#include "eth/switch.h"
+#include "wire/compose.h"
+
+#define CLAIM_RETRY		(HZ / 10)
+#define MAX_ROUTERS		31
+#define ROUTER_ADDRESSES	8
 
 static struct sk_buff *move_alloc(struct ipoib_segment *seg, enum ipoib_ext_kind kind,
 				  const u8 *mac, unsigned int nr_ips)
@@ -59,12 +65,138 @@ void ipoib_migrate_arrived(struct ipoib_segment *seg, struct ipoib_station *stat
 	if ((station->vlan || is_host(seg, station)) && (flooded || !ipoib_link_is_v2(seg->link)))
 		return;
 
-	if (__ratelimit(&seg->claim_limit)) {
+	if (!ipoib_station_is_in_crowd(seg, station) && __ratelimit(&seg->claim_limit)) {
 		claim(seg, station);
 	} else {
 		ipoib_station_set_unclaimed(seg, station, true);
 		ipoib_work_after(&seg->claims, CLAIM_RETRY);
 	}
+}
+
+/* A MAC whose claim was put off sends again. Made-up ones do not, so it need not wait for them. */
+void ipoib_migrate_persists(struct ipoib_segment *seg, struct ipoib_station *station)
+{
+	if (ipoib_station_has_lived(station) && __ratelimit(&seg->claim_limit)) {
+		ipoib_station_set_unclaimed(seg, station, false);
+		claim(seg, station);
+	}
+}
+
+/* Only a guest that has a neighbour table sends to one MAC without asking for it first. */
+static enum ipoib_origin origin_of(const struct ipoib_segment *seg, const struct ethhdr *eth,
+				   const struct ipoib_packet *pkt)
+{
+	bool flooded = is_multicast_ether_addr(eth->h_dest);
+	struct ipoib_arp arp;
+	struct ipoib_nd nd;
+	bool request;
+
+	if (pkt->proto == htons(ETH_P_RARP))
+		return IPOIB_ORIGIN_MOVED;
+	if (ether_addr_equal(eth->h_dest, seg->eth->agent_mac))
+		return IPOIB_ORIGIN_UNKNOWN;
+
+	if (pkt->class == IPOIB_CLASS_ARP && !ipoib_arp_parse_eth(&arp, eth + 1, pkt->len)) {
+		if (arp.sender_ip == arp.target_ip)
+			return IPOIB_ORIGIN_UNKNOWN;
+		request = arp.op == ARPOP_REQUEST;
+	} else if (pkt->class == IPOIB_CLASS_ND &&
+		   !ipoib_nd_parse(&nd, eth + 1, pkt->len, ETH_ALEN)) {
+		request = nd.type == NDISC_NEIGHBOUR_SOLICITATION;
+		if (flooded && !request)
+			return IPOIB_ORIGIN_UNKNOWN;
+	} else if (flooded) {
+		return pkt->class == IPOIB_CLASS_DHCP ? IPOIB_ORIGIN_BOOTED : IPOIB_ORIGIN_UNKNOWN;
+	} else {
+		return IPOIB_ORIGIN_MOVED;
+	}
+	return request && !flooded ? IPOIB_ORIGIN_MOVED : IPOIB_ORIGIN_BOOTED;
+}
+
+/* Looks at the frames of a local @station until they show whether it has moved here. */
+void ipoib_migrate_watch(struct ipoib_segment *seg, struct ipoib_station *station,
+			 const struct ethhdr *eth, const struct ipoib_packet *pkt)
+{
+	enum ipoib_origin origin = READ_ONCE(station->origin);
+	bool rarp = pkt->proto == htons(ETH_P_RARP);
+	struct in6_addr ip;
+
+	/* A guest that returns is still known here, if nothing told us of its going. */
+	if (origin && !(rarp && !ipoib_station_moved_here(station, IPOIB_MIGRANT_TIME)))
+		return;
+
+	origin = is_host(seg, station) ? IPOIB_ORIGIN_BOOTED : origin_of(seg, eth, pkt);
+	WRITE_ONCE(station->origin, origin);
+	if (origin != IPOIB_ORIGIN_MOVED)
+		return;
+	WRITE_ONCE(station->arrived, jiffies);
+	ipoib_stamp(&seg->migrated);
+
+	/* Its MAC suggests this address, and no other host can tell us of any. */
+	ipoib_compose_link_local(&ip, station->mac);
+	if (rarp && !ipoib_link_is_v2(seg->link) &&
+	    ipoib_agent_may_ask(seg, IPOIB_ASK_MIGRANT, &ip))
+		ipoib_inquiry_open(seg, IPOIB_INQUIRY_VACANCY, &ip, station->mac);
+}
+
+/*
+ * @migrant has sent from an address that it has not claimed here, so we ask it. Where
+ * a standard peer has claimed that, we first make sure that it does no longer.
+ */
+void ipoib_migrate_sent_from(struct ipoib_segment *seg, struct ipoib_station *migrant,
+			     const struct ipoib_packet *pkt)
+{
+	struct ipoib_binding *binding = ipoib_binding_find(seg, &pkt->src);
+	struct ipoib_station *holder = ipoib_binding_holder(seg, binding);
+	struct ipoib_peer *peer = holder ? rcu_dereference(holder->peer) : NULL;
+
+	if (!ipoib_has_standard_peers(seg) || (binding && READ_ONCE(binding->is_static)) ||
+	    ipoib_station_is_in_crowd(seg, migrant))
+		return;
+
+	if (binding && !ipoib_binding_is_guess(binding)) {
+		if (!peer || !READ_ONCE(holder->derived) ||
+		    !ipoib_agent_may_ask(seg, IPOIB_ASK_MIGRANT, &pkt->src))
+			return;
+		ipoib_inquiry_open(seg, IPOIB_INQUIRY_VACANCY, &pkt->src, migrant->mac);
+		ipoib_agent_solicit(seg, peer, NULL, &pkt->src, 0);
+	} else if (pkt->first_hop &&
+		   (holder != migrant || READ_ONCE(binding->state) != IPOIB_BINDING_VERIFYING) &&
+		   ipoib_agent_may_ask(seg, IPOIB_ASK_MIGRANT, &pkt->src)) {
+		ipoib_binding_hint(seg, &pkt->src, migrant, false);
+	}
+}
+
+static bool may_be_neighbours(const struct in6_addr *a, const struct in6_addr *b)
+{
+	return ipv6_prefix_equal(a, b, ipoib_ip_is_v4(a) ? IPOIB_V4_PREFIX + 16 : 64);
+}
+
+/* Whether a frame for the MAC that we gave @peer may be meant for somebody else. */
+bool ipoib_migrate_is_stale(struct ipoib_segment *seg, const struct ethhdr *eth,
+			    const struct ipoib_packet *pkt, const struct ipoib_peer *peer)
+{
+	struct ipoib_binding *binding;
+	struct ipoib_station *holder;
+	struct ipoib_peer *other;
+
+	if (likely(!ipoib_recent(&seg->migrated, IPOIB_MIGRANT_TIME)))
+		return false;
+
+	binding = ipoib_binding_find(seg, &pkt->dst);
+	holder = ipoib_binding_holder(seg, binding);
+	other = holder ? rcu_dereference(holder->peer) : NULL;
+	/* Any other guest tells its neighbours itself, if the bridge lets it. */
+	if (holder && !other)
+		return ether_addr_equal(binding->former, eth->h_dest) &&
+		       ipoib_station_moved_here(holder, IPOIB_MIGRANT_TIME);
+
+	/* Each host numbers the interfaces of one port in the order in which it met them. */
+	if (other)
+		return other != peer && ipoib_gid_equal(&other->addr.gid, &peer->addr.gid);
+	return may_be_neighbours(&pkt->src, &pkt->dst) &&
+	       ipoib_station_moved_here(ipoib_station_find(seg, eth->h_source, 0),
+					IPOIB_MIGRANT_TIME);
 }
 
 /* Sends those that the limit has put off, unless they are no longer true. */
@@ -79,7 +211,7 @@ void ipoib_migrate_send_claims(struct ipoib_work *work)
 		station = ipoib_station_first_unclaimed(seg);
 		due = station && ipoib_station_is_local(station) && ipoib_link_is_up(seg->link) &&
 		      !READ_ONCE(seg->eth->standby);
-		more = station && (!due || __ratelimit(&seg->claim_limit));
+		more = station && (!due || __ratelimit(&seg->late_claim_limit));
 		if (more)
 			ipoib_station_set_unclaimed(seg, station, false);
 		if (more && due)
@@ -92,51 +224,86 @@ void ipoib_migrate_send_claims(struct ipoib_work *work)
 		ipoib_work_after(work, CLAIM_RETRY);
 }
 
-static struct sk_buff *list_addresses(struct ipoib_segment *seg, struct ipoib_station *station)
+static unsigned int count_addresses(const struct sk_buff *skb)
 {
-	unsigned int n = min_t(unsigned int, READ_ONCE(station->nr_learnt), IPOIB_HANDOVER_MAX);
-	struct ipoib_binding *binding;
-	struct sk_buff *skb;
-
-	skb = n ? move_alloc(seg, IPOIB_EXT_HANDOVER, station->mac, n) : NULL;
-	if (!skb)
-		return NULL;
-
-	spin_lock(&seg->lock);
-	list_for_each_entry(binding, &station->bindings, node) {
-		if (!n--)
-			break;
-		skb_put_data(skb, &binding->key.ip, sizeof(binding->key.ip));
-	}
-	spin_unlock(&seg->lock);
-	return skb;
+	return (skb->len - ETH_HLEN - sizeof(struct ipoib_ext_move)) / sizeof(struct in6_addr);
 }
 
-/* The guest's packets name its gateway by a MAC alone, which the new host may not know. */
-static struct sk_buff *list_routers(struct ipoib_segment *seg, const u8 *mac)
+static void put_address(struct sk_buff *skb, const struct ipoib_binding *binding)
 {
-	struct sk_buff *skb = NULL;
-	struct ipoib_peer *peer;
-	unsigned int n = 0;
-	struct in6_addr ip;
-	unsigned long i = 0;
+	if (binding && count_addresses(skb) < IPOIB_HANDOVER_MAX &&
+	    !ipoib_binding_is_guess(binding) && binding->key.len == IPOIB_HOST_PREFIX)
+		skb_put_data(skb, &binding->key.ip, sizeof(binding->key.ip));
+}
 
-	while ((peer = ipoib_peer_next(seg->link, &i))) {
-		if (!READ_ONCE(peer->routes))
-			continue;
-		skb = skb ?: move_alloc(seg, IPOIB_EXT_ROUTERS, mac, MAX_ROUTERS);
-		if (!skb || n++ == MAX_ROUTERS)
+/* Under the segment's lock. */
+static void put_addresses(struct sk_buff *skb, struct list_head *list, unsigned int most)
+{
+	struct ipoib_binding *binding;
+
+	list_for_each_entry(binding, list, node) {
+		if (!most--)
 			break;
-		ip = ipoib_peer_ip(peer);
-		skb_put_data(skb, &ip, sizeof(ip));
+		put_address(skb, binding);
 	}
-	return skb;
+}
+
+static void send_unless_empty(struct ipoib_peer *peer, struct sk_buff *skb)
+{
+	if (count_addresses(skb))
+		ipoib_message_send(ipoib_peer_segment(peer), peer, skb);
+	else
+		consume_skb(skb);
+}
+
+/* Sets @first to the guest's first address. */
+static void hand_over_addresses(struct ipoib_peer *heir, struct ipoib_station *station,
+				struct in6_addr *first)
+{
+	struct ipoib_segment *seg = ipoib_peer_segment(heir);
+	struct sk_buff *skb = move_alloc(seg, IPOIB_EXT_HANDOVER, station->mac, IPOIB_HANDOVER_MAX);
+
+	if (!skb)
+		return;
+	spin_lock(&seg->lock);
+	put_addresses(skb, &station->statics, IPOIB_HANDOVER_MAX);
+	put_addresses(skb, &station->bindings, 4 * IPOIB_HANDOVER_MAX);
+	spin_unlock(&seg->lock);
+	if (count_addresses(skb))
+		memcpy(first, skb->data + ETH_HLEN + sizeof(struct ipoib_ext_move), sizeof(*first));
+	send_unless_empty(heir, skb);
+}
+
+/*
+ * The guest's packets name its gateway by a MAC alone, which the new host may not know.
+ * That host may also need a neighbour of @ip, in whose name to ask the guest.
+ */
+static void hand_over_routers(struct ipoib_peer *heir, const u8 *mac, const struct in6_addr *ip)
+{
+	struct ipoib_segment *seg = ipoib_peer_segment(heir);
+	struct sk_buff *skb = move_alloc(seg, IPOIB_EXT_ROUTERS, mac, IPOIB_HANDOVER_MAX);
+	struct ipoib_eth_peer *router;
+	unsigned int n = 0;
+
+	if (!skb)
+		return;
+	put_address(skb, ipoib_agent_witness(seg, ip));
+
+	spin_lock(&seg->lock);
+	list_for_each_entry(router, &seg->routers, router) {
+		if (n++ == MAX_ROUTERS)
+			break;
+		put_addresses(skb, &rcu_dereference(router->station)->bindings, ROUTER_ADDRESSES);
+	}
+	spin_unlock(&seg->lock);
+	send_unless_empty(heir, skb);
 }
 
 void ipoib_migrate_claimed(struct ipoib_peer *peer, const u8 *mac)
 {
 	struct ipoib_segment *seg = ipoib_peer_segment(peer);
 	struct ipoib_station *station = ipoib_station_remote(seg, mac, 0, peer, true);
+	struct in6_addr ip = IN6ADDR_ANY_INIT;
 
 	if (IS_ERR_OR_NULL(station) || !READ_ONCE(station->left))
 		return;
@@ -144,8 +311,8 @@ void ipoib_migrate_claimed(struct ipoib_peer *peer, const u8 *mac)
 	if (!ipoib_has_standard_peers(seg))
 		return;
 
-	ipoib_message_send(seg, peer, list_addresses(seg, station));
-	ipoib_message_send(seg, peer, list_routers(seg, mac));
+	hand_over_addresses(peer, station, &ip);
+	hand_over_routers(peer, mac, &ip);
 }
 
 void ipoib_migrate_handed_over(struct ipoib_segment *seg, const struct ipoib_ext_move *move,
@@ -168,11 +335,11 @@ void ipoib_migrate_handed_over(struct ipoib_segment *seg, const struct ipoib_ext
 
 	while (nr_ips--) {
 		memcpy(&ip, move->ips[nr_ips], sizeof(ip));
-		if (move->hdr.kind == IPOIB_EXT_ROUTERS) {
-			if (!ipoib_binding_find(seg, &ip) && ipoib_agent_may_ask(seg, &ip, HZ))
-				ipoib_agent_solicit(seg, NULL, NULL, &ip, IPOIB_V2_COPY);
-		} else if (ipoib_ip_is_host(&ip) && (awaited || ipoib_agent_may_speak(seg))) {
-			ipoib_agent_ask(seg, station->mac, &ip);
-		}
+		if (!ipoib_ip_is_host(&ip) || !(awaited || ipoib_agent_may_speak(seg)))
+			continue;
+		if (move->hdr.kind == IPOIB_EXT_ROUTERS)
+			ipoib_agent_mend(seg, station->mac, NULL, &ip);
+		else
+			ipoib_binding_hint(seg, &ip, station, true);
 	}
 }

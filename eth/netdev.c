@@ -72,12 +72,21 @@ static ssize_t pkey_show(struct device *d, struct device_attribute *attr, char *
 }
 static DEVICE_ATTR_RO(pkey);
 
-static struct attribute *iface_attrs[] = { &ipoib_mode_attribute.attr, &dev_attr_pkey.attr, NULL };
+static ssize_t mode_store(struct device *d, struct device_attribute *attr, const char *buf,
+			  size_t len)
+{
+	return ipoib_mode_store(d, buf, len, ipoib_iface_set_connected);
+}
+
+static struct device_attribute dev_attr_mode = __ATTR(mode, 0644, ipoib_mode_show, mode_store);
+
+static struct attribute *iface_attrs[] = { &dev_attr_mode.attr, &dev_attr_pkey.attr, NULL };
 static const struct attribute_group iface_group = { .attrs = iface_attrs };
 
 static const struct ipoib_face face = {
 	.peer_size = sizeof(struct ipoib_eth_peer),
 	.least_mtu = ETH_DATA_LEN,
+	.takes_frames = true,
 	.receive = ipoib_rx,
 	.too_big = ipoib_deliver_too_big,
 	.peer_used = ipoib_eth_peer_used,
@@ -97,9 +106,7 @@ static void iface_setup(struct net_device *dev)
 	dev->priv_flags &= ~IFF_TX_SKB_SHARING;
 	dev->priv_flags |= IFF_LIVE_ADDR_CHANGE;
 
-	/* Where neither the peer nor the adapter takes an offload, we do it ourselves. */
-	dev->hw_features = NETIF_F_SG | NETIF_F_HW_CSUM | NETIF_F_RXCSUM | NETIF_F_TSO |
-			   NETIF_F_TSO6;
+	dev->hw_features = IPOIB_OFFLOADS;
 	dev->vlan_features = dev->hw_features | NETIF_F_HIGHDMA;
 	dev->features = dev->vlan_features | NETIF_F_HW_VLAN_CTAG_TX | NETIF_F_HW_VLAN_CTAG_RX |
 			NETIF_F_HW_VLAN_CTAG_FILTER;
@@ -142,10 +149,12 @@ struct ipoib_iface *ipoib_eth_create(struct ib_device *ibdev, u32 num,
 	eth->settings.restore = true;
 	eth->settings.max_bindings = IPOIB_DEFAULT_BINDINGS;
 	INIT_LIST_HEAD(&eth->bond_node);
+	spin_lock_init(&eth->incidents.lock);
 	err = ipoib_iface_init(dev, ibdev, num, fabric);
 	if (err)
 		goto free;
 
+	ipoib_iface_start(&eth->iface);
 	set_macs(eth, dev);
 	eth->untagged = ipoib_segment_get(eth, 0);
 	err = eth->untagged ? register_netdev(dev) : -ENOMEM;
@@ -155,6 +164,7 @@ struct ipoib_iface *ipoib_eth_create(struct ib_device *ibdev, u32 num,
 		return &eth->iface;
 	}
 
+	ipoib_iface_stop(&eth->iface);
 	ipoib_iface_fini(&eth->iface);
 free:
 	free_netdev(dev);
@@ -164,6 +174,7 @@ free:
 void ipoib_eth_destroy(struct ipoib_iface *iface)
 {
 	unregister_netdev(iface->port.dev);
+	ipoib_iface_stop(iface);
 	ipoib_iface_fini(iface);
 	free_netdev(iface->port.dev);
 }

@@ -8,7 +8,6 @@
 #define PEERS_PER_GID		64
 #define CONTEST_ROUNDS		4
 #define CONTEST_ROUND_TIME	(HZ / 4)
-#define INTRODUCTION_GAP	(5 * HZ)
 
 struct in6_addr ipoib_peer_ip(struct ipoib_peer *peer)
 {
@@ -33,7 +32,7 @@ void ipoib_peer_set_ip(struct ipoib_peer *peer, const struct in6_addr *ip)
 }
 
 /* The MAC of interface number @index at @gid. */
-void ipoib_peer_mac_at(const struct ipoib_segment *seg, u8 *mac, const union ib_gid *gid, u8 index)
+static void peer_mac_at(const struct ipoib_segment *seg, u8 *mac, const union ib_gid *gid, u8 index)
 {
 	u8 skip = seg->eth->iface.fabric.ops->id_offset;
 
@@ -48,7 +47,7 @@ static bool peer_name(struct ipoib_segment *seg, struct ipoib_peer *peer)
 	unsigned int i;
 
 	for (i = 0; i < PEERS_PER_GID; i++) {
-		ipoib_peer_mac_at(seg, mac, &peer->addr.gid, i);
+		peer_mac_at(seg, mac, &peer->addr.gid, i);
 		station = ipoib_station_find(seg, mac, 0);
 		if (station && (station->derived || station->pins))
 			continue;
@@ -75,20 +74,19 @@ bool ipoib_eth_peer_add(struct ipoib_peer *peer)
 {
 	struct ipoib_segment *seg = ipoib_peer_segment(peer);
 	struct ipoib_eth_peer *self = ipoib_eth_peer(peer);
-	struct ipoib_peer *other;
-	unsigned long i = 0;
 	bool named;
 
 	self->created = peer->heard;
 	INIT_LIST_HEAD(&self->stations);
+	INIT_LIST_HEAD(&self->contest);
+	INIT_LIST_HEAD(&self->router);
 	skb_queue_head_init(&self->held);
-	while ((other = ipoib_peer_next(peer->link, &i)))
-		self->contending |= are_siblings(peer, other);
+	self->contending = ipoib_peer_next_at(peer->link, &peer->addr.gid, NULL);
 
 	spin_lock(&seg->lock);
 	named = peer_name(seg, peer);
 	if (named && self->contending) {
-		seg->nr_contending++;
+		list_add_tail(&self->contest, &seg->contending);
 		ipoib_work_now(&seg->contest);
 	}
 	spin_unlock(&seg->lock);
@@ -104,7 +102,8 @@ void ipoib_eth_peer_del(struct ipoib_peer *peer)
 
 	spin_lock(&seg->lock);
 	self->gone = true;
-	seg->nr_contending -= self->contending;
+	list_del_init(&self->contest);
+	list_del_init(&self->router);
 	if (self->heir) {
 		station = ipoib_peer_station(self->heir);
 		ipoib_station_move(seg, ipoib_peer_station(peer), self->heir);
@@ -147,6 +146,15 @@ static void check_v2_peer(struct ipoib_segment *seg, struct ipoib_peer *peer, bo
 		ipoib_agent_solicit(seg, NULL, NULL, &ip, 0);
 }
 
+static void note_router(struct ipoib_segment *seg, struct ipoib_peer *peer)
+{
+	WRITE_ONCE(peer->routes, true);
+	spin_lock(&seg->lock);
+	if (!ipoib_eth_peer(peer)->gone)
+		list_move(&ipoib_eth_peer(peer)->router, &seg->routers);
+	spin_unlock(&seg->lock);
+}
+
 /*
  * When sending goes unanswered we ask the peer, and then everybody. We also ask
  * one that we know only from its data, which does not say if it takes connections.
@@ -169,16 +177,17 @@ void ipoib_eth_peer_used(struct ipoib_peer *peer, const struct ipoib_packet *pkt
 	target = pkt->dst;
 	owner = ipoib_binding_owner(seg, &target);
 	if (!owner || rcu_access_pointer(owner->peer) != peer) {
-		WRITE_ONCE(peer->routes, true);
+		note_router(seg, peer);
 		target = ipoib_peer_ip(peer);
 	}
 
 	if (silent && !ipv6_addr_any(&target)) {
 		ipoib_agent_solicit(seg, lost ? NULL : peer, &pkt->src, &target, 0);
 	} else if (!READ_ONCE(peer->introduced) &&
-		   ipoib_agent_may_ask(seg, &target, INTRODUCTION_GAP)) {
+		   ipoib_agent_may_ask(seg, IPOIB_ASK_INTRODUCTION, &target)) {
 		/* The answer to a unicast NS need not hold a hardware address. */
-		ipoib_agent_solicit(seg, ipoib_ip_is_v4(&target) ? peer : NULL, NULL, &target, 0);
+		ipoib_agent_solicit(seg, ipoib_ip_is_v4(&target) ? peer : NULL, &pkt->src, &target,
+				    0);
 	}
 }
 
@@ -225,12 +234,11 @@ static void contend(struct ipoib_segment *seg, struct ipoib_peer *peer)
 {
 	struct ipoib_eth_peer *self = ipoib_eth_peer(peer);
 	bool due = self->rounds <= (jiffies - self->created) / CONTEST_ROUND_TIME;
-	struct ipoib_peer *other, *former = NULL;
+	struct ipoib_peer *other = NULL, *former = NULL;
 	struct in6_addr ip;
-	unsigned long i = 0;
 
 	ipoib_datapath_enter();
-	while ((other = ipoib_peer_next(seg->link, &i))) {
+	while ((other = ipoib_peer_next_at(seg->link, &peer->addr.gid, other))) {
 		if (!is_silent_sibling(peer, other))
 			continue;
 		if (!former ||
@@ -257,7 +265,7 @@ static void contend(struct ipoib_segment *seg, struct ipoib_peer *peer)
 
 	spin_lock_bh(&seg->lock);
 	WRITE_ONCE(self->contending, false);
-	seg->nr_contending--;
+	list_del_init(&self->contest);
 	spin_unlock_bh(&seg->lock);
 	ipoib_wait_replay(seg->link, &self->held, ipoib_recv_again, seg->link);
 }
@@ -265,19 +273,24 @@ static void contend(struct ipoib_segment *seg, struct ipoib_peer *peer)
 void ipoib_contest_work(struct ipoib_work *work)
 {
 	struct ipoib_segment *seg = container_of(work, struct ipoib_segment, contest);
-	struct ipoib_peer *peer;
-	unsigned long i = 0;
+	struct ipoib_eth_peer *self;
+	LIST_HEAD(round);
 
 	if (!ipoib_link_is_up(seg->link))
 		return;
 
-	while ((peer = ipoib_peer_next(seg->link, &i))) {
-		if (ipoib_peer_is_contending(peer))
-			contend(seg, peer);
+	spin_lock_bh(&seg->lock);
+	list_splice_init(&seg->contending, &round);
+	while ((self = list_first_entry_or_null(&round, struct ipoib_eth_peer, contest))) {
+		list_move_tail(&self->contest, &seg->contending);
+		spin_unlock_bh(&seg->lock);
+		contend(seg, ipoib_peer_of(self));
 		cond_resched();
+		spin_lock_bh(&seg->lock);
 	}
-	if (READ_ONCE(seg->nr_contending))
+	if (!list_empty(&seg->contending))
 		ipoib_work_after(work, IPOIB_WAIT_POLL);
+	spin_unlock_bh(&seg->lock);
 }
 
 void ipoib_contest_stop(struct ipoib_segment *seg)

@@ -7,10 +7,14 @@
 
 /* What this face knows of a peer. Changes are made under the segment's lock. */
 struct ipoib_eth_peer {
-	struct ipoib_station __rcu *station;	/* the MAC that we gave it */
 	struct list_head stations;	/* all that are behind it */
+	struct ipoib_share share;
+	struct list_head contest;	/* among the segment's, while it is @contending */
+	struct list_head router;	/* among the segment's, once it has been one */
 	struct in6_addr ip;		/* the last that it claimed, or :: */
 	struct sk_buff_head held;	/* received while its MAC is in doubt */
+	struct ipoib_station __rcu *station;	/* the MAC that we gave it */
+	unsigned long mac_in_use;	/* when guests last had reason to use that, or 0 */
 	u8 flags;			/* IPOIB_V2 and IPOIB_V2_CM, as it last sent them */
 	bool contending;		/* it may be the successor of a peer at its GID */
 	bool gone;
@@ -48,11 +52,15 @@ static inline bool ipoib_peer_is_contending(const struct ipoib_peer *peer)
 	return READ_ONCE(ipoib_eth_peer(peer)->contending);
 }
 
+static inline struct ipoib_peer *ipoib_peer_of(struct ipoib_eth_peer *self)
+{
+	return (void *)self - offsetof(struct ipoib_peer, face_data);
+}
+
 /* Under RCU, with bottom halves off. */
 struct in6_addr ipoib_peer_ip(struct ipoib_peer *peer);
 void ipoib_peer_set_ip(struct ipoib_peer *peer, const struct in6_addr *ip);
 bool ipoib_peer_hold(struct ipoib_peer *peer, struct sk_buff *skb);
-void ipoib_peer_mac_at(const struct ipoib_segment *seg, u8 *mac, const union ib_gid *gid, u8 index);
 
 /* For struct ipoib_face. */
 bool ipoib_eth_peer_add(struct ipoib_peer *peer);

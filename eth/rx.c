@@ -1,14 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Receive: from an IPoIB message to an Ethernet frame. */
-#include <linux/tcp.h>
-
 #include "core/recv.h"
 #include "core/sender.h"
+#include "core/wait.h"
 #include "eth/frame.h"
 #include "eth/gateway.h"
 #include "eth/switch.h"
 
-#define CHECK_LEN	128
 /* Reports that come this soon after the first answer our census, and not a guest. */
 #define CENSUS_TIME	(3 * HZ)
 
@@ -113,7 +111,7 @@ static struct ipoib_station *learn_source(struct ipoib_peer *peer, const struct 
 					  struct ipoib_station *sender)
 {
 	struct ipoib_binding *binding = ipoib_binding_find(ipoib_peer_segment(peer), &pkt->src);
-	struct ipoib_station *owner = binding ? rcu_dereference(binding->owner) : NULL;
+	struct ipoib_station *owner = ipoib_binding_holder(ipoib_peer_segment(peer), binding);
 	bool behind = owner && rcu_access_pointer(owner->peer) == peer;
 
 	if (likely(behind && (owner == sender || !READ_ONCE(owner->derived)))) {
@@ -121,8 +119,7 @@ static struct ipoib_station *learn_source(struct ipoib_peer *peer, const struct 
 		return owner;
 	}
 	if ((!binding || behind) && pkt->first_hop && !ipoib_peer_is_contending(peer))
-		ipoib_binding_learn(ipoib_peer_segment(peer), &pkt->src, sender, IPOIB_SAW_DATA,
-				    IPOIB_ROLE_UNKNOWN);
+		ipoib_binding_guess(ipoib_peer_segment(peer), &pkt->src, sender);
 	return sender;
 }
 
@@ -164,8 +161,9 @@ static void rx_data(struct ipoib_segment *seg, struct sk_buff *skb, const struct
 	eth = skb_push(skb, ETH_HLEN - IPOIB_ENCAP_LEN);
 	eth->h_proto = pkt->proto;
 	memcpy(eth->h_source, source, ETH_ALEN);
-	ipoib_restore_dest(seg, ip ? &pkt->dst : NULL, rx->multicast, eth->h_dest);
-	if (unlikely(skb->len > ETH_HLEN + pkt->len) && pskb_trim(skb, ETH_HLEN + pkt->len))
+	if (!ipoib_restore_dest(seg, peer, ip ? &pkt->dst : NULL, rx->multicast, eth->h_dest))
+		ipoib_drop(seg->port, skb, rx_drop_no_router);
+	else if (unlikely(skb->len > ETH_HLEN + pkt->len) && pskb_trim(skb, ETH_HLEN + pkt->len))
 		ipoib_drop(seg->port, skb, rx_drop_no_memory);
 	else
 		accept_frame(seg, skb, pkt);
@@ -231,6 +229,8 @@ static void rx_control(struct ipoib_segment *seg, struct sk_buff *skb,
 	cm = ctl.hw ? ctl.hw->flags & IPOIB_HWADDR_RC : READ_ONCE(peer->cm);
 	note_abilities(peer, cm, ctl.trailer, ctl.flags);
 	ipoib_peer_set_ip(peer, &ctl.ip);
+	if (pkt->class != IPOIB_CLASS_DHCP)
+		ipoib_sender_note_mark(peer, skb, pkt);
 	if (ctl.hw)
 		WRITE_ONCE(peer->introduced, true);
 
@@ -242,35 +242,6 @@ static void rx_control(struct ipoib_segment *seg, struct sk_buff *skb,
 		count(seg->port, skb);
 		ipoib_deliver(seg, skb);
 	}
-}
-
-/* @hdr_len is that of a frame that is to be segmented. Returns false if it does not add up. */
-static bool apply_offloads(struct ipoib_port *port, struct sk_buff *skb,
-			   const struct ipoib_ext_frame *frame, unsigned int hdr_len)
-{
-	unsigned int start = ntohs(frame->csum_start), offset = ntohs(frame->csum_offset);
-	struct skb_shared_info *info;
-	int mss;
-
-	if (!(frame->flags & IPOIB_FRAME_CSUM))
-		return true;
-	if (!pskb_may_pull(skb, max(hdr_len, start + offset + 2)) ||
-	    !skb_partial_csum_set(skb, start, offset))
-		return false;
-	if (!hdr_len)
-		return true;
-
-	/* Whoever cuts it up later keeps to our MTU, whatever the sender's was. */
-	mss = READ_ONCE(port->dev->mtu) + ETH_HLEN - hdr_len;
-	info = skb_shinfo(skb);
-	info->gso_size = min_t(int, ntohs(frame->gso_size), max(mss, IPOIB_GSO_MIN_SIZE));
-	info->gso_segs = DIV_ROUND_UP(skb->len - hdr_len, info->gso_size);
-	info->gso_type = SKB_GSO_DODGY |
-			 (frame->gso_type == IPOIB_GSO_TCPV4 ? SKB_GSO_TCPV4 : SKB_GSO_TCPV6);
-	if (tcp_hdr(skb)->cwr)
-		info->gso_type |= SKB_GSO_TCP_ECN;
-	ipoib_count(port, rx_offloaded);
-	return true;
 }
 
 static struct ipoib_peer *identify_extended(struct ipoib_segment *seg, struct sk_buff *skb,
@@ -352,7 +323,7 @@ static bool learn_frame_source(struct ipoib_segment *seg, struct sk_buff *skb,
 	if (ipoib_packet_is_ip(&frame->pkt) && frame->pkt.class != IPOIB_CLASS_ND)
 		learn_source(peer, &frame->pkt, sender);
 	else if (frame->flags)
-		ipoib_snoop_remote(peer, sender, eth, &frame->pkt);
+		ipoib_snoop_remote(peer, sender, eth, &frame->pkt, ipoib_wait_start(skb));
 	return true;
 }
 
@@ -400,13 +371,23 @@ static enum ipoib_counter check_payload(struct sk_buff *skb, struct frame *frame
 	return 0;
 }
 
+static bool restore_frame_dest(struct ipoib_segment *seg, struct sk_buff *skb,
+			       const struct ipoib_packet *pkt)
+{
+	struct ethhdr *eth = (struct ethhdr *)skb->data;
+	struct ipoib_station *source = ipoib_station_find(seg, eth->h_source, 0);
+
+	return ipoib_restore_dest(seg, source ? rcu_dereference(source->peer) : NULL,
+				  ipoib_packet_is_ip(pkt) ? &pkt->dst : NULL, false, eth->h_dest);
+}
+
 /* Its struct ipoib_ext_frame is at @offset. */
 static void rx_frame(struct ipoib_segment *seg, struct sk_buff *skb, struct frame *frame,
 		     unsigned int offset)
 {
-	unsigned int len = skb->len - offset, avail = min_t(unsigned int, len, CHECK_LEN);
+	unsigned int len = skb->len - offset, avail = min_t(unsigned int, len, IPOIB_EXT_CHECK_LEN);
 	const struct ipoib_packet *pkt = &frame->pkt;
-	u8 copy[CHECK_LEN] __aligned(4);
+	u8 copy[IPOIB_EXT_CHECK_LEN] __aligned(4);
 	struct ipoib_port *port = seg->port;
 	struct ipoib_ext_frame header;
 	enum ipoib_counter why;
@@ -437,15 +418,15 @@ static void rx_frame(struct ipoib_segment *seg, struct sk_buff *skb, struct fram
 		consume_skb(skb);
 		return;
 	}
-	if (header.flags & IPOIB_FRAME_BY_IP && !frame->vlan)
-		ipoib_restore_dest(seg, ipoib_packet_is_ip(pkt) ? &pkt->dst : NULL, false,
-				   skb->data);
+	if (header.flags & IPOIB_FRAME_BY_IP && !frame->vlan &&
+	    !restore_frame_dest(seg, skb, pkt)) {
+		ipoib_drop(port, skb, rx_drop_no_router);
+		return;
+	}
 	if (frame->tag_proto)
 		__vlan_hwaccel_put_tag(skb, frame->tag_proto, frame->tci);
 
-	/* The adapter's verdict was not about what is inside. */
-	skb->ip_summed = CHECKSUM_NONE;
-	if (!apply_offloads(port, skb, &header, hdr_len)) {
+	if (!ipoib_recv_offloads(port, skb, &header, ETH_HLEN, hdr_len)) {
 		ipoib_drop(port, skb, rx_drop_bad_offload);
 		return;
 	}
@@ -525,8 +506,10 @@ static void rx_notice(struct ipoib_segment *seg, struct sk_buff *skb, u8 flags)
 
 	switch (notice->hdr.kind) {
 	case IPOIB_EXT_HELLO:
-		if (notice->value)
+		if (notice->value == htons(IPOIB_HELLO_ASK))
 			ipoib_switch_hello(peer, false);
+		else if (notice->value == htons(IPOIB_HELLO_STARTED))
+			ipoib_peer_restarted(peer);
 		break;
 	case IPOIB_EXT_CLAIM_TAGGED:
 		if (!seg->vid && ipoib_vlan_is_carried(seg->eth, ntohs(notice->value)))
@@ -552,8 +535,8 @@ static void rx_extended(struct ipoib_segment *seg, struct sk_buff *skb)
 	frame.tag_proto = 0;
 	frame.vlan = 0;
 
-	/* A piece gets here only from inside another. */
-	if (kind == -EINVAL || kind == IPOIB_EXT_PIECE)
+	/* These two kinds get here only from inside pieces, where they do not belong. */
+	if (kind == -EINVAL || kind == IPOIB_EXT_PIECE || kind == IPOIB_EXT_PACKET)
 		ipoib_drop(seg->port, skb, rx_drop_malformed);
 	else if (kind < 0 || !ipoib_setting(seg->link->iface, extension) ||
 		 (kind >= IPOIB_EXT_CTAG && !flags))
@@ -604,6 +587,9 @@ static bool is_switched_frame(const struct ipoib_link *link, const struct sk_buf
 void ipoib_rx(struct ipoib_link *link, struct sk_buff *skb)
 {
 	struct ipoib_segment *seg = ipoib_segment(link);
+
+	if (seg->vid && !ipoib_cb(skb)->rx.multicast)
+		ipoib_touch(&seg->used);
 
 	if (is_from_twin(seg, skb) && !is_switched_frame(link, skb)) {
 		ipoib_count(seg->port, rx_looped);

@@ -3,6 +3,8 @@
 #include "core/mcast.h"
 #include "core/wait.h"
 #include "eth/gateway.h"
+#include "eth/inquiry.h"
+#include "eth/switch.h"
 #include "wire/dhcp.h"
 
 /* This keeps the host's own groups even if its firewall drops our queries. */
@@ -50,7 +52,7 @@ static void join_host_groups(struct ipoib_segment *seg)
 	netif_addr_lock(dev);
 	netdev_for_each_mc_addr(addr, dev)
 		if (group_of_mac(&ip, addr->addr))
-			ipoib_group_listen(seg->link, &ip, 0);
+			ipoib_group_listen(seg->link, &ip, 0, IPOIB_GROUP_HOST);
 	netif_addr_unlock(dev);
 	ipoib_datapath_exit();
 }
@@ -62,9 +64,9 @@ void ipoib_segment_link_changed(struct ipoib_link *link)
 	if (link->state == IPOIB_LINK_DOWN) {
 		ipoib_agent_stop(seg);
 		ipoib_contest_stop(seg);
+		ipoib_welcome_stop(seg);
 		ipoib_wait_purge(link, &seg->unresolved, IPOIB_C_tx_drop_link_down);
 	} else {
-		ipoib_peer_mac_at(seg, seg->alias, &link->local.addr.gid, 0);
 		seg->fresh = true;
 	}
 }
@@ -81,10 +83,16 @@ void ipoib_segment_converge(struct ipoib_segment *seg, enum ipoib_reason barred,
 		join_host_groups(seg);
 	/* Peers learn of a new mode from our hardware address. */
 	if (seg->fresh || events & (BIT(IPOIB_ETH_ANNOUNCE) | BIT(IPOIB_IFACE_MODE_CHANGED)))
-		ipoib_bindings_announce(seg);
+		ipoib_bindings_verify(seg);
+	else if (events & BIT(IPOIB_ETH_NEW_GUESTS))
+		ipoib_bindings_ask_again(seg);
+	if (seg->fresh || events & BIT(IPOIB_ETH_ANNOUNCE))
+		ipoib_welcome_start(seg);
 	if (seg->fresh || events & BIT(IPOIB_ETH_NEW_GUESTS))
 		ipoib_agent_start(seg);
 	if (seg->fresh) {
+		WRITE_ONCE(seg->just_joined, seg->eth->iface.fabric.ops->has_partitions);
+		ipoib_switch_start(seg);
 		ipoib_work_now(&seg->contest);
 		clear_bit(seg->vid, seg->eth->dropped.now);
 		clear_bit(seg->vid, seg->eth->dropped.before);
@@ -137,7 +145,11 @@ void ipoib_segment_destroy(struct ipoib_segment *seg)
 		ipoib_link_destroy(seg->link);
 	ipoib_stations_destroy(seg);
 
+	ipoib_inquiries_close(seg);
 	ipoib_work_cancel(&seg->errands);
+	ipoib_work_cancel(&seg->reminders);
+	ipoib_work_cancel(&seg->follow_up);
+	ipoib_work_cancel(&seg->welcome);
 	ipoib_work_cancel(&seg->contest);
 	ipoib_work_cancel(&seg->claims);
 	ipoib_work_cancel(&seg->resolve);
@@ -160,11 +172,20 @@ struct ipoib_segment *ipoib_segment_get(struct ipoib_eth *eth, u16 vid)
 	seg->eth = eth;
 	seg->port = &eth->iface.port;
 	seg->vid = vid;
+	seg->used = jiffies;
 	spin_lock_init(&seg->lock);
 	skb_queue_head_init(&seg->unresolved);
+	skb_queue_head_init(&seg->probes);
+	INIT_LIST_HEAD(&seg->inquiries);
+	INIT_LIST_HEAD(&seg->contending);
+	INIT_LIST_HEAD(&seg->routers);
 	ipoib_limit_init(&seg->error_limit);
 	ipoib_limit_init(&seg->claim_limit);
+	ipoib_limit_init(&seg->late_claim_limit);
 	ipoib_work_init(&seg->errands, seg->port->wq, ipoib_agent_run_errands);
+	ipoib_work_init(&seg->reminders, seg->port->wq, ipoib_bindings_remind);
+	ipoib_work_init(&seg->follow_up, seg->port->wq, ipoib_agent_follow_up);
+	ipoib_work_init(&seg->welcome, seg->port->wq, ipoib_welcome_work);
 	ipoib_work_init(&seg->contest, seg->port->wq, ipoib_contest_work);
 	ipoib_work_init(&seg->claims, seg->port->wq, ipoib_migrate_send_claims);
 	ipoib_work_init(&seg->resolve, seg->port->wq, resolve_work);

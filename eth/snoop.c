@@ -7,6 +7,7 @@
 #include "core/mcast.h"
 #include "eth/frame.h"
 #include "eth/gateway.h"
+#include "eth/share.h"
 #include "eth/switch.h"
 #include "wire/igmp.h"
 
@@ -18,8 +19,9 @@ struct claim {
 	u8 mac[ETH_ALEN] __aligned(2);
 	struct in6_addr ip;
 	enum ipoib_role role;
-	bool quiet;			/* most of the fabric will not see it */
 	struct in6_addr tentative;	/* the subject of duplicate detection, or :: */
+	struct in6_addr third;		/* whom a Redirect names, or :: */
+	const u8 *third_mac;
 };
 
 static int read_arp(struct claim *claim, const struct ethhdr *eth, unsigned int len)
@@ -29,8 +31,8 @@ static int read_arp(struct claim *claim, const struct ethhdr *eth, unsigned int 
 	if (ipoib_arp_parse_eth(&arp, eth + 1, len))
 		return -EBADMSG;
 	memcpy(claim->mac, arp.sender_mac, ETH_ALEN);
-	ipv6_addr_set_v4mapped(arp.sender_ip, &claim->ip);
-	claim->quiet = arp.op == ARPOP_REQUEST && !is_multicast_ether_addr(eth->h_dest);
+	if (arp.sender_ip != htonl(IPOIB_NOBODY_V4))
+		ipv6_addr_set_v4mapped(arp.sender_ip, &claim->ip);
 	return 0;
 }
 
@@ -45,11 +47,14 @@ static int read_nd(struct claim *claim, const struct ethhdr *eth, const struct i
 
 	memcpy(claim->mac, (advert ? nd.target_addr : nd.source_addr) ?: eth->h_source, ETH_ALEN);
 	claim->ip = advert ? nd.target : pkt->src;
-	claim->quiet = !advert && !nd.router;
 	if (nd.router || advert)
 		claim->role = nd.router ? IPOIB_ROLE_ROUTER : IPOIB_ROLE_HOST;
 	if (nd.type == NDISC_NEIGHBOUR_SOLICITATION && ipv6_addr_any(&pkt->src))
 		claim->tentative = nd.target;
+	if (nd.type == NDISC_REDIRECT && nd.target_addr) {
+		claim->third = nd.target;
+		claim->third_mac = nd.target_addr;
+	}
 	return 0;
 }
 
@@ -65,26 +70,33 @@ static int read_claim(struct claim *claim, const struct ethhdr *eth, const struc
 					       read_nd(claim, eth, pkt);
 }
 
-/* @bindings has the VLAN's static bindings, or is NULL. */
-static bool is_allowed(struct ipoib_eth *eth, struct ipoib_segment *bindings,
-		       const struct claim *claim, const u8 *source)
+/* A Redirect may repeat what we know. Anything else that it says is a claim. */
+static bool may_name(struct ipoib_segment *seg, u16 vlan, const struct in6_addr *ip, const u8 *mac)
 {
-	bool learning = ipoib_setting(eth, learning);
-	const u8 *own = eth->iface.port.dev->dev_addr;
-	bool allowed;
+	struct ipoib_station *known = vlan ? NULL : ipoib_binding_claimant(seg, ip);
 
-	if (bindings)
-		allowed = ipoib_binding_allows(bindings, &claim->ip, claim->mac) &&
-			  (learning || ipoib_binding_allows(bindings, &claim->ip, source));
-	else
-		allowed = learning ||
-			  (ether_addr_equal(claim->mac, own) && ether_addr_equal(source, own));
+	return (known && ether_addr_equal_unaligned(known->mac, mac)) ||
+	       ipoib_may_claim(seg, vlan, ip, mac);
+}
 
-	if (!allowed && ipoib_ip_is_host(&claim->ip)) {
-		ipoib_count(&eth->iface.port, binding_conflicts);
-		return false;
+/* The standard wire leads to this host whichever MAC is named, so the sender's counts too. */
+static bool is_allowed(struct ipoib_segment *seg, u16 vlan, const struct claim *claim,
+		       const u8 *source)
+{
+	const struct in6_addr *ip = &claim->ip;
+
+	if (!ipoib_ip_is_host(ip) ||
+	    (ipoib_may_claim(seg, vlan, ip, source) &&
+	     (ether_addr_equal(claim->mac, source) ||
+	      ipoib_may_claim(seg, vlan, ip, claim->mac)))) {
+		ip = &claim->third;
+		if (!claim->third_mac || may_name(seg, vlan, ip, claim->third_mac))
+			return true;
 	}
-	return true;
+
+	ipoib_count(seg->port, binding_conflicts);
+	ipoib_incident_refused(seg->eth, vlan ?: seg->vid, source, ip);
+	return false;
 }
 
 static int snoop_claim(struct ipoib_segment *seg, const struct ethhdr *eth,
@@ -100,12 +112,12 @@ static int snoop_claim(struct ipoib_segment *seg, const struct ethhdr *eth,
 	/* To detect a duplicate, it must hear anybody else who tries the same address. */
 	if (!ipv6_addr_any(&claim.tentative)) {
 		addrconf_addr_solict_mult(&claim.tentative, &group);
-		ipoib_group_listen(seg->link, &group, DAD_TIME);
+		ipoib_group_listen(seg->link, &group, DAD_TIME, ipoib_group_holder(seg, source));
 	}
+	if (!is_allowed(seg, 0, &claim, eth->h_source))
+		return -EPERM;
 	if (!ipoib_ip_is_host(&claim.ip))
 		return 0;
-	if (!is_allowed(seg->eth, seg, &claim, eth->h_source))
-		return -EPERM;
 
 	/* Naming another MAC does not bring that one here from behind a peer. */
 	if (is_valid_ether_addr(claim.mac) && !ether_addr_equal(claim.mac, eth->h_source)) {
@@ -116,13 +128,8 @@ static int snoop_claim(struct ipoib_segment *seg, const struct ethhdr *eth,
 			ipoib_touch(&owner->seen);
 	}
 
-	/* A reply is announced only if we asked for it: it may be a proxy's, for one asker. */
-	if (ether_addr_equal(eth->h_dest, seg->eth->agent_mac))
-		claim.quiet = true;
 	if (owner)
-		ipoib_binding_learn(seg, &claim.ip, owner,
-				    claim.quiet ? IPOIB_SAW_QUIET_CLAIM : IPOIB_SAW_CLAIM,
-				    claim.role);
+		ipoib_binding_claim(seg, &claim.ip, owner, claim.role, jiffies);
 	else
 		ipoib_count(seg->port, bindings_refused);
 	return 0;
@@ -130,7 +137,8 @@ static int snoop_claim(struct ipoib_segment *seg, const struct ethhdr *eth,
 
 /* The gateway watches ARP and ND that the switch has brought from @source, behind @peer. */
 void ipoib_snoop_remote(struct ipoib_peer *peer, struct ipoib_station *source,
-			const struct ethhdr *eth, const struct ipoib_packet *pkt)
+			const struct ethhdr *eth, const struct ipoib_packet *pkt,
+			unsigned long when)
 {
 	struct ipoib_segment *seg = ipoib_peer_segment(peer);
 	struct ipoib_station *named;
@@ -142,51 +150,58 @@ void ipoib_snoop_remote(struct ipoib_peer *peer, struct ipoib_station *source,
 	if (named && rcu_access_pointer(named->peer) == peer)
 		source = named;
 	ipoib_peer_set_ip(peer, &claim.ip);
-	ipoib_binding_learn_remote(seg, &claim.ip, source, claim.role);
+	ipoib_binding_claim(seg, &claim.ip, source, claim.role, when);
 }
+
+struct reporter {
+	struct ipoib_segment *seg;
+	u16 holder;
+};
 
 static void snoop_report(void *ctx, const struct in6_addr *group, bool join)
 {
-	struct ipoib_segment *seg = ctx;
+	const struct reporter *reporter = ctx;
+	struct ipoib_segment *seg = reporter->seg;
 
 	if (!ipoib_ip_is_group(group))
 		return;
 	if (join)
-		ipoib_bulk_listen(seg, group, IPOIB_LISTEN_TIME);
+		ipoib_bulk_listen(seg, group, reporter->holder);
 	else if (ipoib_group_doubt(seg->link, group, LEAVE_TIME))
 		ipoib_agent_query(seg, NULL, group);
 }
 
 /* A router forwards the whole Internet's sources, but none with its TTL untouched. */
 static void snoop_data(struct ipoib_segment *seg, const struct ipoib_packet *pkt,
-		       struct ipoib_station *source, struct ipoib_station *owner)
+		       struct ipoib_station *source)
 {
-	if (!source) {
-		if (pkt->first_hop && ipoib_ip_is_host(&pkt->src) &&
-		    ipoib_setting(seg->eth, learning))
-			ipoib_count(seg->port, bindings_refused);
-	} else if (pkt->first_hop) {
-		ipoib_binding_learn(seg, &pkt->src, source, IPOIB_SAW_DATA, IPOIB_ROLE_UNKNOWN);
-	} else if (owner && !ipoib_station_is_local(owner) &&
-		   ipoib_agent_may_ask(seg, &pkt->src, 10 * HZ)) {
-		ipoib_agent_ask(seg, source->mac, &pkt->src);
-	}
+	if (ipoib_station_moved_here(source, IPOIB_MIGRANT_TIME))
+		ipoib_migrate_sent_from(seg, source, pkt);
+	if (!pkt->first_hop)
+		return;
+
+	if (source)
+		ipoib_binding_guess(seg, &pkt->src, source);
+	else if (ipoib_ip_is_host(&pkt->src) && ipoib_setting(seg->eth, learning))
+		ipoib_count(seg->port, bindings_refused);
 }
 
 static int snoop_reports(struct ipoib_segment *seg, const struct ethhdr *eth,
-			 const struct ipoib_packet *pkt)
+			 const struct ipoib_packet *pkt, const struct ipoib_station *source)
 {
+	struct reporter reporter = { seg, ipoib_group_holder(seg, source) };
 	int err = pkt->proto == htons(ETH_P_IP) ?
-		  ipoib_igmp_parse(eth + 1, pkt->len, snoop_report, seg) :
-		  ipoib_mld_parse(eth + 1, pkt->len, snoop_report, seg);
+		  ipoib_igmp_parse(eth + 1, pkt->len, snoop_report, &reporter) :
+		  ipoib_mld_parse(eth + 1, pkt->len, snoop_report, &reporter);
 
 	return err ? -EBADMSG : 0;
 }
 
 /* Returns the station, NULL at the limit, or an error of ipoib_snoop(). */
-static struct ipoib_station *learn_source(struct ipoib_segment *seg, const struct ethhdr *eth,
+static struct ipoib_station *learn_source(struct ipoib_segment *seg, const struct sk_buff *skb,
 					  u16 vlan)
 {
+	const struct ethhdr *eth = skb_eth_hdr(skb);
 	struct ipoib_station *source;
 	bool arrived = false;
 
@@ -202,25 +217,16 @@ static struct ipoib_station *learn_source(struct ipoib_segment *seg, const struc
 	    !READ_ONCE(source->pins))
 		return ERR_PTR(-EPERM);
 
-	source = ipoib_station_local(seg, eth->h_source, vlan, &arrived);
+	source = ipoib_station_local(seg, eth->h_source, vlan, skb->skb_iif, &arrived);
 	if (arrived)
 		ipoib_migrate_arrived(seg, source, is_multicast_ether_addr(eth->h_dest));
+	else if (!IS_ERR_OR_NULL(source) && unlikely(READ_ONCE(source->unclaimed)))
+		ipoib_migrate_persists(seg, source);
 	return source;
 }
 
-/* The segment whose static bindings hold in a carried VLAN, if any do. */
-static struct ipoib_segment *statics_of(struct ipoib_eth *eth, u16 vlan)
-{
-	struct ipoib_segment *seg = ipoib_segment_find(eth, vlan);
-
-	if (seg && ipoib_bindings_count(seg, true))
-		return seg;
-	/* To most bridges, VLAN 1 and untagged frames are one. */
-	return vlan == 1 ? eth->untagged : NULL;
-}
-
 /* Nothing is learnt there but MACs. The rules about claims hold all the same. */
-static int snoop_carried(struct ipoib_eth *eth, u16 vlan, const struct ethhdr *frame,
+static int snoop_carried(struct ipoib_segment *seg, u16 vlan, const struct ethhdr *frame,
 			 const struct ipoib_packet *pkt)
 {
 	struct claim claim;
@@ -229,16 +235,14 @@ static int snoop_carried(struct ipoib_eth *eth, u16 vlan, const struct ethhdr *f
 		return 0;
 	if (read_claim(&claim, frame, pkt))
 		return -EBADMSG;
-	return is_allowed(eth, statics_of(eth, vlan), &claim, frame->h_source) ? 0 : -EPERM;
+	return is_allowed(seg, vlan, &claim, frame->h_source) ? 0 : -EPERM;
 }
 
 /* A switch passes what it cannot read. That could hide a false claim, where claims are checked. */
 static bool may_pass_unread(struct ipoib_segment *seg, u16 vlan)
 {
-	struct ipoib_segment *bindings = vlan ? statics_of(seg->eth, vlan) : seg;
-
 	return ipoib_link_is_v2(seg->link) && ipoib_setting(seg->eth, learning) &&
-	       !(bindings && ipoib_bindings_count(bindings, true));
+	       !ipoib_statics_of(seg, vlan);
 }
 
 /* Where a tag vanishes, what is behind it takes effect in a VLAN whose claims may be checked. */
@@ -252,15 +256,16 @@ static bool inner_tags_may_pass(struct ipoib_segment *seg, const struct sk_buff 
 }
 
 static int snoop_payload(struct ipoib_segment *seg, const struct ethhdr *eth,
-			 const struct ipoib_packet *pkt, struct ipoib_station *source,
-			 struct ipoib_station *owner)
+			 const struct ipoib_packet *pkt, struct ipoib_station *source)
 {
+	if (source)
+		ipoib_migrate_watch(seg, source, eth, pkt);
 	if (makes_a_claim(pkt))
 		return snoop_claim(seg, eth, pkt, source);
 	if (pkt->class == IPOIB_CLASS_REPORT)
-		return snoop_reports(seg, eth, pkt);
+		return snoop_reports(seg, eth, pkt, source);
 	if (ipoib_packet_is_ip(pkt))
-		snoop_data(seg, pkt, source, owner);
+		snoop_data(seg, pkt, source);
 	return 0;
 }
 
@@ -272,7 +277,7 @@ static int snoop_payload(struct ipoib_segment *seg, const struct ethhdr *eth,
 int ipoib_snoop(struct ipoib_segment *seg, struct sk_buff *skb, struct ipoib_packet *pkt)
 {
 	const struct ethhdr *eth = skb_eth_hdr(skb);
-	struct ipoib_station *source, *owner = NULL;
+	struct ipoib_station *source, *owner;
 	u16 vlan = ipoib_frame_vlan(skb);
 	int err;
 
@@ -280,7 +285,7 @@ int ipoib_snoop(struct ipoib_segment *seg, struct sk_buff *skb, struct ipoib_pac
 		struct ipoib_binding *binding = ipoib_binding_find(seg, &pkt->src);
 
 		owner = binding ? rcu_dereference(binding->owner) : NULL;
-		if (likely(owner && ipoib_station_is_local(owner) && READ_ONCE(owner->heard) &&
+		if (likely(ipoib_station_is_here(owner) && READ_ONCE(owner->origin) &&
 			   ether_addr_equal(owner->mac, eth->h_source))) {
 			ipoib_touch(&binding->seen);
 			ipoib_touch(&owner->seen);
@@ -292,12 +297,11 @@ int ipoib_snoop(struct ipoib_segment *seg, struct sk_buff *skb, struct ipoib_pac
 	    (eth_type_vlan(pkt->proto) && !inner_tags_may_pass(seg, skb, vlan)))
 		return -EINVAL;
 
-	source = learn_source(seg, eth, vlan);
+	source = learn_source(seg, skb, vlan);
 	if (IS_ERR(source))
 		return PTR_ERR(source);
 
-	err = vlan ? snoop_carried(seg->eth, vlan, eth, pkt) :
-		     snoop_payload(seg, eth, pkt, source, owner);
+	err = vlan ? snoop_carried(seg, vlan, eth, pkt) : snoop_payload(seg, eth, pkt, source);
 	if (err != -EBADMSG)
 		return err;
 	ipoib_packet_set_broken(pkt, skb);

@@ -2,16 +2,16 @@
 /* Where each MAC is, as a switch would know it. */
 #include "eth/peer.h"
 
-/* Plain frames from the fabric take a MAC over only once its guest has been this quiet. */
-#define LOCAL_HOLD	(3 * HZ)
 #define AGE_BATCH	4096
-#define MAX_STATIONS	65536	/* local, and as many remote */
+#define NR_PORTS	256	/* more ports than this double up */
+#define CROWD		1024	/* MACs or addresses of one share */
 #define KEY_LEN		(ETH_ALEN + sizeof(u16))
 #define UNCLAIMED	XA_MARK_1
 
 struct ipoib_stations {
 	struct ipoib_table table;
-	unsigned int nr_remote;
+	unsigned int nr_exempt;
+	struct ipoib_share ports[NR_PORTS];
 	unsigned long cursor;
 };
 
@@ -44,13 +44,67 @@ struct ipoib_station *ipoib_station_next(struct ipoib_segment *seg, unsigned lon
 	return ipoib_table_next(&seg->stations->table, cursor);
 }
 
+struct ipoib_station *ipoib_station_draw(struct ipoib_segment *seg)
+{
+	return ipoib_table_draw(&seg->stations->table);
+}
+
+/* Those that count toward the limit. */
+unsigned int ipoib_stations_learnt(const struct ipoib_segment *seg)
+{
+	return seg->stations->table.count - seg->stations->nr_exempt;
+}
+
+struct ipoib_share *ipoib_station_share(struct ipoib_segment *seg,
+					const struct ipoib_station *station)
+{
+	struct ipoib_peer *peer = rcu_dereference_check(station->peer, lockdep_is_held(&seg->lock));
+
+	if (peer)
+		return &ipoib_eth_peer(peer)->share;
+	return &seg->stations->ports[READ_ONCE(station->port)];
+}
+
+/* What the driver does for a newcomer has a rate limit, which a crowd must not use up. */
+bool ipoib_station_is_in_crowd(struct ipoib_segment *seg, const struct ipoib_station *station)
+{
+	const struct ipoib_share *share = ipoib_station_share(seg, station);
+
+	return READ_ONCE(share->macs) > CROWD || READ_ONCE(share->addresses) > CROWD;
+}
+
+/* Adds it to its share, or with a @sign of -1 takes it out. */
+static void charge(struct ipoib_segment *seg, const struct ipoib_station *station, int sign)
+{
+	struct ipoib_share *share = ipoib_station_share(seg, station);
+
+	WRITE_ONCE(share->macs, share->macs + sign * !station->exempt);
+	WRITE_ONCE(share->addresses, share->addresses + sign * station->nr_learnt);
+	seg->stations->nr_exempt += sign * station->exempt;
+}
+
+static void set_exempt(struct ipoib_segment *seg, struct ipoib_station *station, bool exempt)
+{
+	charge(seg, station, -1);
+	station->exempt = exempt;
+	charge(seg, station, 1);
+}
+
+/* @ifindex is that of the bridge port from which its frames come, or 0. */
+void ipoib_station_set_port(struct ipoib_segment *seg, struct ipoib_station *station, int ifindex)
+{
+	charge(seg, station, -1);
+	WRITE_ONCE(station->port, ifindex ? 1 + ifindex % (NR_PORTS - 1) : 0);
+	charge(seg, station, 1);
+}
+
 /* Its bindings go along. */
 void ipoib_station_move(struct ipoib_segment *seg, struct ipoib_station *station,
 			struct ipoib_peer *peer)
 {
 	lockdep_assert_held(&seg->lock);
 
-	seg->stations->nr_remote += !!peer - !ipoib_station_is_local(station);
+	charge(seg, station, -1);
 	WRITE_ONCE(station->left, peer && (station->left ||
 					   (station->heard && ipoib_station_is_local(station))));
 	WRITE_ONCE(station->heard, false);
@@ -60,35 +114,33 @@ void ipoib_station_move(struct ipoib_segment *seg, struct ipoib_station *station
 	else
 		station->derived = false;
 	rcu_assign_pointer(station->peer, peer);
+	charge(seg, station, 1);
 }
 
-/* With @always, the limit does not apply: the caller has one of its own. */
+/* Unless it is @exempt, the caller has made room. */
 struct ipoib_station *ipoib_station_create(struct ipoib_segment *seg, const u8 *mac, u16 vlan,
-					   struct ipoib_peer *peer, bool always)
+					   struct ipoib_peer *peer, bool exempt)
 {
-	struct ipoib_stations *stations = seg->stations;
-	unsigned int used = stations->nr_remote;
-	struct ipoib_station *station = NULL;
+	struct ipoib_station *station = kzalloc(sizeof(*station), GFP_ATOMIC | __GFP_NOWARN);
 
-	lockdep_assert_held(&seg->lock);
-
-	if (!peer)
-		used = stations->table.count - used;
-	if (always || used < MAX_STATIONS)
-		station = kzalloc(sizeof(*station), GFP_ATOMIC | __GFP_NOWARN);
 	if (!station)
 		return NULL;
 
 	memcpy(station->mac, mac, ETH_ALEN);
 	station->vlan = vlan;
+	station->exempt = exempt;
 	INIT_LIST_HEAD(&station->node);
 	INIT_LIST_HEAD(&station->bindings);
-	station->seen = jiffies - LOCAL_HOLD - 1;
+	INIT_LIST_HEAD(&station->statics);
+	station->created = jiffies;
+	station->seen = jiffies - IPOIB_LOCAL_HOLD - 1;
+	charge(seg, station, 1);
 	ipoib_station_move(seg, station, peer);
-	if (!ipoib_table_add(&stations->table, &station->entry))
+	if (!ipoib_table_add(&seg->stations->table, &station->entry))
 		return station;
 
-	ipoib_station_move(seg, station, NULL);
+	charge(seg, station, -1);
+	list_del(&station->node);
 	kfree(station);
 	return NULL;
 }
@@ -102,108 +154,35 @@ void ipoib_station_remove(struct ipoib_segment *seg, struct ipoib_station *stati
 	}
 
 	/* A reader must not take it for a local one, so it keeps pointing at its peer. */
-	seg->stations->nr_remote -= !ipoib_station_is_local(station);
+	charge(seg, station, -1);
 	list_del(&station->node);
 	ipoib_table_del(&seg->stations->table, &station->entry);
 }
 
-static struct ipoib_station *note_heard(struct ipoib_station *station)
+/* A static binding names it. */
+void ipoib_station_pin(struct ipoib_segment *seg, struct ipoib_station *station)
 {
-	if (unlikely(!READ_ONCE(station->heard)))
-		WRITE_ONCE(station->heard, true);
-	ipoib_touch(&station->seen);
-	return station;
+	station->pins++;
+	set_exempt(seg, station, true);
 }
 
-/*
- * A frame from @mac came down from this host. Sets @arrived if that is news.
- * Returns -ELOOP for a MAC that only we can have sent up, or NULL at the limit.
- */
-struct ipoib_station *ipoib_station_local(struct ipoib_segment *seg, const u8 *mac, u16 vlan,
-					  bool *arrived)
+/* One that only static bindings had made goes with the last of them. */
+void ipoib_station_unpin(struct ipoib_segment *seg, struct ipoib_station *station)
 {
-	struct ipoib_station *station = ipoib_station_find(seg, mac, vlan);
-
-	if (unlikely(!station || !ipoib_station_is_local(station))) {
-		if (station && READ_ONCE(station->derived))
-			return ERR_PTR(-ELOOP);
-
-		spin_lock(&seg->lock);
-		station = ipoib_station_find(seg, mac, vlan);
-		if (!station)
-			station = ipoib_station_create(seg, mac, vlan, NULL, false);
-		else if (!station->derived)
-			ipoib_station_move(seg, station, NULL);
-		else
-			station = NULL;
-		spin_unlock(&seg->lock);
-
-		if (!station)
-			return NULL;
-	}
-	*arrived = !READ_ONCE(station->heard);
-	return note_heard(station);
+	if (--station->pins || station->derived)
+		return;
+	set_exempt(seg, station, false);
+	if (!station->heard && !station->nr_learnt)
+		ipoib_station_remove(seg, station);
 }
 
-/* A guest has named @mac, which is taken to be here unless it is known. NULL at the limit. */
-struct ipoib_station *ipoib_station_named(struct ipoib_segment *seg, const u8 *mac)
-{
-	struct ipoib_station *station;
-
-	spin_lock(&seg->lock);
-	station = ipoib_station_find(seg, mac, 0) ?: ipoib_station_create(seg, mac, 0, NULL, false);
-	spin_unlock(&seg->lock);
-	return station;
-}
-
-static bool may_take(const struct ipoib_station *station, bool claim)
-{
-	if (READ_ONCE(station->derived))
-		return false;
-	return claim || !ipoib_station_is_local(station) || ipoib_older(&station->seen, LOCAL_HOLD);
-}
-
-/*
- * @peer sent a frame from @mac, or with @claim, says that it has it. Returns
- * -EADDRINUSE if it cannot have it, or NULL at the limit.
- */
-struct ipoib_station *ipoib_station_remote(struct ipoib_segment *seg, const u8 *mac, u16 vlan,
-					   struct ipoib_peer *peer, bool claim)
-{
-	struct ipoib_station *station = ipoib_station_find(seg, mac, vlan);
-
-	if (unlikely(ether_addr_equal_unaligned(mac, seg->port->dev->dev_addr)))
-		return ERR_PTR(-EADDRINUSE);
-
-	if (unlikely(!station || rcu_access_pointer(station->peer) != peer)) {
-		if (ether_addr_equal_unaligned(mac, seg->eth->agent_mac))
-			return ERR_PTR(-EADDRINUSE);
-
-		spin_lock(&seg->lock);
-		station = ipoib_station_find(seg, mac, vlan);
-		if (ipoib_eth_peer(peer)->gone)
-			station = NULL;
-		else if (!station)
-			station = ipoib_station_create(seg, mac, vlan, peer, false);
-		else if (may_take(station, claim))
-			ipoib_station_move(seg, station, peer);
-		else
-			station = ERR_PTR(-EADDRINUSE);
-		spin_unlock(&seg->lock);
-
-		if (IS_ERR_OR_NULL(station))
-			return station;
-	}
-	return note_heard(station);
-}
-
-/* Notes whether the fabric has still to be told that this MAC is here. */
 void ipoib_station_set_unclaimed(struct ipoib_segment *seg, struct ipoib_station *station,
 				 bool unclaimed)
 {
 	struct xarray *all = &seg->stations->table.all;
 
 	spin_lock(&seg->lock);
+	WRITE_ONCE(station->unclaimed, unclaimed);
 	if (!station->entry.gone)
 		(unclaimed ? xa_set_mark : xa_clear_mark)(all, station->entry.id, UNCLAIMED);
 	spin_unlock(&seg->lock);
@@ -267,6 +246,7 @@ void ipoib_stations_destroy(struct ipoib_segment *seg)
 		spin_unlock_bh(&seg->lock);
 		cond_resched();
 	}
-	WARN_ON(seg->stations->nr_remote);
+	WARN_ON(seg->stations->nr_exempt ||
+		memchr_inv(seg->stations->ports, 0, sizeof(seg->stations->ports)));
 	ipoib_table_destroy(&seg->stations->table);
 }

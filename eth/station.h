@@ -5,6 +5,25 @@
 #include "core/table.h"
 #include "eth/eth.h"
 
+/* Plain frames from the fabric take a MAC over only once its guest has been this quiet. */
+#define IPOIB_LOCAL_HOLD (3 * HZ)
+
+/* How long after a guest has moved its neighbours and it may have each other's old MACs. */
+#define IPOIB_MIGRANT_TIME (120 * HZ)
+
+/* What a local MAC's first frames have shown. */
+enum ipoib_origin {
+	IPOIB_ORIGIN_UNKNOWN,
+	IPOIB_ORIGIN_BOOTED,		/* it started here, and finds its neighbours by itself */
+	IPOIB_ORIGIN_MOVED,		/* it came with a neighbour table from elsewhere */
+};
+
+/* What the MACs behind one peer, or one port of the bridge, hold. Under the segment's lock. */
+struct ipoib_share {
+	unsigned int macs;
+	unsigned int addresses;
+};
+
 /* A MAC, and where it is: on this host, or behind a peer. */
 struct ipoib_station {
 	struct ipoib_entry entry;
@@ -14,10 +33,19 @@ struct ipoib_station {
 	bool derived;			/* the MAC that we gave the peer itself */
 	bool heard;			/* it has sent from there; it was not only named */
 	bool left;			/* it was here, and we have not handed it over */
+	bool unclaimed;			/* the fabric has still to be told that it is here */
 	bool claimed;			/* by us, and its old host has not yet answered */
+	bool exempt;			/* from the limit: it is a peer's own, or static */
+	bool addressed;			/* a packet has been for it */
+	u8 port;			/* stands for the bridge port of a local one, or 0 */
+	u8 origin;			/* enum ipoib_origin */
+	u8 last_host[ETH_ALEN] __aligned(2);	/* the standard peer that last had its statics */
+	u32 arrived;			/* when it turned up here: the low bits of jiffies */
+	unsigned long created;
 	unsigned long seen;
 	struct list_head node;		/* in its peer's list */
 	struct list_head bindings;	/* the learnt ones, oldest first */
+	struct list_head statics;
 	unsigned int nr_learnt;
 	unsigned int pins;		/* static bindings; it outlives them */
 };
@@ -27,23 +55,49 @@ static inline bool ipoib_station_is_local(const struct ipoib_station *station)
 	return !rcu_access_pointer(station->peer);
 }
 
+/* A static binding or a hint makes a local station before anybody knows where it is. */
+static inline bool ipoib_station_is_here(const struct ipoib_station *station)
+{
+	return station && ipoib_station_is_local(station) && READ_ONCE(station->heard);
+}
+
+static inline bool ipoib_station_moved_here(const struct ipoib_station *station, u32 time)
+{
+	return ipoib_station_is_here(station) && READ_ONCE(station->origin) == IPOIB_ORIGIN_MOVED &&
+	       (u32)jiffies - READ_ONCE(station->arrived) < time;
+}
+
+static inline bool ipoib_station_has_lived(const struct ipoib_station *station)
+{
+	return time_after(READ_ONCE(station->seen), station->created + HZ);
+}
+
+static inline void ipoib_station_note_addressed(struct ipoib_station *station)
+{
+	if (station && unlikely(!READ_ONCE(station->addressed)))
+		WRITE_ONCE(station->addressed, true);
+}
+
 /* Under RCU, with bottom halves off. */
 struct ipoib_station *ipoib_station_find(struct ipoib_segment *seg, const u8 *mac, u16 vlan);
 struct ipoib_station *ipoib_station_next(struct ipoib_segment *seg, unsigned long *cursor);
-struct ipoib_station *ipoib_station_local(struct ipoib_segment *seg, const u8 *mac, u16 vlan,
-					  bool *arrived);
-struct ipoib_station *ipoib_station_named(struct ipoib_segment *seg, const u8 *mac);
-struct ipoib_station *ipoib_station_remote(struct ipoib_segment *seg, const u8 *mac, u16 vlan,
-					   struct ipoib_peer *peer, bool claim);
+bool ipoib_station_is_in_crowd(struct ipoib_segment *seg, const struct ipoib_station *station);
 void ipoib_station_set_unclaimed(struct ipoib_segment *seg, struct ipoib_station *station,
 				 bool unclaimed);
 struct ipoib_station *ipoib_station_first_unclaimed(struct ipoib_segment *seg);
 
 /* Under the segment's lock. */
 struct ipoib_station *ipoib_station_create(struct ipoib_segment *seg, const u8 *mac, u16 vlan,
-					   struct ipoib_peer *peer, bool always);
+					   struct ipoib_peer *peer, bool exempt);
 void ipoib_station_move(struct ipoib_segment *seg, struct ipoib_station *station,
 			struct ipoib_peer *peer);
+void ipoib_station_set_port(struct ipoib_segment *seg, struct ipoib_station *station, int ifindex);
+void ipoib_station_pin(struct ipoib_segment *seg, struct ipoib_station *station);
+void ipoib_station_unpin(struct ipoib_segment *seg, struct ipoib_station *station);
+struct ipoib_share *ipoib_station_share(struct ipoib_segment *seg,
+					const struct ipoib_station *station);
+struct ipoib_station *ipoib_station_draw(struct ipoib_segment *seg);
+unsigned int ipoib_stations_learnt(const struct ipoib_segment *seg);
 void ipoib_station_remove(struct ipoib_segment *seg, struct ipoib_station *station);
 
 /* These may sleep. */

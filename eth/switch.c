@@ -3,6 +3,7 @@
 #include "core/mcast.h"
 #include "core/send.h"
 #include "eth/frame.h"
+#include "eth/share.h"
 #include "eth/switch.h"
 
 struct sk_buff *ipoib_message_alloc(struct ipoib_segment *seg, unsigned int len)
@@ -55,7 +56,20 @@ void ipoib_switch_hello(struct ipoib_peer *peer, bool ask)
 {
 	const union ib_gid *gid = &peer->link->local.addr.gid;
 
-	ipoib_notice_send(ipoib_peer_segment(peer), peer, IPOIB_EXT_HELLO, ask, gid, sizeof(*gid));
+	ipoib_notice_send(ipoib_peer_segment(peer), peer, IPOIB_EXT_HELLO,
+			  ask ? IPOIB_HELLO_ASK : IPOIB_HELLO_PLAIN, gid, sizeof(*gid));
+}
+
+/* Peers may still have connections to our former self, which would take seconds to fail. */
+void ipoib_switch_start(struct ipoib_segment *seg)
+{
+	const union ib_gid *gid = &seg->link->local.addr.gid;
+
+	if (ipoib_conns_count(seg->link))
+		return;
+	ipoib_datapath_enter();
+	ipoib_notice_send(seg, NULL, IPOIB_EXT_HELLO, IPOIB_HELLO_STARTED, gid, sizeof(*gid));
+	ipoib_datapath_exit();
 }
 
 void ipoib_switch_send(struct ipoib_peer *peer, struct sk_buff *skb, const struct ipoib_packet *pkt)
@@ -113,6 +127,15 @@ static struct sk_buff *add_trailer(struct ipoib_segment *seg, struct sk_buff *sk
 	return out;
 }
 
+/* The group of @ip, on the share of whoever sent @skb. With no @ip, that of all nodes. */
+struct ipoib_group *ipoib_group_for(struct ipoib_segment *seg, const struct sk_buff *skb,
+				    const struct in6_addr *ip)
+{
+	struct ipoib_station *source = ipoib_station_find(seg, skb_eth_hdr(skb)->h_source, 0);
+
+	return ipoib_group_get(seg->link, ip, ipoib_group_holder(seg, source));
+}
+
 /*
  * Sends a packet in the standard form, to the group of its address: a multicast
  * MAC has too few of its bits. A trailer tells version 2 its source MAC, or that
@@ -130,7 +153,7 @@ void ipoib_send_to_ip_group(struct ipoib_segment *seg, struct sk_buff *skb,
 			tx->marked = !!(tx->flags & IPOIB_V2_COPY);
 	}
 	if (skb)
-		ipoib_send_to_group(seg->link, ipoib_group_get(seg->link, &pkt->dst), skb, pkt);
+		ipoib_send_to_group(seg->link, ipoib_group_for(seg, skb, &pkt->dst), skb, pkt);
 }
 
 /* On RoCE, one node that gives each VLAN a link makes all do so. Returns whether that is news. */

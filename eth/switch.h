@@ -21,6 +21,8 @@ void ipoib_switch_flood(struct ipoib_segment *seg, struct sk_buff *skb,
 			const struct ipoib_packet *pkt, unsigned int version);
 bool ipoib_trailer_fits(const struct ipoib_segment *seg, const struct sk_buff *skb,
 			const struct ipoib_packet *pkt);
+struct ipoib_group *ipoib_group_for(struct ipoib_segment *seg, const struct sk_buff *skb,
+				    const struct in6_addr *ip);
 void ipoib_send_to_ip_group(struct ipoib_segment *seg, struct sk_buff *skb,
 			    const struct ipoib_packet *pkt);
 
@@ -30,6 +32,7 @@ void ipoib_message_send(struct ipoib_segment *seg, struct ipoib_peer *peer, stru
 void ipoib_notice_send(struct ipoib_segment *seg, struct ipoib_peer *peer, enum ipoib_ext_kind kind,
 		       u16 value, const void *addr, size_t len);
 void ipoib_switch_hello(struct ipoib_peer *peer, bool ask);
+void ipoib_switch_start(struct ipoib_segment *seg);
 
 void ipoib_note_standard_peers(struct ipoib_segment *seg);
 void ipoib_standard_heard(struct ipoib_segment *seg);
@@ -41,7 +44,7 @@ void ipoib_own_links_tell(struct ipoib_eth *eth);
 bool ipoib_bulk_needs_no_flood(struct ipoib_segment *seg, const struct sk_buff *skb,
 			       const struct ipoib_packet *pkt);
 void ipoib_bulk_look_for_router(struct ipoib_segment *seg, const struct ipoib_packet *pkt);
-void ipoib_bulk_listen(struct ipoib_segment *seg, const struct in6_addr *ip, unsigned long time);
+void ipoib_bulk_listen(struct ipoib_segment *seg, const struct in6_addr *ip, u16 holder);
 void ipoib_bulk_received(struct ipoib_segment *seg, const struct in6_addr *ip, bool copy);
 void ipoib_bulk_notice(struct ipoib_segment *seg, const struct ipoib_ext_notice *notice);
 

@@ -10,6 +10,7 @@
 #include "core/send.h"
 #include "eth/frame.h"
 #include "eth/gateway.h"
+#include "eth/switch.h"
 #include "wire/dhcp.h"
 
 static struct sk_buff *begin(struct ipoib_segment *seg, struct sk_buff *skb, unsigned int room)
@@ -91,9 +92,11 @@ static const void *redirect_target(struct ipoib_segment *seg, const u8 *mac,
 
 	if (peer)
 		ipoib_addr_to_wire(hw, &peer->addr, READ_ONCE(peer->cm));
-	else
+	else if (ipoib_station_is_here(station))
 		own_hwaddr(seg, hw);
-	return station ? hw : NULL;
+	else
+		return NULL;
+	return hw;
 }
 
 static struct sk_buff *nd_to_wire(struct ipoib_segment *seg, struct sk_buff *skb, unsigned int len)
@@ -118,6 +121,17 @@ static struct sk_buff *nd_to_wire(struct ipoib_segment *seg, struct sk_buff *skb
 		      nd.type == NDISC_NEIGHBOUR_ADVERTISEMENT ? nd.target_addr : nd.source_addr);
 }
 
+/* A guest may take an address without a word, while peers still have its last holder's host. */
+static void note_lease(struct ipoib_segment *seg, const u8 *mac, __be32 lease)
+{
+	struct ipoib_station *guest = ipoib_station_find(seg, mac, 0);
+	struct in6_addr ip;
+
+	ipv6_addr_set_v4mapped(lease, &ip);
+	if (ipoib_station_is_here(guest) && __ratelimit(&seg->claim_limit))
+		ipoib_binding_hint(seg, &ip, guest, false);
+}
+
 static struct sk_buff *dhcp_to_wire(struct ipoib_segment *seg, struct sk_buff *skb,
 				    unsigned int len)
 {
@@ -135,6 +149,8 @@ static struct sk_buff *dhcp_to_wire(struct ipoib_segment *seg, struct sk_buff *s
 				    len + IPOIB_DHCP_GROWTH);
 	spin_unlock(&seg->lock);
 
+	if (msg.lease)
+		note_lease(seg, msg.sender_mac, msg.lease);
 	if (msg.broadcast) {
 		eth_broadcast_addr(skb_eth_hdr(out)->h_dest);
 		ipoib_cb(out)->tx.flags |= IPOIB_V2_COPY;
@@ -162,5 +178,5 @@ void ipoib_control_send(struct ipoib_segment *seg, struct sk_buff *skb,
 	if (skb && peer)
 		ipoib_send_to_peer(peer, skb, pkt);
 	else if (skb)
-		ipoib_send_to_group(seg->link, ipoib_group_get(seg->link, ip), skb, pkt);
+		ipoib_send_to_group(seg->link, ipoib_group_for(seg, skb, ip), skb, pkt);
 }

@@ -4,15 +4,13 @@
  * switch takes it to nodes of version 2 by its MAC alone. The gateway takes it
  * to all others, and where both kinds must get it, has a copy to do that with.
  */
+#include <linux/if_arp.h>
+
 #include "core/send.h"
 #include "core/wait.h"
 #include "eth/frame.h"
 #include "eth/gateway.h"
 #include "eth/switch.h"
-
-/* How long after a guest arrives its neighbours may still have its old host's MAC. */
-#define STALE_MAC_TIME	(120 * HZ)
-#define ASK_GAP		(HZ / 2)
 
 static void discard_local(struct ipoib_segment *seg, struct sk_buff *skb)
 {
@@ -52,44 +50,38 @@ static void route_multicast(struct ipoib_segment *seg, struct sk_buff *skb,
 		flood_extended(seg, skb, pkt);
 }
 
-/* After a migration, two neighbours on this host may still think that the fabric parts them. */
-static void turn_back(struct ipoib_segment *seg, struct sk_buff *skb,
-		      const struct ipoib_packet *pkt)
+/* A bridge has passed it by its destination MAC, so we may not take it anywhere else. */
+static bool is_bridged(const struct sk_buff *skb)
 {
-	struct ipoib_station *guest = ipoib_binding_guest(seg, &pkt->dst);
-	struct ipoib_port *port = seg->port;
-
-	ipoib_agent_correct(seg, skb_eth_hdr(skb)->h_source, &pkt->dst);
-	if (ipoib_cb(skb)->tx.ud_only) {
-		discard_local(seg, skb);
-		return;
-	}
-	if (skb_cow_head(skb, 0) || skb_orphan_frags_rx(skb, GFP_ATOMIC)) {
-		ipoib_drop(port, skb, tx_drop_no_memory);
-		return;
-	}
-
-	ether_addr_copy(skb_eth_hdr(skb)->h_dest, guest ? guest->mac : port->dev->dev_addr);
-	ether_addr_copy(skb_eth_hdr(skb)->h_source, seg->eth->agent_mac);
-	skb_orphan(skb);
-	skb_scrub_packet(skb, true);
-	ipoib_cb_clear(skb);
-	ipoib_count(port, tx_for_local_guest);
-	ipoib_deliver(seg, skb);
+	return skb->skb_iif;
 }
 
-static bool has_moved_here(struct ipoib_segment *seg, const struct in6_addr *ip, const u8 *from)
+static void mend(struct ipoib_segment *seg, const struct sk_buff *skb,
+		 const struct ipoib_packet *pkt)
 {
-	unsigned long migrated = READ_ONCE(seg->migrated);
-	struct ipoib_binding *binding;
-	struct ipoib_station *owner;
+	if (ipoib_agent_may_ask(seg, IPOIB_ASK_MEND, &pkt->dst))
+		ipoib_agent_mend(seg, skb_eth_hdr(skb)->h_source, &pkt->src, &pkt->dst);
+}
 
-	if (likely(!migrated || time_is_before_jiffies(migrated + STALE_MAC_TIME)))
-		return false;
+/* The loss of a copy is none, if a node of ours may have had use for the frame. */
+static void give_up(struct ipoib_segment *seg, struct sk_buff *skb)
+{
+	if (is_copy(skb) && READ_ONCE(seg->link->extension_heard))
+		consume_skb(skb);
+	else
+		ipoib_drop(seg->port, skb, tx_drop_unresolved);
+}
 
-	binding = ipoib_binding_find(seg, ip);
-	owner = binding ? rcu_dereference(binding->owner) : NULL;
-	return owner && ipoib_station_is_local(owner) && ether_addr_equal(binding->former, from);
+/* The oldest makes room: an answer comes soon or not at all. */
+static bool wait_for_answer(struct ipoib_segment *seg, struct sk_buff *skb)
+{
+	struct sk_buff *oldest = NULL;
+
+	if (skb_queue_len_lockless(&seg->unresolved) >= IPOIB_WAIT_PACKETS)
+		oldest = ipoib_wait_take(seg->link, &seg->unresolved);
+	if (oldest)
+		give_up(seg, oldest);
+	return ipoib_wait_add(seg->link, &seg->unresolved, skb);
 }
 
 /*
@@ -106,39 +98,40 @@ static bool hold_unresolved(struct ipoib_segment *seg, struct sk_buff *skb,
 
 	ipoib_cb(skb)->tx.in_xmit = false;
 	/* A stream that is only being flooded must not use up the room to wait. */
-	held = !(is_copy(skb) && skb_is_gso(skb)) &&
-	       ipoib_wait_add(seg->link, &seg->unresolved, skb);
+	held = !(is_copy(skb) && skb_is_gso(skb)) && wait_for_answer(seg, skb);
 	ipoib_work_after(&seg->resolve, IPOIB_WAIT_POLL);
 
-	if (ipoib_agent_may_ask(seg, &pkt->dst, ASK_GAP))
+	if (ipoib_agent_may_ask(seg, IPOIB_ASK_FABRIC, &pkt->dst))
 		ipoib_agent_solicit(seg, NULL, &pkt->src, &pkt->dst, IPOIB_V2_COPY);
 	return held;
 }
 
-static void route_by_ip(struct ipoib_segment *seg, struct sk_buff *skb,
-			const struct ipoib_packet *pkt)
+/* An IP packet for a MAC that we do not know. That may yet turn out to be a peer's. */
+static void route_unknown(struct ipoib_segment *seg, struct sk_buff *skb,
+			  const struct ipoib_packet *pkt)
 {
 	struct ipoib_station *owner = ipoib_binding_owner(seg, &pkt->dst);
 	struct ipoib_peer *peer = owner ? rcu_dereference(owner->peer) : NULL;
 
+	if (ipoib_has_standard_peers(seg))
+		mend(seg, skb, pkt);
+
 	if (has_the_frame(peer, skb)) {
 		consume_skb(skb);
-	} else if (peer) {
+	} else if (peer && !is_bridged(skb)) {
 		ipoib_cb(skb)->tx.by_ip = true;
 		ipoib_cb(skb)->deadline = 0;
 		ipoib_send_to_peer(peer, skb, pkt);
-	} else if (owner) {
+	} else if (ipoib_station_is_here(owner)) {
 		discard_local(seg, skb);
-	} else if (hold_unresolved(seg, skb, pkt)) {
+	} else if (!peer && hold_unresolved(seg, skb, pkt)) {
 		return;
 	} else if (ipoib_setting(seg->link->iface, extension) && READ_ONCE(seg->v1_heard) &&
 		   !ipoib_cb(skb)->tx.ud_only) {
 		/* It may be for a router behind one of our own nodes. */
 		flood_extended(seg, skb, pkt);
-	} else if (is_copy(skb) && READ_ONCE(seg->link->extension_heard)) {
-		consume_skb(skb);
 	} else {
-		ipoib_drop(seg->port, skb, tx_drop_unresolved);
+		give_up(seg, skb);
 	}
 }
 
@@ -148,41 +141,70 @@ static bool is_own_mac(const struct ipoib_segment *seg, const u8 *mac)
 	       ether_addr_equal(mac, seg->port->dev->dev_addr);
 }
 
+/*
+ * The peer will choose the guest by the IP address. Where its guests are known by their own
+ * MACs, that would lead past a filter on them, so we allow it only while caches catch up.
+ */
+static void route_derived(struct ipoib_peer *peer, struct sk_buff *skb,
+			  const struct ipoib_packet *pkt)
+{
+	unsigned long *in_use = &ipoib_eth_peer(peer)->mac_in_use;
+	struct ipoib_segment *seg = ipoib_peer_segment(peer);
+	bool extended = ipoib_peer_is_extended(peer);
+
+	if (!extended && unlikely(!ipoib_recent(in_use, HZ)))
+		ipoib_stamp(in_use);
+	if (ipoib_packet_is_ip(pkt) &&
+	    (extended || ipoib_migrate_is_stale(seg, skb_eth_hdr(skb), pkt, peer)))
+		mend(seg, skb, pkt);
+
+	ipoib_cb(skb)->tx.by_ip = true;
+	if (extended && is_bridged(skb) && !ipoib_recent(in_use, IPOIB_MIGRANT_TIME))
+		ipoib_drop(seg->port, skb, tx_drop_unresolved);
+	else
+		ipoib_send_to_peer(peer, skb, pkt);
+}
+
 static void route_unicast(struct ipoib_segment *seg, struct sk_buff *skb,
 			  const struct ipoib_packet *pkt, struct ipoib_station *station)
 {
 	const u8 *dest = skb_eth_hdr(skb)->h_dest;
 	struct ipoib_peer *peer = station ? rcu_dereference(station->peer) : NULL;
 
-	if (has_the_frame(peer, skb)) {
+	if (has_the_frame(peer, skb))
 		consume_skb(skb);
-	} else if (likely(peer)) {
-		ipoib_cb(skb)->tx.by_ip = READ_ONCE(station->derived);
-		if (ipoib_packet_is_ip(pkt) && has_moved_here(seg, &pkt->dst, dest))
-			turn_back(seg, skb, pkt);
-		else
-			ipoib_send_to_peer(peer, skb, pkt);
-	} else if (station || is_own_mac(seg, dest)) {
+	else if (likely(peer && READ_ONCE(station->derived)))
+		route_derived(peer, skb, pkt);
+	else if (peer)
+		ipoib_send_to_peer(peer, skb, pkt);
+	else if (ipoib_station_is_here(station) || is_own_mac(seg, dest))
 		discard_local(seg, skb);
-	} else if (!ipoib_packet_is_ip(pkt)) {
+	else if (!ipoib_packet_is_ip(pkt))
 		flood_extended(seg, skb, pkt);
-	} else if (ether_addr_equal(dest, seg->alias)) {
-		turn_back(seg, skb, pkt);
-	} else {
-		route_by_ip(seg, skb, pkt);
-	}
+	else
+		route_unknown(seg, skb, pkt);
 }
 
-/* ARP for a MAC that we do not know is broadcast, which finds it. */
+static bool is_unicast_reply(const struct sk_buff *skb, const struct ipoib_packet *pkt)
+{
+	struct ipoib_arp arp;
+
+	return !is_multicast_ether_addr(skb->data) &&
+	       !ipoib_arp_parse_eth(&arp, skb->data + ETH_HLEN, pkt->len) && arp.op == ARPOP_REPLY;
+}
+
+/* A request for a MAC that we do not know is broadcast, which finds it. */
 static void route_arp(struct ipoib_segment *seg, struct sk_buff *skb,
 		      const struct ipoib_packet *pkt, struct ipoib_station *station)
 {
 	struct ipoib_peer *peer = station ? rcu_dereference(station->peer) : NULL;
 
-	if (!peer && (station || is_own_mac(seg, skb->data)))
+	if (ipoib_station_is_here(station) || is_own_mac(seg, skb->data))
 		discard_local(seg, skb);
 	else if (has_the_frame(peer, skb))
 		consume_skb(skb);
+	else if (!peer && is_bridged(skb) && is_unicast_reply(skb, pkt))
+		give_up(seg, skb);
 	else
 		ipoib_control_send(seg, skb, pkt, peer);
 }
@@ -296,6 +318,8 @@ static void switch_unicast(struct ipoib_segment *seg, struct sk_buff *skb,
 	struct ipoib_peer *peer = station ? rcu_dereference(station->peer) : NULL;
 	bool heard = station && READ_ONCE(station->heard);
 
+	if (peer)
+		ipoib_station_note_addressed(station);
 	if (peer && !vlan && (READ_ONCE(station->derived) || !ipoib_peer_is_v2(peer)))
 		gateway(seg, skb, pkt, station);
 	else if (likely(peer && heard && ipoib_peer_is_v2(peer)))
@@ -303,8 +327,6 @@ static void switch_unicast(struct ipoib_segment *seg, struct sk_buff *skb,
 	else if ((heard && !peer && is_still_here(seg, station)) ||
 		 (!vlan && is_own_mac(seg, dest)))
 		discard_local(seg, skb);
-	else if (!vlan && ether_addr_equal(dest, seg->alias))
-		gateway(seg, skb, pkt, station);
 	else
 		flood(seg, skb, pkt, station);
 }
@@ -333,14 +355,22 @@ static struct ipoib_segment *segment_of(struct ipoib_eth *eth, u16 vlan)
 	return seg && ipoib_link_is_up(seg->link) ? seg : NULL;
 }
 
+static bool needs_room(const struct ipoib_segment *seg)
+{
+	return !seg || READ_ONCE(seg->retired) ||
+	       READ_ONCE(seg->link->reason) == IPOIB_REASON_TOO_MANY_LINKS;
+}
+
 /* Where the port lists no partitions, nothing but a tag says which VLANs there are. */
 static void note_tag(struct ipoib_eth *eth, u16 vid)
 {
+	struct ipoib_segment *seg = ipoib_segment_find(eth, vid);
+
 	if (vid && ipoib_link_is_up(eth->untagged->link))
 		ipoib_vid_note(&eth->dropped, vid);
-	if (!eth->iface.fabric.ops->has_partitions && !ipoib_segment_find(eth, vid) &&
-	    atomic_read(&eth->nr_segments) < IPOIB_MAX_RUNNING_LINKS &&
-	    ipoib_vid_is_asked_for(eth, vid) && !test_and_set_bit(vid, eth->vids_used))
+	if (!eth->iface.fabric.ops->has_partitions && needs_room(seg) &&
+	    !ipoib_recent(&eth->links_full, HZ) && ipoib_vid_is_asked_for(eth, vid) &&
+	    !test_and_set_bit(vid, eth->vids_used))
 		ipoib_iface_kick(&eth->iface, IPOIB_IFACE_LOOK);
 }
 
@@ -371,20 +401,13 @@ static void strip_vid(struct sk_buff *skb)
 		__vlan_hwaccel_clear_tag(skb);
 }
 
-/* A sender that shares its pages can rewrite them after we have judged the packet. */
-static bool headers_may_change(const struct sk_buff *skb, const struct ipoib_packet *pkt)
-{
-	return skb_has_shared_frag(skb) &&
-	       (!pkt->transport || skb_headlen(skb) < ETH_HLEN + pkt->hdr_len);
-}
-
 /* Parses the frame, and checks its offloads. Returns the counter to drop it by, or 0. */
 static enum ipoib_counter prepare(struct ipoib_segment *seg, struct sk_buff *skb,
 				  struct ipoib_packet *pkt)
 {
 	if (ipoib_frame_parse(pkt, skb) && skb_is_gso(skb))
 		return IPOIB_C_tx_drop_malformed;
-	if (unlikely(headers_may_change(skb, pkt)))
+	if (unlikely(ipoib_headers_may_change(skb, pkt)))
 		return skb_linearize(skb) ? IPOIB_C_tx_drop_no_memory : prepare(seg, skb, pkt);
 
 	/* The far end would take a second tag for the first, and so for another partition. */
@@ -395,18 +418,13 @@ static enum ipoib_counter prepare(struct ipoib_segment *seg, struct sk_buff *skb
 
 	skb->protocol = pkt->proto;
 	skb_set_network_header(skb, ETH_HLEN);
-	if (unlikely(skb->ip_summed == CHECKSUM_PARTIAL &&
-		     (skb_checksum_start_offset(skb) < ETH_HLEN ||
-		      skb_checksum_start_offset(skb) + skb->csum_offset + sizeof(__sum16) >
-		      ETH_HLEN + pkt->len)))
+	if (unlikely(!ipoib_checksum_is_inside(skb, pkt)))
 		return IPOIB_C_tx_drop_malformed;
 	if ((skb->ip_summed == CHECKSUM_PARTIAL || skb_is_gso(skb)) &&
 	    pskb_trim(skb, ETH_HLEN + pkt->len))
 		return IPOIB_C_tx_drop_no_memory;
 
-	/* Written anywhere else, a checksum could turn the packet into another kind. */
-	if (unlikely(skb->ip_summed == CHECKSUM_PARTIAL && !skb_is_gso(skb) &&
-		     !ipoib_checksum_is_plain(skb, pkt)))
+	if (unlikely(ipoib_checksum_may_change_headers(skb, pkt)))
 		return skb_checksum_help(skb) ? IPOIB_C_tx_drop_no_memory : prepare(seg, skb, pkt);
 
 	if (likely(pkt->class == IPOIB_CLASS_DATA) || pkt->class == IPOIB_CLASS_OTHER)
@@ -433,6 +451,19 @@ static enum ipoib_counter learn(struct ipoib_segment *seg, struct sk_buff *skb,
 	}
 }
 
+/* IPv6 looks for a duplicate only once, as soon as there is carrier. See welcome.c. */
+static void keep_probe(struct ipoib_segment *seg, const struct sk_buff *skb,
+		       const struct ipoib_packet *pkt)
+{
+	struct sk_buff *copy;
+
+	if (pkt->class != IPOIB_CLASS_ND || !ipv6_addr_any(&pkt->src))
+		return;
+	copy = skb_copy(skb, GFP_ATOMIC | __GFP_NOWARN);
+	if (copy && !ipoib_wait_add(seg->link, &seg->probes, copy))
+		consume_skb(copy);
+}
+
 static void xmit(struct ipoib_eth *eth, struct sk_buff *skb)
 {
 	struct ipoib_port *port = &eth->iface.port;
@@ -454,18 +485,25 @@ static void xmit(struct ipoib_eth *eth, struct sk_buff *skb)
 		ipoib_stats_drop(port, skb, why);
 		return;
 	}
-	if (seg->vid)
+	if (seg->vid) {
 		strip_vid(skb);
-	else if (vlan)
+		ipoib_touch(&seg->used);
+	} else if (vlan) {
 		ipoib_vid_note(&eth->carried, vlan);
+	}
 
 	ipoib_cb_clear(skb);
 	ipoib_cb(skb)->tx.in_xmit = true;
 	why = prepare(seg, skb, &pkt) ?: learn(seg, skb, &pkt);
-	if (unlikely(why))
+	if (unlikely(why)) {
 		ipoib_stats_drop(port, skb, why);
-	else
-		route(seg, skb, &pkt);
+		return;
+	}
+
+	/* A bridge's guests do not see our carrier, and may be elsewhere by then. */
+	if (unlikely(READ_ONCE(seg->just_joined)) && !is_bridged(skb))
+		keep_probe(seg, skb, &pkt);
+	route(seg, skb, &pkt);
 }
 
 netdev_tx_t ipoib_tx_xmit(struct sk_buff *skb, struct net_device *dev)

@@ -5,11 +5,14 @@
 
 #include "eth/vlan.h"
 
-/* Who gets a P_Key that two links want. */
+#define IDLE_TIME (10 * HZ)
+
+/* Who gets a P_Key that two links want, or the last link that may run. */
 enum rank {
 	RANK_UNTAGGED,
 	RANK_MAPPED,
 	RANK_DEFAULT,
+	RANK_TAG,			/* nothing but a frame has asked for it */
 	NR_RANKS
 };
 
@@ -17,7 +20,11 @@ static enum rank rank_of(const struct ipoib_segment *seg)
 {
 	if (!seg->vid)
 		return RANK_UNTAGGED;
-	return test_bit(seg->vid, seg->eth->vids_mapped) ? RANK_MAPPED : RANK_DEFAULT;
+	if (test_bit(seg->vid, seg->eth->vids_mapped))
+		return RANK_MAPPED;
+	if (test_bit(seg->vid, seg->eth->vids) || seg->eth->iface.fabric.ops->has_partitions)
+		return RANK_DEFAULT;
+	return RANK_TAG;
 }
 
 static void make(struct ipoib_eth *eth, u16 vid)
@@ -43,16 +50,58 @@ static void read_pkeys(struct ipoib_eth *eth, bool make_segments)
 	}
 }
 
-/* Any guest can send any tag, so this way has a limit. */
+static bool is_unused(const struct ipoib_segment *seg)
+{
+	enum rank rank = rank_of(seg);
+
+	return rank >= RANK_DEFAULT &&
+	       (!ipoib_vid_is_asked_for(seg->eth, seg->vid) ||
+		ipoib_vlan_is_carried(seg->eth, seg->vid) || (rank == RANK_TAG && seg->retired));
+}
+
+/* Any guest can send any tag. So at the limit, the idlest link that a tag made gives way. */
+static bool make_room_for_tag(struct ipoib_eth *eth, u16 tag)
+{
+	struct ipoib_segment *seg, *idlest = NULL;
+	struct ipoib_link *link;
+	unsigned int wanted = 0;
+	unsigned long vid;
+
+	xa_for_each(&eth->iface.links, vid, link) {
+		seg = ipoib_segment(link);
+		if (vid == tag || is_unused(seg))
+			continue;
+		wanted++;
+		if (rank_of(seg) == RANK_TAG && ipoib_older(&seg->used, IDLE_TIME) &&
+		    (!idlest || time_before(READ_ONCE(seg->used), READ_ONCE(idlest->used))))
+			idlest = seg;
+	}
+	if (wanted < IPOIB_MAX_RUNNING_LINKS)
+		return true;
+
+	if (idlest)
+		WRITE_ONCE(idlest->retired, true);
+	else
+		ipoib_stamp(&eth->links_full);
+	return idlest;
+}
+
 static void make_for_tags(struct ipoib_eth *eth)
 {
+	struct ipoib_segment *seg;
 	unsigned int vid;
 
 	for_each_set_bit(vid, eth->vids_used, VLAN_N_VID) {
 		clear_bit(vid, eth->vids_used);
-		if (ipoib_vid_is_asked_for(eth, vid) &&
-		    atomic_read(&eth->nr_segments) < IPOIB_MAX_RUNNING_LINKS)
-			make(eth, vid);
+		if (!ipoib_vid_is_asked_for(eth, vid) || ipoib_recent(&eth->links_full, HZ) ||
+		    !make_room_for_tag(eth, vid))
+			continue;
+		make(eth, vid);
+		seg = ipoib_segment_find(eth, vid);
+		if (seg) {
+			ipoib_touch(&seg->used);
+			WRITE_ONCE(seg->retired, false);
+		}
 	}
 }
 
@@ -80,9 +129,7 @@ static enum ipoib_reason admit(struct ipoib_segment *seg, unsigned int running)
 {
 	u16 pkey = ipoib_link_wanted_pkey(seg->link) & ~IPOIB_PKEY_FULL;
 
-	if (rank_of(seg) == RANK_DEFAULT &&
-	    (!ipoib_vid_is_asked_for(seg->eth, seg->vid) ||
-	     ipoib_vlan_is_carried(seg->eth, seg->vid)))
+	if (is_unused(seg))
 		return IPOIB_REASON_UNUSED;
 	if (__test_and_set_bit(pkey, seg->eth->pkeys_taken))
 		return IPOIB_REASON_PKEY_IN_USE;

@@ -93,12 +93,14 @@ struct ipoib_fabric_ops {
 	bool has_settings;		/* or else the subnet manager decides those */
 	bool has_partitions;		/* the port lists its P_Keys, which are enforced */
 	bool has_offloads;		/* an adapter's UD offloads are about our packets */
+	bool has_lasting_gids;		/* so a connection can outlast a pulled cable */
+	u16 max_queries;		/* for paths, that a link has open at once */
 	u16 split_mtu;			/* all nodes reassemble standard packets up to this */
 	u8 id_offset;			/* the part of a GID that names a port */
 
 	/* Any context. */
 	u16 (*default_pkey)(const struct ipoib_fabric *fabric);
-	void (*describe)(struct ipoib_rx_cb *rx, const struct ipoib_local *local,
+	void (*describe)(struct ipoib_rx_cb *rx, union ib_gid *to, const struct ipoib_local *local,
 			 const struct ib_wc *wc, const union rdma_network_hdr *grh);
 	/* Optional: replaces a standard MGID with one that this fabric can carry. */
 	void (*map_group)(const struct ipoib_local *local, union ib_gid *mgid);
@@ -159,14 +161,12 @@ void ipoib_query_end(struct ipoib_path_query **query);
 int ipoib_fabric_refresh(struct ipoib_fabric *fabric);
 void ipoib_fabric_group_route(const struct ipoib_join *join, struct rdma_ah_attr *route);
 
-/* Notes who sent a datagram, and whether to a group, by its header of @type. */
-static inline void ipoib_read_grh(struct ipoib_rx_cb *rx, const union rdma_network_hdr *grh,
-				  enum rdma_network_type type)
+/* Notes who sent a datagram, and to whom, by its header of @type. */
+static inline void ipoib_read_grh(struct ipoib_rx_cb *rx, union ib_gid *to,
+				  const union rdma_network_hdr *grh, enum rdma_network_type type)
 {
-	union ib_gid dgid;
-
-	rx->has_gid = !ib_get_gids_from_rdma_hdr(grh, type, &rx->from.gid, &dgid);
-	rx->multicast = rx->has_gid && ipoib_ip_is_group((struct in6_addr *)&dgid);
+	rx->has_gid = !ib_get_gids_from_rdma_hdr(grh, type, &rx->from.gid, to);
+	rx->multicast = rx->has_gid && ipoib_ip_is_group((struct in6_addr *)to);
 }
 
 /* A port answers to 2^LMC addresses, and may send from any of them. */

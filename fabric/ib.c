@@ -5,7 +5,10 @@
 #include "fabric/fabric.h"
 #include "ipoib_compat.h"
 
-#define PATH_TIMEOUT_MS 1000
+#define PATH_TIMEOUT_MS	1000
+
+/* After an event every node asks at once, and one administrator answers them all. */
+#define MAX_QUERIES	32
 
 static int subnet_open(struct ipoib_fabric *fabric)
 {
@@ -36,12 +39,13 @@ static u16 subnet_default_pkey(const struct ipoib_fabric *fabric)
 	return pkey;
 }
 
-static void subnet_describe(struct ipoib_rx_cb *rx, const struct ipoib_local *local,
-			    const struct ib_wc *wc, const union rdma_network_hdr *grh)
+static void subnet_describe(struct ipoib_rx_cb *rx, union ib_gid *to,
+			    const struct ipoib_local *local, const struct ib_wc *wc,
+			    const union rdma_network_hdr *grh)
 {
 	rx->lid = ipoib_base_lid(local, wc->slid);
 	if (wc->wc_flags & IB_WC_GRH)
-		ipoib_read_grh(rx, grh, RDMA_NETWORK_IB);
+		ipoib_read_grh(rx, to, grh, RDMA_NETWORK_IB);
 }
 
 static enum ipoib_reason subnet_locate(struct ipoib_fabric *fabric, const struct ipoib_local *old,
@@ -195,6 +199,8 @@ const struct ipoib_fabric_ops ipoib_fabric_ib = {
 	.name = "infiniband",
 	.has_partitions = true,
 	.has_offloads = true,
+	.has_lasting_gids = true,
+	.max_queries = MAX_QUERIES,
 	.id_offset = offsetof(union ib_gid, global.interface_id),
 	.default_pkey = subnet_default_pkey,
 	.describe = subnet_describe,

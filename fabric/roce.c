@@ -15,6 +15,7 @@
 #define HOP_LIMIT		64
 #define PACKET_LIFE_TIME	15
 #define RESOLVE_TIMEOUT_MS	1000
+#define MAX_QUERIES		256
 #define IPV4_GROUPS		0xef000000	/* 239.0.0.0/8 */
 
 static const struct in6_addr *gid_ip(const union ib_gid *gid)
@@ -28,17 +29,17 @@ static u16 roce_default_pkey(const struct ipoib_fabric *fabric)
 }
 
 /* The GRH's space may hold an IPv4 header instead. */
-static void roce_describe(struct ipoib_rx_cb *rx, const struct ipoib_local *local,
+static void roce_describe(struct ipoib_rx_cb *rx, union ib_gid *to, const struct ipoib_local *local,
 			  const struct ib_wc *wc, const union rdma_network_hdr *grh)
 {
 	if (!(wc->wc_flags & IB_WC_GRH))
 		return;
 	if (wc->wc_flags & IB_WC_WITH_NETWORK_HDR_TYPE)
-		ipoib_read_grh(rx, grh, wc->network_hdr_type);
+		ipoib_read_grh(rx, to, grh, wc->network_hdr_type);
 	else if (ib_get_rdma_header_version(grh) == 4)
-		ipoib_read_grh(rx, grh, RDMA_NETWORK_IPV4);
+		ipoib_read_grh(rx, to, grh, RDMA_NETWORK_IPV4);
 	else
-		ipoib_read_grh(rx, grh, RDMA_NETWORK_IB);
+		ipoib_read_grh(rx, to, grh, RDMA_NETWORK_IB);
 }
 
 /* A virtual function often has no GUID, but its Ethernet side always has a MAC. */
@@ -357,6 +358,7 @@ static void roce_close(struct ipoib_fabric *fabric)
 const struct ipoib_fabric_ops ipoib_fabric_roce = {
 	.name = "roce",
 	.has_settings = true,
+	.max_queries = MAX_QUERIES,
 	.split_mtu = ETH_DATA_LEN,
 	.default_pkey = roce_default_pkey,
 	.describe = roce_describe,

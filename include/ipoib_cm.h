@@ -18,7 +18,9 @@ struct ipoib_conn {
 	bool extended;
 	enum ipoib_conn_state state;
 	unsigned int max_message;	/* that may be sent on it */
+	unsigned int max_packet;	/* the same for the kind PACKET; 0: none may */
 	unsigned long used;
+	unsigned long load;		/* bytes that we send in a second */
 	u64 rx_packets;
 	u64 rx_bytes;
 
@@ -34,6 +36,9 @@ struct ipoib_conn {
 	struct ipoib_cm_data remote;	/* from the REQ or the REP */
 	unsigned long heard;		/* from ib_cm, and not yet acted on */
 	struct ipoib_work work;
+	struct list_head turn;		/* to be considered for eviction */
+	struct hlist_node by_peer;
+	u64 bytes_at_tick;
 	u32 index;
 	struct rcu_head rcu;
 };
@@ -54,10 +59,12 @@ unsigned int ipoib_conns_count(const struct ipoib_link *link);
 struct ipoib_conns *ipoib_conns_create(void (*accepted)(struct ipoib_conn *conn));
 void ipoib_conns_destroy(struct ipoib_conns *conns);
 int ipoib_cm_start(struct ipoib_link *link);
+void ipoib_cm_pause(struct ipoib_link *link);
 void ipoib_cm_stop(struct ipoib_link *link);
 void ipoib_cm_tick(struct ipoib_link *link);
 struct ipoib_conn *ipoib_cm_connect(struct ipoib_link *link, const struct ipoib_addr *peer,
-				    struct sa_path_rec *path, const struct in6_addr *ip);
+				    struct sa_path_rec *path, const struct in6_addr *ip,
+				    unsigned long load);
 void ipoib_cm_close(struct ipoib_conn *conn);
 void ipoib_cm_renegotiate(struct ipoib_link *link);
 void ipoib_cm_close_all(struct ipoib_link *link, const struct ipoib_addr *peer);

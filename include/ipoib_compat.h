@@ -26,6 +26,20 @@
 #include <net/page_pool.h>
 #endif
 
+/* The newlink operation's parameters, and how to get at them. The namespace is the parent's. */
+#if IPOIB_SINCE(6, 15, 0)
+#define IPOIB_NEWLINK_PARAMETERS struct net_device *dev, struct rtnl_newlink_params *params
+#define IPOIB_NEWLINK_TB (params->tb)
+#define IPOIB_NEWLINK_DATA (params->data)
+#define IPOIB_NEWLINK_NET rtnl_newlink_link_net(params)
+#else
+#define IPOIB_NEWLINK_PARAMETERS \
+	struct net *net, struct net_device *dev, struct nlattr **old_tb, struct nlattr **old_data
+#define IPOIB_NEWLINK_TB old_tb
+#define IPOIB_NEWLINK_DATA old_data
+#define IPOIB_NEWLINK_NET net
+#endif
+
 static inline bool ipoib_gro_is_empty(const struct napi_struct *napi)
 {
 #if IPOIB_SINCE(6, 15, 0)

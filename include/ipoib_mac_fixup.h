@@ -14,23 +14,31 @@ struct ipoib_prefix {
 	u32 len;
 };
 
-/* Whose an address or a prefix is. */
+/* What the fabric is owed about a local address. */
+enum ipoib_binding_state {
+	IPOIB_BINDING_SETTLED,
+	IPOIB_BINDING_VERIFYING,	/* an announcement, once its owner has claimed it again */
+	IPOIB_BINDING_TO_ANNOUNCE,	/* the owner just has */
+};
+
+/* Whose an address or a prefix is. Unless it is static or claimed, that is only a guess. */
 struct ipoib_binding {
 	struct ipoib_entry entry;
 	struct ipoib_prefix key;
-	struct ipoib_station __rcu *owner;	/* NULL with @via, or while only reserved */
-	struct ipoib_via __rcu *via;
-	struct list_head node;		/* in its owner's list, if it was learnt */
-	unsigned long seen;
-	unsigned long moved;		/* when it last changed hands, or 0 */
-	u8 former[ETH_ALEN] __aligned(2);	/* and from whose */
 	bool is_static;
 	bool reserved;			/* about to become static */
-	bool unannounced;		/* tell the fabric once the owner has answered */
-	bool ask;			/* for the agent: ask the owner */
-	bool announce;			/* for the agent: tell the fabric */
+	bool strict;			/* static, and it wins over all that it covers */
+	bool away;			/* static, and last claimed by the peer at @former */
+	struct ipoib_station __rcu *owner;	/* NULL with @via, or while only reserved */
+	struct ipoib_via __rcu *via;
+	struct list_head node;		/* in one of its owner's lists */
+	unsigned long seen;
+	unsigned long claimed;		/* when it last was, by ARP or ND, or 0 */
+	unsigned long moved;		/* when it last changed hands, or 0 */
+	u8 former[ETH_ALEN] __aligned(2);	/* and from whose */
+	u16 waited;			/* rounds of reminders, while verifying */
+	u8 state;			/* enum ipoib_binding_state */
 	u8 asked;			/* times since it was last seen */
-	u8 reminded;			/* times while unannounced */
 	u8 role;
 };
 
@@ -44,16 +52,29 @@ struct ipoib_static {
 	struct ipoib_prefix key;
 	struct ipoib_segment *seg;
 	u8 mac[ETH_ALEN] __aligned(2);
+	bool strict;
 	struct ipoib_via *via;		/* instead; the commit takes it */
 	struct ipoib_station *station;
 	struct ipoib_binding *binding;
 };
 
+static inline bool ipoib_binding_is_guess(const struct ipoib_binding *binding)
+{
+	return !READ_ONCE(binding->claimed) && !READ_ONCE(binding->is_static);
+}
+
+/* Only for this long does the driver repeat a claim. */
+static inline bool ipoib_binding_just_claimed(const struct ipoib_binding *binding)
+{
+	return binding && READ_ONCE(binding->state) != IPOIB_BINDING_VERIFYING &&
+	       ipoib_recent(&binding->claimed, 2 * HZ);
+}
+
 /* Under RCU, with bottom halves off. */
 struct ipoib_binding *ipoib_binding_find(struct ipoib_segment *seg, const struct in6_addr *ip);
-struct ipoib_station *ipoib_binding_owner(struct ipoib_segment *seg, const struct in6_addr *ip);
-struct ipoib_station *ipoib_binding_guest(struct ipoib_segment *seg, const struct in6_addr *ip);
-bool ipoib_binding_allows(struct ipoib_segment *seg, const struct in6_addr *ip, const u8 *mac);
+struct ipoib_binding *ipoib_prefix_find(struct ipoib_segment *seg, const struct in6_addr *ip,
+					unsigned int below);
+struct ipoib_binding *ipoib_strict_find(struct ipoib_segment *seg, const struct in6_addr *ip);
 struct ipoib_binding *ipoib_binding_next(struct ipoib_segment *seg, unsigned long *cursor);
 unsigned int ipoib_bindings_count(const struct ipoib_segment *seg, bool only_static);
 

@@ -9,33 +9,50 @@
 #define IPOIB_PEER_SILENT	2
 #define IPOIB_PEER_LOST		3
 
-/* Another IPoIB interface. The packet paths create peers; only the worker removes them. */
+/* Bytes in a second, which repay a connection. */
+#define IPOIB_PEER_BUSY		SZ_64K
+
+/*
+ * Another IPoIB interface. The packet paths create peers; only the worker removes them.
+ * With the face's data it just fits 512 bytes, and the next size costs twice as much.
+ */
 struct ipoib_peer {
 	struct ipoib_entry entry;
 	struct ipoib_addr addr;
 	struct ipoib_link *link;
 	struct ipoib_ah __rcu *ah;
 	struct ipoib_conn __rcu *established;	/* @conn, while it can carry packets */
+	unsigned long heard;
+	unsigned long used;		/* to within a second */
+	unsigned long sent;		/* bytes since then, for want of a connection; lossy */
+	unsigned long load;		/* the same before then, in a second */
+	struct sk_buff_head waiting;	/* to be sent */
 	bool introduced;		/* we have seen its hardware address */
 	bool cm;			/* it accepts connections */
 	bool extended;
 	bool sends_datagrams;		/* it has sent us unicast data by UD */
 	bool connects;			/* it has opened a connection to us */
+	bool eager;			/* it is one of ours, in connected mode */
 	bool routes;			/* it has been a next hop, so it is kept longer */
 	bool stale;			/* the path must be asked for again */
 	u8 unanswered;			/* times that it was used since it was heard */
-	unsigned long heard;
-	unsigned long used;		/* to within a second */
-	struct sk_buff_head waiting;	/* to be sent */
+	bool overheard;			/* nothing has passed between it and us alone */
+	u8 packets;			/* the first few of a conversation */
+	bool in_need;			/* the worker's: its turn to ask comes before others' */
 
 	/* Under the link's lock. */
+	bool want_conn;
+	bool needs_conn;		/* however little it is sent */
+	bool restarted;			/* since @conn was established */
+	struct list_head due;		/* for the worker, now or soon */
+	struct list_head turn;		/* to be considered for eviction */
+	struct rhlist_head gid_hash;
 	struct rhash_head lid_hash;
 	u64 lid_key;			/* 0 if it is not in that table */
 	struct in6_addr conn_ip;	/* the source of the packet that wants a connection */
-	bool want_conn;
 
 	/* The worker's. */
-	struct ipoib_work work;
+	struct list_head asking;	/* for its path, or waiting to */
 	struct ipoib_path_query *query;
 	struct sa_path_rec path;
 	unsigned long path_time;	/* when it was looked up */
@@ -58,12 +75,27 @@ static inline void ipoib_peer_heard(struct ipoib_peer *peer)
 		WRITE_ONCE(peer->unanswered, 0);
 }
 
+/* Bytes in a second that a connection would carry. */
+static inline unsigned long ipoib_peer_load(const struct ipoib_peer *peer)
+{
+	return max(READ_ONCE(peer->sent), READ_ONCE(peer->load));
+}
+
+static inline void ipoib_peer_kick_locked(struct ipoib_peer *peer)
+{
+	lockdep_assert_held(&peer->link->lock);
+
+	if (peer->entry.gone)
+		return;
+	list_move_tail(&peer->due, &peer->link->due_peers);
+	ipoib_work_after(&peer->link->peer_work, 0);
+}
+
 /* Has the worker look at its path, its connection and its waiting packets. */
 static inline void ipoib_peer_kick(struct ipoib_peer *peer)
 {
 	spin_lock_bh(&peer->link->lock);
-	if (!peer->entry.gone)
-		ipoib_work_now(&peer->work);
+	ipoib_peer_kick_locked(peer);
 	spin_unlock_bh(&peer->link->lock);
 }
 
@@ -80,9 +112,17 @@ static inline void ipoib_peer_doubt_path(struct ipoib_peer *peer)
 /* Under RCU, with bottom halves off. */
 struct ipoib_peer *ipoib_peer_find_lid(struct ipoib_link *link, u16 lid, u32 qpn);
 struct ipoib_peer *ipoib_peer_get(struct ipoib_link *link, const struct ipoib_addr *addr);
+struct ipoib_peer *ipoib_peer_overhear(struct ipoib_link *link, const struct ipoib_addr *addr);
+struct ipoib_peer *ipoib_peer_next_at(struct ipoib_link *link, const union ib_gid *gid,
+				      struct ipoib_peer *previous);
+void ipoib_peer_promote(struct ipoib_peer *peer);
 void ipoib_peer_set_lid(struct ipoib_peer *peer, u16 lid);
+void ipoib_peer_restarted(struct ipoib_peer *peer);
 void ipoib_peer_set_abilities(struct ipoib_peer *peer, bool cm, bool extended);
 void ipoib_peer_want_path(struct ipoib_peer *peer);
+
+/* Under RCU. */
+struct ipoib_peer *ipoib_peer_find(struct ipoib_link *link, const struct ipoib_addr *addr);
 
 /* Under RCU, or in the worker. */
 struct ipoib_peer *ipoib_peer_next(struct ipoib_link *link, unsigned long *cursor);
@@ -91,7 +131,7 @@ unsigned int ipoib_peers_count(const struct ipoib_link *link);
 /* The worker's. */
 void ipoib_peer_destroy(struct ipoib_peer *peer);
 void ipoib_peer_conn_accepted(struct ipoib_conn *conn);
-struct ipoib_peers *ipoib_peers_create(void);
+struct ipoib_peers *ipoib_peers_create(struct ipoib_link *link);
 void ipoib_peers_destroy(struct ipoib_link *link);
 void ipoib_peers_tick(struct ipoib_link *link);
 void ipoib_peers_refresh(struct ipoib_link *link);

@@ -5,6 +5,7 @@
 
 #include <linux/jiffies.h>
 #include <linux/minmax.h>
+#include <linux/ratelimit.h>
 
 /* Notes a use, without dirtying a shared cache line for every packet. */
 static inline void ipoib_touch(unsigned long *stamp)
@@ -33,10 +34,17 @@ static inline bool ipoib_recent(const unsigned long *stamp, unsigned long age)
 	return then && jiffies - then < age;
 }
 
+/* A limit of 256 a second on what packets can make the driver send. */
+static inline void ipoib_limit_init(struct ratelimit_state *limit)
+{
+	ratelimit_state_init(limit, HZ, 256);
+	ratelimit_set_flags(limit, RATELIMIT_MSG_ON_RELEASE);
+}
+
 /* When to try again what has failed. All zeros: now. */
 struct ipoib_backoff {
-	unsigned long since;
-	unsigned int delay;
+	u32 since;			/* the low bits of jiffies */
+	u32 delay;
 };
 
 static inline void ipoib_backoff_fail(struct ipoib_backoff *b, unsigned int min, unsigned int max)
@@ -52,7 +60,7 @@ static inline void ipoib_backoff_reset(struct ipoib_backoff *b)
 
 static inline bool ipoib_backoff_over(const struct ipoib_backoff *b)
 {
-	return jiffies - READ_ONCE(b->since) >= READ_ONCE(b->delay);
+	return (u32)jiffies - READ_ONCE(b->since) >= READ_ONCE(b->delay);
 }
 
 #endif

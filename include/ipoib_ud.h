@@ -16,9 +16,10 @@ struct ipoib_ud {
 	bool tx_offloads;		/* checksums and segmentation, for IPv4 */
 };
 
+u64 ipoib_ud_pages(unsigned int size);
 void ipoib_ud_init(struct ipoib_link *link);
+int ipoib_ud_create(struct ipoib_link *link);
 int ipoib_ud_start(struct ipoib_link *link);
-int ipoib_ud_set_qkey(struct ipoib_link *link, u32 qkey);
 void ipoib_ud_resume(struct ipoib_link *link);
 void ipoib_ud_stop(struct ipoib_link *link);
 

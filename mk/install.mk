@@ -24,6 +24,10 @@ DEPMOD = $(if $(DESTDIR),,depmod $(RELEASE))
 
 TOOL = $(DESTDIR)$(SBINDIR)/ipoibctl
 MANUAL = $(DESTDIR)$(DATADIR)/man/man8/ipoibctl.8
+RELOAD = $(DESTDIR)$(SBINDIR)/ipoib-reload
+RELOAD_MANUAL = $(DESTDIR)$(DATADIR)/man/man8/ipoib-reload.8
+SWITCH = $(DESTDIR)$(SBINDIR)/ipoib-switch
+SWITCH_MANUAL = $(DESTDIR)$(DATADIR)/man/man8/ipoib-switch.8
 COMPLETION = $(DESTDIR)$(DATADIR)/bash-completion/completions/ipoibctl
 UDEV_RULE = $(DESTDIR)$(SYSLIBDIR)/udev/rules.d/90-ipoib_eth.rules
 LINK_FILE = $(DESTDIR)$(SYSLIBDIR)/systemd/network/80-ipoib_eth.link
@@ -49,6 +53,10 @@ uninstall-module:
 install-tools: tools
 	install -Dm755 tools/ipoibctl $(TOOL)
 	install -Dm644 tools/ipoibctl.8 $(MANUAL)
+	install -Dm755 tools/ipoib-reload $(RELOAD)
+	install -Dm644 tools/ipoib-reload.8 $(RELOAD_MANUAL)
+	install -Dm755 tools/ipoib-switch $(SWITCH)
+	install -Dm644 tools/ipoib-switch.8 $(SWITCH_MANUAL)
 	install -Dm644 tools/completion.bash $(COMPLETION)
 	install -Dm644 packaging/80-ipoib_eth.link $(LINK_FILE)
 	install -Dm644 packaging/90-ipoib_eth.rules.in $(UDEV_RULE)
@@ -57,7 +65,8 @@ install-tools: tools
 
 # Settings that were edited are kept.
 uninstall-tools:
-	rm -f $(TOOL) $(MANUAL) $(COMPLETION) $(UDEV_RULE) $(LINK_FILE)
+	rm -f $(TOOL) $(MANUAL) $(RELOAD) $(RELOAD_MANUAL) $(SWITCH) $(SWITCH_MANUAL)
+	rm -f $(COMPLETION) $(UDEV_RULE) $(LINK_FILE)
 	! cmp -s packaging/ipoib_eth.conf $(SETTINGS) || rm $(SETTINGS)
 
 install-source:

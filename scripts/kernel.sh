@@ -47,9 +47,9 @@ trim_modules()
 	cd "$1/kernel"
 	rm -rf sound drivers/infiniband/hw drivers/net/{can,ethernet,usb,wireless}
 	find drivers -mindepth 1 -maxdepth 1 -regextype egrep \
-		! -regex '.*/(char|infiniband|net|vhost|virtio)' -exec rm -r {} +
+		! -regex '.*/(char|infiniband|net|nvme|vhost|virtio)' -exec rm -r {} +
 	find fs -mindepth 1 -maxdepth 1 -regextype egrep \
-		! -regex '.*/(9p|autofs|configfs|fscache|netfs|overlayfs)' -exec rm -r {} +
+		! -regex '.*/(9p|autofs|configfs|fscache|lockd|netfs|nfs.*|overlayfs)' -exec rm -r {} +
 	find . -name '*.ko.xz' -print0 | xargs -0r -n100 -P"$(nproc)" xz -d
 )
 
@@ -129,16 +129,20 @@ build_debug()
 	cp build/include/config/kernel.release release
 }
 
+# A kernel that was unpacked with fewer modules will not do.
+trimmed=$(declare -f trim_modules | sha256sum)
+trimmed=${trimmed:0:6}
+
 case ${1-} in
 6.1 | 6.12)
 	package=linux-image-$1-amd64
 	package=${package/-6.1-/-}
-	dir=$CACHE/linux-$(version_of "$package")
+	dir=$CACHE/linux-$(version_of "$package")-$trimmed
 	dir=${dir//\~/-}
 	cached "$dir" unpack_kernel "$package"
 	;;
 7.3)
-	dir=$CACHE/linux-$1
+	dir=$CACHE/linux-$1-$trimmed
 	cached "$dir" unpack_backport "$1"
 	;;
 source)

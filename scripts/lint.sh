@@ -63,7 +63,7 @@ check_shell()
 check_python()
 {
 	{ files '*.py'; with_interpreter python; } | sort -u | xargs flake8 &&
-		files 'tests/lab/*.py' '*.py' ':!tests/[!l]*' ':!tests/lib' |
+		files 'tests/lab/*.py' '*.py' tools/ipoib-reload ':!tests/[!l]*' ':!tests/lib' |
 		xargs mypy --strict --no-error-summary --cache-dir build/mypy
 }
 

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The settings file. Its lines are commands without the interface, under headings that say
- * which interfaces they are for.
+ * which interfaces they are for. Files were written for the Ethernet face, so the InfiniBand
+ * face takes only what is under a heading with its name.
  */
 
 #include <errno.h>
@@ -25,6 +26,7 @@ struct application {
 	unsigned int ifindex;
 	const char *name;
 	char port[FIELD_TEXT_LEN];	/* DEVICE/PORT */
+	bool has_guests;
 	bool dry_run;
 	bool selected;			/* the last heading is for this interface */
 };
@@ -39,7 +41,8 @@ static enum status read_heading(struct application *app, char *heading)
 	*end = '\0';
 	app->selected = false;
 	for (char *pattern = strtok(heading, BLANKS); pattern; pattern = strtok(NULL, BLANKS)) {
-		app->selected |= !fnmatch(pattern, app->name, 0) || !fnmatch(pattern, app->port, 0);
+		app->selected |= !fnmatch(pattern, app->name, 0) ||
+				 (app->has_guests && !fnmatch(pattern, app->port, 0));
 		any = true;
 	}
 	return any ? STATUS_OK : fail("the heading names no interface");
@@ -79,7 +82,7 @@ static enum status apply_text(struct application *app, const char *text, bool dr
 	enum status status = STATUS_OK;
 
 	app->dry_run = dry_run;
-	app->selected = true;
+	app->selected = app->has_guests;
 	if (!strncmp(rest, BOM, strlen(BOM)))
 		rest += strlen(BOM);
 	for (unsigned int line = 1; rest; line++) {
@@ -104,6 +107,7 @@ static enum status describe_port(struct args *args, struct application *app)
 		snprintf(app->port, sizeof(app->port), "%s/%u",
 			 record_string(ports.at[0], IPOIB_A_DEVICE),
 			 (unsigned int)record_uint(ports.at[0], IPOIB_A_PORT));
+	app->has_guests = ports.count && port_has_guests(ports.at[0]);
 	records_free(&ports);
 	app->ifindex = args->scope.ifindex;
 	app->name = iface_name(app->ifindex);

@@ -26,6 +26,11 @@ static const struct option options[] = {
 	{ "gid", no_argument, NULL, OPT_GID << OPTION_SHIFT },
 	{ "ip", no_argument, NULL, OPT_IP << OPTION_SHIFT },
 	{ "syslog", no_argument, NULL, OPT_SYSLOG << OPTION_SHIFT },
+	{ "strict", no_argument, NULL, OPT_STRICT << OPTION_SHIFT },
+	{ "hint", no_argument, NULL, OPT_HINT << OPTION_SHIFT },
+	/* Abbreviations that were unambiguous in a release. */
+	{ "h", no_argument, NULL, OPT_HELP << OPTION_SHIFT },
+	{ "s", no_argument, NULL, OPT_SYSLOG << OPTION_SHIFT },
 	{}
 };
 

@@ -15,6 +15,8 @@ enum option_bit {
 	OPT_GID = 1 << 7,
 	OPT_IP = 1 << 8,
 	OPT_SYSLOG = 1 << 9,
+	OPT_STRICT = 1 << 10,
+	OPT_HINT = 1 << 11,
 };
 
 /* A command line, or a line of the settings file. */

@@ -210,7 +210,7 @@ static bool peer_is_known(const struct prober *prober)
 	bool known = false;
 	struct ip ip;
 
-	if (driver_dump(IPOIB_CMD_BINDING_GET, prober->scope, &bindings))
+	if (iface_known_addresses(prober->scope, &bindings))
 		return false;
 	for (size_t i = 0; i < bindings.count; i++)
 		known |= record_ip(bindings.at[i], IPOIB_A_IP, &ip) &&

@@ -13,7 +13,9 @@ _ipoibctl_options()
 	case $1 in
 	'') echo --version ;;
 	'guest list'* | 'guest flush'*) echo --all ;;
-	'guest load'* | apply*) echo --check ;;
+	'guest add'*) echo --hint --strict ;;
+	'guest load'*) echo --check --hint --strict ;;
+	apply*) echo --check ;;
 	selftest*) echo --timeout ;;
 	resolve*) echo --gid --ip --timeout ;;
 	esac

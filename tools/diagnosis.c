@@ -109,6 +109,16 @@ static const struct diagnosis warnings[] = {
 		"another node cannot carry VLANs, so each has a link of its own, and 127 at most",
 		"once all have this release and the extension, set \"vlans carried\" on every node",
 	},
+	[IPOIB_WARN_CLAIM_REFUSED] = {
+		"claim-refused",
+		"a guest claimed an address that is not its own",
+		"correct the guest's address, or give it that one with \"ipoibctl guest add\"",
+	},
+	[IPOIB_WARN_UNKNOWN_ADDRESS] = {
+		"unknown-address",
+		"packets arrive for addresses that nobody has",
+		"if a guest routes them, run that with its address as ROUTER; else mend the sender",
+	},
 };
 
 static const struct diagnosis unknown = {

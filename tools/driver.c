@@ -14,6 +14,7 @@ static struct {
 	struct mnl_socket *sock;
 	uint16_t id;
 	uint32_t event_group;
+	uint32_t max_attr;
 } family;
 
 const struct nlattr *record_attr(const struct record *record, enum ipoib_attr type)
@@ -92,6 +93,16 @@ void records_keep(struct records *records, bool (*wanted)(const struct record *r
 	records->count = kept;
 }
 
+/* To the end of @to, which must not grow in any other way afterwards. */
+void records_move(struct records *to, struct records *from)
+{
+	if (from->count)
+		to->at = xrealloc(to->at, (to->count + from->count) * sizeof(*to->at));
+	while (from->count)
+		to->at[to->count++] = from->at[--from->count];
+	records_free(from);
+}
+
 void records_free(struct records *records)
 {
 	while (records->count)
@@ -140,6 +151,7 @@ static void read_family(const struct nlmsghdr *msg, void *context)
 	const struct nlattr *group;
 
 	family.id = netlink_uint(netlink_find(msg, GENL_HDRLEN, CTRL_ATTR_FAMILY_ID));
+	family.max_attr = netlink_uint(netlink_find(msg, GENL_HDRLEN, CTRL_ATTR_MAXATTR));
 	if (!groups)
 		return;
 	mnl_attr_for_each_nested(group, groups) {
@@ -168,6 +180,12 @@ static void driver_connect(void)
 		exit(fail("the driver is not loaded: run \"modprobe ipoib_eth\""));
 	if (err)
 		exit(fail("generic netlink: %s", strerror(-err)));
+}
+
+bool driver_knows(enum ipoib_attr type)
+{
+	driver_connect();
+	return type <= family.max_attr;
 }
 
 struct nlmsghdr *driver_request(void *buffer, enum ipoib_cmd cmd, struct scope scope)

@@ -35,8 +35,10 @@ const char *record_string(const struct record *record, enum ipoib_attr type);
 bool record_ip(const struct record *record, enum ipoib_attr type, struct ip *ip);
 bool record_is_in(const struct record *record, struct scope scope);
 void records_keep(struct records *records, bool (*wanted)(const struct record *record));
+void records_move(struct records *to, struct records *from);
 void records_free(struct records *records);
 
+bool driver_knows(enum ipoib_attr type);
 struct nlmsghdr *driver_request(void *buffer, enum ipoib_cmd cmd, struct scope scope);
 struct nlmsghdr *driver_request_ip(void *buffer, enum ipoib_cmd cmd, struct scope scope,
 				   const struct ip *ip);

@@ -12,6 +12,8 @@
 /* The nest, two IPv6 addresses, the prefix length and the VLAN. */
 #define MAX_ENTRY_SIZE (5 * MNL_ATTR_HDRLEN + 2 * 16 + 2 * 4)
 
+#define BAD_HINT "--hint takes only whole addresses, each with a MAC"
+
 static void put_prefix(struct nlmsghdr *request, const struct binding *binding)
 {
 	mnl_attr_put(request, IPOIB_A_IP, binding->ip.len, binding->ip.bytes);
@@ -34,8 +36,37 @@ static void put_entry(struct nlmsghdr *request, const struct binding *binding, i
 
 static struct nlmsghdr *start_adding(void *buffer, const struct args *args)
 {
-	return driver_request(buffer, IPOIB_CMD_BINDING_ADD,
-			      (struct scope){ args->scope.ifindex, ANY_VLAN });
+	struct nlmsghdr *request = driver_request(buffer, IPOIB_CMD_BINDING_ADD,
+						  (struct scope){ args->scope.ifindex, ANY_VLAN });
+
+	if (args->options & OPT_STRICT)
+		mnl_attr_put(request, IPOIB_A_STRICT, 0, "");
+	if (args->options & OPT_HINT)
+		mnl_attr_put(request, IPOIB_A_HINT, 0, "");
+	return request;
+}
+
+static enum status check_options(const struct args *args)
+{
+	if (args->options & OPT_STRICT && args->options & OPT_HINT)
+		return misuse("--hint binds nothing, so it does not go with --strict");
+	return STATUS_OK;
+}
+
+/* An older driver would only say "Unknown attribute type". */
+static enum status check_driver(const struct args *args)
+{
+	if (args->options & OPT_STRICT && !driver_knows(IPOIB_A_STRICT))
+		return fail("the loaded driver is too old for --strict: run ipoib-reload");
+	if (args->options & OPT_HINT && !driver_knows(IPOIB_A_HINT))
+		return fail("the loaded driver is too old for --hint: run ipoib-reload");
+	return STATUS_OK;
+}
+
+static bool is_bad_hint(const struct args *args, const struct binding *binding)
+{
+	return args->options & OPT_HINT &&
+	       (binding->via.len || binding->prefix_len != 8 * binding->ip.len);
 }
 
 static enum status take_part(struct args *args, struct binding *binding,
@@ -62,13 +93,16 @@ enum status cmd_guest_add(struct args *args)
 	if (via)
 		args_take(args);
 	status = status ?: take_part(args, &binding, via ? binding_parse_via : binding_parse_mac) ?:
-		 args_for_change(args);
+		 check_options(args);
+	if (!status && is_bad_hint(args, &binding))
+		status = misuse(BAD_HINT);
+	status = status ?: args_for_change(args);
 	if (status || args->dry_run)
 		return status;
 
 	request = start_adding(buffer, args);
 	put_entry(request, &binding, args->scope.vlan);
-	return driver_change(request);
+	return check_driver(args) ?: driver_change(request);
 }
 
 enum status cmd_guest_del(struct args *args)
@@ -175,7 +209,8 @@ static enum status send_file(const struct args *args, const struct guestfile *fi
 	return driver_explain(err, &refusal);
 }
 
-static enum status read_guestfile(const char *path, struct guestfile *file)
+static enum status read_guestfile(const struct args *args, const char *path,
+				  struct guestfile *file)
 {
 	size_t len;
 	char *text;
@@ -188,6 +223,14 @@ static enum status read_guestfile(const char *path, struct guestfile *file)
 	if (err)
 		return fail("%s: line %u: %s; nothing was loaded", path, file->error_line,
 			    file->error);
+	for (size_t i = 0; i < file->count; i++) {
+		if (!is_bad_hint(args, &file->entries[i].binding))
+			continue;
+		complain("%s: line %u: " BAD_HINT "; nothing was loaded", path,
+			 file->entries[i].line);
+		guestfile_free(file);
+		return STATUS_FAILED;
+	}
 	return STATUS_OK;
 }
 
@@ -202,7 +245,7 @@ enum status cmd_guest_load(struct args *args)
 	if (args->count != 1)
 		return misuse("guest load takes one FILE");
 	path = args_take(args);
-	status = read_guestfile(path, &file);
+	status = check_options(args) ?: read_guestfile(args, path, &file);
 	if (status)
 		return status;
 
@@ -211,7 +254,7 @@ enum status cmd_guest_load(struct args *args)
 	else
 		status = args_for_change(args);
 	if (!status && !(args->options & OPT_CHECK) && !args->dry_run && file.count)
-		status = send_file(args, &file, path);
+		status = check_driver(args) ?: send_file(args, &file, path);
 	guestfile_free(&file);
 	return status;
 }

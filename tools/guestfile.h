@@ -6,7 +6,7 @@
 
 #include "addr.h"
 
-#define GUESTFILE_MAX_BYTES	(16 << 20)
+#define GUESTFILE_MAX_BYTES	(64 << 20)
 
 struct guestfile_entry {
 	struct binding binding;

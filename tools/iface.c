@@ -3,6 +3,7 @@
 
 #include <net/if.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "iface.h"
 #include "rtnl.h"
@@ -131,6 +132,51 @@ enum status iface_toward(const char *name, const struct ip *ip, struct scope *sc
 	if (found)
 		return STATUS_OK;
 	return name ? iface_by_name(name, scope) : iface_only(scope);
+}
+
+/* An older driver names no face, and has only the Ethernet one. */
+bool port_has_guests(const struct record *port)
+{
+	return strcmp(record_string(port, IPOIB_A_FACE), "infiniband");
+}
+
+/* Fails if @scope has interfaces, and none of them can have guests. */
+enum status iface_check_guests(struct scope scope)
+{
+	struct records ports;
+	bool had_any, has_any;
+
+	scope.vlan = ANY_VLAN;
+	if (driver_dump(IPOIB_CMD_PORT_GET, scope, &ports))
+		return STATUS_FAILED;
+	had_any = ports.count;
+	records_keep(&ports, port_has_guests);
+	has_any = ports.count;
+	records_free(&ports);
+	if (had_any && !has_any)
+		return fail("Guests need the Ethernet face, and this is the InfiniBand face");
+	return STATUS_OK;
+}
+
+static bool has_no_mac(const struct record *peer)
+{
+	return !record_attr(peer, IPOIB_A_MAC);
+}
+
+/* Records with an IP and a GID: the bindings, and for the InfiniBand face its peers. */
+enum status iface_known_addresses(struct scope scope, struct records *records)
+{
+	struct records peers;
+
+	if (driver_dump(IPOIB_CMD_PEER_GET, scope, &peers))
+		return STATUS_FAILED;
+	if (driver_dump(IPOIB_CMD_BINDING_GET, scope, records)) {
+		records_free(&peers);
+		return STATUS_FAILED;
+	}
+	records_keep(&peers, has_no_mac);
+	records_move(records, &peers);
+	return STATUS_OK;
 }
 
 /* Whether packets from @link can reach an address of this device. */

@@ -9,6 +9,9 @@ enum status iface_by_name(const char *name, struct scope *scope);
 enum status iface_only(struct scope *scope);
 enum status iface_toward(const char *name, const struct ip *ip, struct scope *scope);
 
+bool port_has_guests(const struct record *port);
+enum status iface_check_guests(struct scope scope);
+enum status iface_known_addresses(struct scope scope, struct records *records);
 bool iface_receives_from(unsigned int ifindex, struct scope link);
 const char *iface_name(unsigned int ifindex);
 

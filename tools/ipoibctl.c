@@ -7,6 +7,8 @@
 
 #include "commands.h"
 
+#define OPT_ADDING (OPT_VLAN | OPT_STRICT | OPT_HINT)
+
 struct command {
 	const char *name;
 	const char *verb;	/* a second word, or NULL */
@@ -31,13 +33,17 @@ static const struct command commands[] = {
 	  "List the reliable connections." },
 	{ "guest", "list", cmd_guest_list, OPT_VLAN | OPT_ALL, false, "[IFACE] [--all]",
 	  "List local and static bindings; with --all, also those behind peers." },
-	{ "guest", "add", cmd_guest_add, OPT_VLAN, true, "[IFACE] IP[/LEN] {MAC | via IP}",
-	  "Bind an address or a prefix. \"default\" is 0.0.0.0/0." },
+	{ "guest", "add", cmd_guest_add, OPT_ADDING, true,
+	  "[IFACE] IP[/LEN] {MAC | via IP} [--strict | --hint]",
+	  "Bind an address or a prefix. \"default\" is 0.0.0.0/0.\n"
+	  "        --strict   win over learnt addresses and longer prefixes\n"
+	  "        --hint     bind nothing, but ask that MAC whether it has the address" },
 	{ "guest", "del", cmd_guest_del, OPT_VLAN, false, "[IFACE] IP[/LEN]",
 	  "Remove a binding." },
 	{ "guest", "flush", cmd_guest_flush, OPT_VLAN | OPT_ALL, false, "[IFACE] [--all]",
 	  "Remove the learnt bindings; with --all, also the static ones." },
-	{ "guest", "load", cmd_guest_load, OPT_VLAN | OPT_CHECK, true, "[IFACE] FILE [--check]",
+	{ "guest", "load", cmd_guest_load, OPT_ADDING | OPT_CHECK, true,
+	  "[IFACE] FILE [--strict | --hint] [--check]",
 	  "Add a file's bindings, all or none; with --check, only print them." },
 	{ "set", NULL, cmd_set, 0, true, "[IFACE] [KEY VALUE]...",
 	  "Show or change the settings:\n"
@@ -54,7 +60,7 @@ static const struct command commands[] = {
 	  "[IFACE] {IP | GID} [--ip | --gid] [--timeout SECONDS]",
 	  "Give the RDMA address and path of an IP, or the IPs behind a GID." },
 	{ "monitor", NULL, cmd_monitor, OPT_VLAN, false, "[IFACE]",
-	  "Print peer, guest and connection events as they happen." },
+	  "Print peer, guest and connection events, and refused claims, as they happen." },
 	{ "apply", NULL, cmd_apply, OPT_CHECK | OPT_SYSLOG, false, "IFACE [FILE] [--check]",
 	  "Apply the settings file, by default " SETTINGS_FILE "." },
 	{}
@@ -97,7 +103,7 @@ enum status run_command(struct args *args)
 			args_take(args);
 		if (args->in_file && !c->in_file)
 			return misuse("only set, vlan, guest add and guest load may stand here");
-		return args_allow(args, args->in_file ? c->options & OPT_VLAN :
+		return args_allow(args, args->in_file ? c->options & OPT_ADDING :
 					c->options | OPT_JSON) ?: c->run(args);
 	}
 	return misuse("unknown command '%s %s': try --help", name, args->words[0]);

@@ -104,7 +104,7 @@ static enum status resolve_gid(const struct args *args, const struct ip *gid)
 	struct records bindings;
 	struct ip ip;
 
-	if (driver_dump(IPOIB_CMD_BINDING_GET, args->scope, &bindings))
+	if (iface_known_addresses(args->scope, &bindings))
 		return STATUS_FAILED;
 	if (json) {
 		json_open(NULL, '{');

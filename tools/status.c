@@ -1,21 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The state of each interface and its links, with causes and remedies. */
 
+#include <linux/const.h>
 #include <stdio.h>
 
 #include "commands.h"
 #include "diagnosis.h"
 #include "field.h"
 #include "iface.h"
+#include "incident.h"
 #include "json.h"
 
 #define WARNING_BITS	32
+#define INCIDENT_BITS	(_BITUL(IPOIB_WARN_CLAIM_REFUSED) | _BITUL(IPOIB_WARN_UNKNOWN_ADDRESS))
 
 static const struct field port_fields[] = {
 	{ "device", IPOIB_A_DEVICE, FIELD_STRING },
 	{ "port", IPOIB_A_PORT, FIELD_NUMBER },
 	{ "fabric", IPOIB_A_FABRIC, FIELD_STRING },
 	{ "mode", IPOIB_A_MODE, FIELD_ENUM, WORDS("datagram", "connected") },
+	{ "face", IPOIB_A_FACE, FIELD_STRING },
 	{}
 };
 
@@ -42,6 +46,20 @@ static const struct field count_fields[] = {
 };
 
 static const struct field ip_field = { "ip", IPOIB_A_IP, FIELD_ADDRESS };
+
+static const char *const limit_names[] = {
+	[IPOIB_LIMIT_BINDINGS] = "max-bindings",
+	[IPOIB_LIMIT_MACS] = "max_macs",
+	[IPOIB_LIMIT_PEERS] = "max_peers",
+	[IPOIB_LIMIT_GROUPS] = "max_groups",
+	[IPOIB_LIMIT_CONNECTIONS] = "max_connections",
+	[IPOIB_LIMIT_ACCEPTED] = "max_accepted",
+};
+
+static bool is_at_limit(const struct record *link, enum ipoib_limit limit)
+{
+	return record_uint(link, IPOIB_A_LIMITS) >> limit & 1;
+}
 
 static bool link_is_up(const struct record *link)
 {
@@ -83,13 +101,19 @@ static void print_link_json(const struct record *link)
 	if (state->remedy)
 		json_string("remedy", state->remedy);
 	print_warnings_json(link);
+	json_open("limits_reached", '[');
+	for (unsigned int i = 0; i < __IPOIB_LIMIT_MAX; i++)
+		if (is_at_limit(link, i))
+			json_string(NULL, limit_names[i]);
+	json_close(']');
 	field_print_json("contested_ip", &ip_field, link);
 	fields_print_json(address_fields, link);
 	fields_print_json(count_fields, link);
 	json_close('}');
 }
 
-static void print_port_json(const struct record *port, const struct records *links)
+static void print_port_json(const struct record *port, const struct records *links,
+			    const struct records *incidents)
 {
 	json_open(NULL, '{');
 	json_string("interface", iface_name(record_uint(port, IPOIB_A_IFINDEX)));
@@ -102,6 +126,13 @@ static void print_port_json(const struct record *port, const struct records *lin
 	json_open("links", '[');
 	for (size_t i = 0; i < links->count; i++)
 		print_link_json(links->at[i]);
+	json_close(']');
+	json_open("incidents", '[');
+	for (size_t i = 0; i < incidents->count; i++) {
+		json_open(NULL, '{');
+		incident_print_json(incidents->at[i]);
+		json_close('}');
+	}
 	json_close(']');
 	json_close('}');
 }
@@ -164,10 +195,36 @@ static void print_link(const struct record *link)
 		printf(": down (%s)\n    cause: %s\n    remedy: %s\n", state->name, state->cause,
 		       state->remedy);
 	}
+	for (unsigned int i = 0; i < __IPOIB_LIMIT_MAX; i++)
+		if (is_at_limit(link, i))
+			printf("    limit reached: %s; the least useful make room\n",
+			       limit_names[i]);
 	print_warnings(link, record_uint(link, IPOIB_A_WARNINGS), "    ");
 }
 
-static void print_port(const struct record *port, const struct records *links)
+static void print_incidents(const struct records *incidents, enum ipoib_warning warning)
+{
+	bool any = false;
+
+	for (size_t i = 0; i < incidents->count; i++) {
+		if (record_uint(incidents->at[i], IPOIB_A_WARNING) != warning)
+			continue;
+		if (!any)
+			printf("  warning: %s\n", diagnose_warning(warning)->cause);
+		any = true;
+		fputs("    ", stdout);
+		if (warning == IPOIB_WARN_UNKNOWN_ADDRESS)
+			incident_suggest(incidents->at[i]);
+		else
+			incident_print(incidents->at[i]);
+		putchar('\n');
+	}
+	if (any)
+		printf("  remedy: %s\n", diagnose_warning(warning)->remedy);
+}
+
+static void print_port(const struct record *port, const struct records *links,
+		       const struct records *incidents)
 {
 	uint32_t warnings = record_uint(port, IPOIB_A_WARNINGS);
 
@@ -182,21 +239,30 @@ static void print_port(const struct record *port, const struct records *links)
 			print_link(links->at[i]);
 		warnings &= ~record_uint(links->at[i], IPOIB_A_WARNINGS);
 	}
-	print_warnings(port, warnings, "  ");
+	print_warnings(port, warnings & ~INCIDENT_BITS, "  ");
+	print_incidents(incidents, IPOIB_WARN_CLAIM_REFUSED);
+	print_incidents(incidents, IPOIB_WARN_UNKNOWN_ADDRESS);
 }
 
 static enum status report_port(const struct args *args, const struct record *port)
 {
 	struct scope scope = { record_uint(port, IPOIB_A_IFINDEX), args->scope.vlan };
-	struct records links;
+	struct records links, incidents = {};
 	bool up;
 
 	if (driver_dump(IPOIB_CMD_LINK_GET, scope, &links))
 		return STATUS_FAILED;
+	/* An older driver lacks the command, and never sets these. */
+	if (record_uint(port, IPOIB_A_WARNINGS) & INCIDENT_BITS &&
+	    driver_dump(IPOIB_CMD_INCIDENT_GET, scope, &incidents)) {
+		records_free(&links);
+		return STATUS_FAILED;
+	}
 	if (args->options & OPT_JSON)
-		print_port_json(port, &links);
+		print_port_json(port, &links, &incidents);
 	else
-		print_port(port, &links);
+		print_port(port, &links, &incidents);
+	records_free(&incidents);
 	if (!links.count)
 		complain("%s has no VLAN %d: nothing asks for it, or its P_Key is missing",
 			 iface_name(scope.ifindex), scope.vlan);

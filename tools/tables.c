@@ -8,6 +8,8 @@
 
 #include "commands.h"
 #include "field.h"
+#include "iface.h"
+#include "incident.h"
 #include "json.h"
 
 static const struct field peer_fields[] = {
@@ -68,6 +70,8 @@ static const struct field guest_fields[] = {
 	{ "age", IPOIB_A_AGE, FIELD_NUMBER },
 	{ "gid", IPOIB_A_GID, FIELD_ADDRESS },
 	{ "qpn", IPOIB_A_QPN, FIELD_QPN },
+	{ "claimed", IPOIB_A_CLAIMED, FIELD_FLAG },
+	{ "strict", IPOIB_A_STRICT, FIELD_FLAG },
 	{}
 };
 
@@ -83,6 +87,7 @@ static const struct {
 	[IPOIB_CMD_GROUP_GET] = { "group", group_fields },
 	[IPOIB_CMD_BINDING_GET] = { "guest", guest_fields },
 	[IPOIB_CMD_CONN_GET] = { "connection", connection_fields },
+	[IPOIB_CMD_INCIDENT_GET] = { "incident" },
 };
 
 static enum status list(struct args *args, enum ipoib_cmd cmd,
@@ -91,7 +96,10 @@ static enum status list(struct args *args, enum ipoib_cmd cmd,
 	struct records records;
 	enum status status;
 
-	status = args_for_listing(args) ?: driver_dump(cmd, args->scope, &records);
+	status = args_for_listing(args);
+	if (!status && cmd == IPOIB_CMD_BINDING_GET)
+		status = iface_check_guests(args->scope);
+	status = status ?: driver_dump(cmd, args->scope, &records);
 	if (status)
 		return status;
 	if (wanted)
@@ -141,8 +149,14 @@ static void print_event(const struct record *event, void *context)
 		json_open(NULL, '{');
 		json_string("event", what);
 		json_string("object", tables[event->cmd].object);
-		fields_print_json(tables[event->cmd].fields, event);
+		if (event->cmd == IPOIB_CMD_INCIDENT_GET)
+			incident_print_json(event);
+		else
+			fields_print_json(tables[event->cmd].fields, event);
 		json_close('}');
+	} else if (event->cmd == IPOIB_CMD_INCIDENT_GET) {
+		incident_print(event);
+		printf(" interface %s\n", iface_name(record_uint(event, IPOIB_A_IFINDEX)));
 	} else {
 		printf("%s %s", what, tables[event->cmd].object);
 		fields_print_line(tables[event->cmd].fields, event);

@@ -22,7 +22,7 @@ unsigned int ipoib_max_queues(const struct ib_device *ibdev)
 }
 
 int ipoib_port_init(struct ipoib_port *port, struct net_device *dev, struct ib_device *ibdev,
-		    u32 num)
+		    u32 num, unsigned int worker_flags)
 {
 	unsigned int i, vectors = max(ibdev->num_comp_vectors, 1);
 	int err;
@@ -51,8 +51,8 @@ int ipoib_port_init(struct ipoib_port *port, struct net_device *dev, struct ib_d
 	port->stats = alloc_percpu(struct ipoib_stats);
 	port->queues = kvcalloc(dev->num_tx_queues, sizeof(*port->queues), GFP_KERNEL);
 	if (port->stats && port->queues)
-		port->wq = alloc_ordered_workqueue("ipoib_eth/%s/%u", 0, dev_name(&ibdev->dev),
-						   num);
+		port->wq = alloc_ordered_workqueue("ipoib_eth/%s/%u", worker_flags,
+						   dev_name(&ibdev->dev), num);
 	if (!port->wq) {
 		kvfree(port->queues);
 		free_percpu(port->stats);

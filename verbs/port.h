@@ -26,6 +26,7 @@ struct ipoib_queue {
 	spinlock_t lock;		/* @ready, and each QP's place in it */
 	struct list_head ready;
 	struct irq_work wake;
+	struct completion left;		/* a QP has had its last poll */
 	struct ib_wc wc[IPOIB_POLL_BATCH];
 	bool lone;			/* @wc holds a single completion */
 
@@ -55,7 +56,7 @@ struct ipoib_port {
 	struct workqueue_struct *wq;
 	struct ipoib_stats __percpu *stats;
 	struct ipoib_queue *queues;	/* dev->num_tx_queues */
-	unsigned int next_queue;	/* the worker's */
+	unsigned int next_queue[2];	/* for a connection, by direction */
 	u32 num;
 	struct {
 		u16 queues;
@@ -73,7 +74,7 @@ struct ipoib_port {
 unsigned int ipoib_max_ring(const struct ib_device *ibdev);
 unsigned int ipoib_max_queues(const struct ib_device *ibdev);
 int ipoib_port_init(struct ipoib_port *port, struct net_device *dev, struct ib_device *ibdev,
-		    u32 num);
+		    u32 num, unsigned int worker_flags);
 void ipoib_port_fini(struct ipoib_port *port);
 
 #endif

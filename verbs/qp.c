@@ -96,6 +96,15 @@ void ipoib_qp_destroy(struct ipoib_qp *qp)
 	qp->ib = NULL;
 }
 
+/* Of a UD QP that is ready to send. */
+int ipoib_qp_set_qkey(struct ipoib_qp *qp, u32 qkey)
+{
+	struct ib_qp_attr attr = { .qp_state = IB_QPS_RTS, .qkey = qkey };
+
+	qp->qkey = qkey;
+	return ib_modify_qp(qp->ib, &attr, IB_QP_STATE | IB_QP_QKEY);
+}
+
 /* Stops traffic, and has the adapter give back all that is posted. */
 void ipoib_qp_flush(struct ipoib_qp *qp)
 {

@@ -9,12 +9,16 @@
 #define IPOIB_SQ_MAX_SGE	(MAX_SKB_FRAGS + 2)
 #define IPOIB_SQ_BACKLOG	256
 
+/* A ring is not worth anybody's life, so these allocations fail and never kill. */
+#define IPOIB_GFP_RING		(GFP_KERNEL | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
+
 /* The sending half of a QP. It refuses packets unless it has been opened. */
 struct ipoib_sq {
 	spinlock_t lock;		/* all below */
 	bool open;
 	bool signal_next;
 	struct ipoib_tx_ring *ring;
+	unsigned int room;		/* slots that may be in use */
 	unsigned int head;
 	unsigned int tail;
 	unsigned int unsignalled;	/* slots since the last signalled one */
@@ -33,8 +37,11 @@ struct ipoib_sq {
 };
 
 void ipoib_sq_init(struct ipoib_sq *sq);
-int ipoib_sq_alloc(struct ipoib_sq *sq, unsigned int size);
+int ipoib_sq_alloc(struct ipoib_sq *sq, unsigned int size, unsigned int ready);
 void ipoib_sq_free(struct ipoib_sq *sq);
+void ipoib_sq_trim(struct ipoib_sq *sq);
+void ipoib_sq_catch_up(struct ipoib_sq *sq);
+void ipoib_sq_collect(struct ipoib_sq *sq);
 void ipoib_sq_open(struct ipoib_sq *sq);
 void ipoib_sq_close(struct ipoib_sq *sq);
 void ipoib_sq_settle(struct ipoib_sq *sq);
@@ -59,6 +66,8 @@ struct ipoib_rq {
 	struct ipoib_rx_buf *bufs[];
 };
 
+u64 ipoib_rq_pages(unsigned int size, unsigned int buffer);
+bool ipoib_rings_fit(u64 pages);
 struct ipoib_rq *ipoib_rq_create(struct ipoib_port *port, unsigned int size, unsigned int skip,
 				 unsigned int max_message);
 void ipoib_rq_destroy(struct ipoib_rq *rq);
@@ -91,6 +100,7 @@ struct ipoib_qp {
 
 	struct list_head ready;		/* in its queue's list, under that lock */
 	bool attached;
+	bool leaving;			/* its next poll is the last */
 	bool failed;
 	bool flushing;
 	bool last_wqe;			/* the SRQ has all its buffers back */
@@ -109,6 +119,7 @@ static inline void ipoib_qp_fail(struct ipoib_qp *qp)
 void ipoib_qp_init(struct ipoib_qp *qp, struct ipoib_port *port, const struct ipoib_qp_ops *ops);
 int ipoib_qp_create(struct ipoib_qp *qp, struct ib_qp_init_attr *attr, unsigned int receives);
 void ipoib_qp_destroy(struct ipoib_qp *qp);
+int ipoib_qp_set_qkey(struct ipoib_qp *qp, u32 qkey);
 void ipoib_qp_flush(struct ipoib_qp *qp);
 bool ipoib_qp_draining(const struct ipoib_qp *qp);
 bool ipoib_qp_drain(struct ipoib_qp *qp);

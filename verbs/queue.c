@@ -77,6 +77,18 @@ static int queue_poll_qp(struct ipoib_queue *queue, struct ipoib_qp *qp, int max
 	return max(n, 0);
 }
 
+/* After this, the worker may free @qp at any moment. */
+static void queue_let_go(struct ipoib_queue *queue, struct ipoib_qp *qp)
+{
+	ipoib_sq_settle(&qp->sq);
+
+	spin_lock_irq(&queue->lock);
+	qp->attached = false;
+	list_del_init(&qp->ready);
+	spin_unlock_irq(&queue->lock);
+	complete(&queue->left);
+}
+
 static int queue_poll(struct napi_struct *napi, int budget)
 {
 	struct ipoib_queue *queue = container_of(napi, struct ipoib_queue, napi);
@@ -86,10 +98,13 @@ static int queue_poll(struct napi_struct *napi, int budget)
 	rcu_read_lock();
 	while (done < budget && (qp = queue_take_ready(queue))) {
 		int max = min(budget - done, IPOIB_POLL_BATCH);
+		bool leaving = READ_ONCE(qp->leaving);
 		int n = queue_poll_qp(queue, qp, max);
 
-		if (n == max ||
-		    ib_req_notify_cq(qp->cq, IB_CQ_NEXT_COMP | IB_CQ_REPORT_MISSED_EVENTS))
+		if (unlikely(leaving) && n < max)
+			queue_let_go(queue, qp);
+		else if (n == max ||
+			 ib_req_notify_cq(qp->cq, IB_CQ_NEXT_COMP | IB_CQ_REPORT_MISSED_EVENTS))
 			queue_add_ready(queue, qp);
 
 		/* An empty poll counts too, or a failing adapter would keep us here. */
@@ -107,37 +122,25 @@ void ipoib_queue_attach(struct ipoib_qp *qp)
 {
 	spin_lock_irq(&qp->queue->lock);
 	qp->attached = true;
+	WRITE_ONCE(qp->leaving, false);
 	spin_unlock_irq(&qp->queue->lock);
 
 	/* The first poll arms the CQ. */
 	ipoib_queue_schedule(qp);
 }
 
-/* Stops polling @qp, which is in the error state, and empties its CQ and its send ring. */
+/*
+ * Stops polling @qp, which is in the error state, and empties its CQ and its send
+ * ring. The poll does that in its turn, so the queue's other QPs never pause.
+ */
 void ipoib_queue_detach(struct ipoib_qp *qp)
 {
-	struct ipoib_queue *queue = qp->queue;
+	WRITE_ONCE(qp->leaving, true);
 
-	/* While NAPI is off, we may do what only its poll otherwise does. */
-	napi_disable(&queue->napi);
-
-	spin_lock_irq(&queue->lock);
-	qp->attached = false;
-	list_del_init(&qp->ready);
-	spin_unlock_irq(&queue->lock);
-
-	ipoib_datapath_enter();
-	while (queue_poll_qp(queue, qp, IPOIB_POLL_BATCH))
-		;
-	ipoib_sq_settle(&qp->sq);
-	ipoib_datapath_exit();
-
-	napi_enable(&queue->napi);
-
-	/* Other QPs may have become ready meanwhile. */
 	local_bh_disable();
-	napi_schedule(&queue->napi);
+	ipoib_queue_schedule(qp);
 	local_bh_enable();
+	wait_for_completion(&qp->queue->left);
 }
 
 void ipoib_queue_init(struct ipoib_port *port, unsigned int index)
@@ -148,6 +151,7 @@ void ipoib_queue_init(struct ipoib_port *port, unsigned int index)
 	queue->index = index;
 	spin_lock_init(&queue->lock);
 	INIT_LIST_HEAD(&queue->ready);
+	init_completion(&queue->left);
 	init_irq_work(&queue->wake, queue_wake);
 	netif_napi_add(port->dev, &queue->napi, queue_poll);
 	napi_enable(&queue->napi);

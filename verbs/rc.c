@@ -77,7 +77,7 @@ int ipoib_rc_create(struct ipoib_qp *qp, bool outbound)
 	struct ipoib_port *port = qp->port;
 	int err;
 
-	qp->queue = &port->queues[port->next_queue++ % ipoib_setting(port, queues)];
+	qp->queue = &port->queues[port->next_queue[outbound]++ % ipoib_setting(port, queues)];
 
 	if (ipoib_rc_has_srq(port))
 		qp->rq = srq_get(qp->queue);
@@ -95,7 +95,7 @@ int ipoib_rc_create(struct ipoib_qp *qp, bool outbound)
 
 	if (outbound) {
 		attr.cap.max_send_wr = ipoib_setting(port, tx_ring);
-		err = ipoib_sq_alloc(&qp->sq, attr.cap.max_send_wr);
+		err = ipoib_sq_alloc(&qp->sq, attr.cap.max_send_wr, 1);
 		if (err)
 			return err;
 	}

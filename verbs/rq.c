@@ -159,13 +159,13 @@ static int rq_add_buf(struct ipoib_rq *rq, unsigned int index)
 	struct ipoib_rx_buf *buf;
 	unsigned int i;
 
-	buf = kzalloc(struct_size(buf, sge, rq->nr_pages), GFP_KERNEL);
+	buf = kzalloc(struct_size(buf, sge, rq->nr_pages), IPOIB_GFP_RING);
 	if (!buf)
 		return -ENOMEM;
 	rq->bufs[index] = buf;
 
 	for (i = 0; i < rq->nr_pages; i++) {
-		struct page *page = page_pool_alloc_pages(rq->pool, GFP_KERNEL);
+		struct page *page = page_pool_alloc_pages(rq->pool, IPOIB_GFP_RING);
 
 		if (!page)
 			return -ENOMEM;
@@ -182,6 +182,18 @@ static int rq_add_buf(struct ipoib_rq *rq, unsigned int index)
 	return 0;
 }
 
+/* What a ring of @size buffers takes, each of @buffer bytes. */
+u64 ipoib_rq_pages(unsigned int size, unsigned int buffer)
+{
+	return (u64)size * DIV_ROUND_UP(buffer, PAGE_SIZE);
+}
+
+/* Rings that took the last page would leave the next allocation to call the OOM killer. */
+bool ipoib_rings_fit(u64 pages)
+{
+	return pages <= si_mem_available() / 2;
+}
+
 /* The caller sets the QP or the SRQ, and posts the ring. */
 struct ipoib_rq *ipoib_rq_create(struct ipoib_port *port, unsigned int size, unsigned int skip,
 				 unsigned int max_message)
@@ -193,6 +205,8 @@ struct ipoib_rq *ipoib_rq_create(struct ipoib_port *port, unsigned int size, uns
 
 	BUILD_BUG_ON(MAX_PAGES > MAX_SKB_FRAGS || COPY_MAX < IPOIB_HEAD_MAX);
 
+	if (!ipoib_rings_fit(ipoib_rq_pages(size, skip + max_message)))
+		return NULL;
 	rq = kvzalloc(struct_size(rq, bufs, size), GFP_KERNEL);
 	if (!rq)
 		return NULL;

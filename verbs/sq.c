@@ -1,26 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Send rings: planned packets in, work requests out. */
+#include <linux/delay.h>
+
 #include "verbs/ah.h"
 #include "verbs/qp.h"
 #include "wire/layout.h"
 
 #define CHAIN		16	/* work requests per doorbell */
 #define SIGNAL_EVERY	32
-#define HEADS_PER_PAGE	(PAGE_SIZE / IPOIB_PART_HEAD)
+#define CHUNK_SLOTS	(PAGE_SIZE / IPOIB_PART_HEAD)
+#define CATCH_UP_TIME	msecs_to_jiffies(20)
 
 /* Or a packet could wait for slots that no completion will free. */
 static_assert(IPOIB_MAX_PARTS + SIGNAL_EVERY <= IPOIB_MIN_RING);
 
+/* Packed, so that a chunk fits a page. */
 struct tx_map {
 	u64 addr;
 	u32 len;
-};
+} __packed __aligned(4);
 
 /* One work request. The last slot of a packet holds what the packet needs. */
 struct tx_slot {
 	struct ib_cqe cqe;
-	void *head;
-	u64 head_dma;
 	struct ipoib_ah *ah;
 	struct sk_buff *skb;		/* NULL if it was copied */
 	bool last;
@@ -30,11 +32,20 @@ struct tx_slot {
 	struct tx_map maps[MAX_SKB_FRAGS + 1];
 };
 
+/* The slots whose headers share a page. A connection has only the chunks that it is using. */
+struct tx_chunk {
+	void *heads;
+	u64 heads_dma;
+	struct tx_slot slots[CHUNK_SLOTS];
+};
+
 struct ipoib_tx_ring {
 	unsigned int size;		/* a power of two */
+	unsigned int missing;		/* chunks */
+	unsigned int trimmed_at;	/* the head, then */
 	struct ib_ud_wr wr[CHAIN];
 	struct ib_sge sge[CHAIN][IPOIB_SQ_MAX_SGE];
-	struct tx_slot slots[];
+	struct tx_chunk *chunks[];
 };
 
 static struct ipoib_qp *sq_qp(struct ipoib_sq *sq)
@@ -42,14 +53,75 @@ static struct ipoib_qp *sq_qp(struct ipoib_sq *sq)
 	return container_of(sq, struct ipoib_qp, sq);
 }
 
+static unsigned int sq_place(const struct ipoib_sq *sq, unsigned int index)
+{
+	return index & (sq->ring->size - 1);
+}
+
+static struct tx_chunk **sq_chunk(struct ipoib_sq *sq, unsigned int index)
+{
+	return &sq->ring->chunks[sq_place(sq, index) / CHUNK_SLOTS];
+}
+
 static struct tx_slot *sq_slot(struct ipoib_sq *sq, unsigned int index)
 {
-	return &sq->ring->slots[index & (sq->ring->size - 1)];
+	return &(*sq_chunk(sq, index))->slots[sq_place(sq, index) % CHUNK_SLOTS];
+}
+
+static void slot_done(struct ib_cq *cq, struct ib_wc *wc);
+
+static struct tx_chunk *chunk_alloc(struct ib_device *ibdev, gfp_t gfp)
+{
+	struct tx_chunk *chunk = kzalloc(sizeof(*chunk), gfp);
+	void *heads = (void *)__get_free_page(gfp);
+	unsigned int i;
+
+	if (!chunk || !heads)
+		goto fail;
+	chunk->heads = heads;
+	chunk->heads_dma = ib_dma_map_single(ibdev, heads, PAGE_SIZE, DMA_TO_DEVICE);
+	if (ib_dma_mapping_error(ibdev, chunk->heads_dma))
+		goto fail;
+
+	for (i = 0; i < CHUNK_SLOTS; i++)
+		chunk->slots[i].cqe.done = slot_done;
+	return chunk;
+fail:
+	free_page((unsigned long)heads);
+	kfree(chunk);
+	return NULL;
+}
+
+static void chunk_free(struct ib_device *ibdev, struct tx_chunk *chunk)
+{
+	if (!chunk)
+		return;
+	ib_dma_unmap_single(ibdev, chunk->heads_dma, PAGE_SIZE, DMA_TO_DEVICE);
+	free_page((unsigned long)chunk->heads);
+	kfree(chunk);
+}
+
+/* Makes sure that the next @slots exist. */
+static noinline bool sq_grow(struct ipoib_sq *sq, unsigned int slots, gfp_t gfp)
+{
+	unsigned int i;
+
+	for (i = 0; i < slots; i++) {
+		struct tx_chunk **chunk = sq_chunk(sq, sq->head + i);
+
+		if (*chunk)
+			continue;
+		*chunk = chunk_alloc(sq_qp(sq)->port->ibdev, gfp);
+		if (!*chunk)
+			return false;
+		sq->ring->missing--;
+	}
+	return true;
 }
 
 static bool sq_has_room(struct ipoib_sq *sq, const struct sk_buff *skb)
 {
-	return sq->head - sq->tail + ipoib_cb(skb)->tx.parts <= sq->ring->size;
+	return sq->head - sq->tail + ipoib_cb(skb)->tx.parts <= sq->room;
 }
 
 static bool is_small(const struct sk_buff *skb)
@@ -138,32 +210,36 @@ static void sq_fill(struct ipoib_sq *sq, struct ib_ud_wr *ud, const struct sk_bu
 		    unsigned int index, struct cursor *at)
 {
 	const struct ipoib_tx_cb *tx = &ipoib_cb(skb)->tx;
-	struct tx_slot *slot = sq_slot(sq, sq->head + index);
+	unsigned int nth = sq_place(sq, sq->head + index) % CHUNK_SLOTS;
+	struct tx_chunk *chunk = *sq_chunk(sq, sq->head + index);
+	u64 head_dma = chunk->heads_dma + nth * IPOIB_PART_HEAD;
+	void *head = chunk->heads + nth * IPOIB_PART_HEAD;
+	struct tx_slot *slot = &chunk->slots[nth];
 	struct ipoib_port *port = sq_qp(sq)->port;
 	u32 lkey = port->pd->local_dma_lkey;
 	struct ib_send_wr *wr = &ud->wr;
 	struct ipoib_part part;
 
-	ib_dma_sync_single_for_cpu(port->ibdev, slot->head_dma, IPOIB_PART_HEAD, DMA_TO_DEVICE);
-	ipoib_layout_part(&part, slot->head, skb, index, sq->packets);
+	ib_dma_sync_single_for_cpu(port->ibdev, head_dma, IPOIB_PART_HEAD, DMA_TO_DEVICE);
+	ipoib_layout_part(&part, head, skb, index, sq->packets);
 	if (!at) {
-		skb_copy_bits(skb, part.offset, slot->head + part.head_len, part.len);
+		skb_copy_bits(skb, part.offset, head + part.head_len, part.len);
 		part.head_len += part.len;
 		part.len = 0;
 	}
-	ib_dma_sync_single_for_device(port->ibdev, slot->head_dma, IPOIB_PART_HEAD, DMA_TO_DEVICE);
+	ib_dma_sync_single_for_device(port->ibdev, head_dma, IPOIB_PART_HEAD, DMA_TO_DEVICE);
 
 	wr->wr_cqe = &slot->cqe;
 	wr->send_flags = slot->signalled ? IB_SEND_SIGNALED : 0;
 	wr->num_sge = 0;
 	if (tx->method == IPOIB_TX_LSO) {
 		wr->opcode = IB_WR_LSO;
-		ud->header = slot->head;
+		ud->header = head;
 		ud->hlen = part.head_len;
 		ud->mss = tx->step;
 	} else {
 		wr->opcode = IB_WR_SEND;
-		wr_add(wr, slot->head_dma, part.head_len, lkey);
+		wr_add(wr, head_dma, part.head_len, lkey);
 	}
 	wr_add_range(wr, at, &part, lkey);
 
@@ -222,9 +298,16 @@ static void sq_count(struct ipoib_sq *sq, const struct sk_buff *skb)
 static bool sq_post(struct ipoib_sq *sq, struct sk_buff *skb)
 {
 	const struct ipoib_tx_cb *tx = &ipoib_cb(skb)->tx;
-	struct tx_slot *last = sq_slot(sq, sq->head + tx->parts - 1);
-	struct cursor at = { last->maps };
 	bool copy = is_small(skb);
+	struct tx_slot *last;
+	struct cursor at;
+
+	if (unlikely(sq->ring->missing) && !sq_grow(sq, tx->parts, GFP_ATOMIC | __GFP_NOWARN)) {
+		sq_drop(sq, skb, IPOIB_C_tx_drop_no_memory);
+		return false;
+	}
+	last = sq_slot(sq, sq->head + tx->parts - 1);
+	at = (struct cursor){ last->maps };
 
 	if (!copy && !slot_map(sq_qp(sq)->port->ibdev, last, skb)) {
 		sq_drop(sq, skb, IPOIB_C_tx_drop_no_memory);
@@ -321,12 +404,17 @@ static void sq_release_tail(struct ipoib_sq *sq, bool lost)
 	slot->signalled = false;
 }
 
-static void sq_resume(struct ipoib_sq *sq)
+static void sq_post_backlog(struct ipoib_sq *sq)
 {
 	struct sk_buff *skb;
 
 	while (sq->open && (skb = skb_peek(&sq->backlog)) && sq_has_room(sq, skb))
 		sq_post(sq, __skb_dequeue(&sq->backlog));
+}
+
+static void sq_resume(struct ipoib_sq *sq)
+{
+	sq_post_backlog(sq);
 
 	if (sq->bql_done) {
 		netdev_tx_completed_queue(sq->txq, 1, sq->bql_done);
@@ -397,10 +485,63 @@ bool ipoib_sq_stalled(struct ipoib_sq *sq, unsigned long timeout)
 	return stalled;
 }
 
+/* Call every second or so. A ring that has not gone round since gives up its empty chunks. */
+void ipoib_sq_trim(struct ipoib_sq *sq)
+{
+	struct ipoib_tx_ring *ring = sq->ring;
+	unsigned int i;
+
+	if (!ring)
+		return;
+
+	spin_lock_bh(&sq->lock);
+	if (sq->open && sq->head - ring->trimmed_at < ring->size) {
+		for (i = round_down(sq->head, CHUNK_SLOTS) + CHUNK_SLOTS;
+		     i + CHUNK_SLOTS - sq->tail <= ring->size; i += CHUNK_SLOTS) {
+			ring->missing += !!*sq_chunk(sq, i);
+			chunk_free(sq_qp(sq)->port->ibdev, *sq_chunk(sq, i));
+			*sq_chunk(sq, i) = NULL;
+		}
+	}
+	ring->trimmed_at = sq->head;
+	spin_unlock_bh(&sq->lock);
+}
+
+/* Sleeps, but not for long, until all that it has taken so far is known to have left. */
+void ipoib_sq_catch_up(struct ipoib_sq *sq)
+{
+	unsigned long start = jiffies;
+	struct sk_buff *skb;
+	unsigned int goal;
+
+	spin_lock_bh(&sq->lock);
+	goal = sq->head;
+	skb_queue_walk(&sq->backlog, skb)
+		goal += ipoib_cb(skb)->tx.parts;
+
+	while (sq->awaited && (int)(goal - sq->tail) > 0 && !ipoib_older(&start, CATCH_UP_TIME)) {
+		spin_unlock_bh(&sq->lock);
+		usleep_range(50, 100);
+		spin_lock_bh(&sq->lock);
+	}
+	spin_unlock_bh(&sq->lock);
+}
+
+/* It takes packets from now on, but keeps them until it is opened. */
+void ipoib_sq_collect(struct ipoib_sq *sq)
+{
+	spin_lock_bh(&sq->lock);
+	sq->open = true;
+	sq->room = 0;
+	spin_unlock_bh(&sq->lock);
+}
+
 void ipoib_sq_open(struct ipoib_sq *sq)
 {
 	spin_lock_bh(&sq->lock);
 	sq->open = true;
+	sq->room = sq->ring->size;
+	sq_post_backlog(sq);
 	spin_unlock_bh(&sq->lock);
 }
 
@@ -421,48 +562,25 @@ void ipoib_sq_init(struct ipoib_sq *sq)
 	__skb_queue_head_init(&sq->backlog);
 }
 
-static int slots_alloc_heads(struct ib_device *ibdev, struct tx_slot *slots)
+/* The first @ready slots exist from the start, and the others once they are needed. */
+int ipoib_sq_alloc(struct ipoib_sq *sq, unsigned int size, unsigned int ready)
 {
-	void *page = (void *)__get_free_page(GFP_KERNEL);
-	unsigned int i;
-	u64 dma;
-
-	if (!page)
-		return -ENOMEM;
-	dma = ib_dma_map_single(ibdev, page, PAGE_SIZE, DMA_TO_DEVICE);
-	if (ib_dma_mapping_error(ibdev, dma)) {
-		free_page((unsigned long)page);
-		return -ENOMEM;
-	}
-
-	for (i = 0; i < HEADS_PER_PAGE; i++) {
-		slots[i].cqe.done = slot_done;
-		slots[i].head = page + i * IPOIB_PART_HEAD;
-		slots[i].head_dma = dma + i * IPOIB_PART_HEAD;
-	}
-	return 0;
-}
-
-int ipoib_sq_alloc(struct ipoib_sq *sq, unsigned int size)
-{
+	unsigned int i, chunks = DIV_ROUND_UP(size, CHUNK_SLOTS);
 	struct ipoib_tx_ring *ring;
-	unsigned int i;
 
-	ring = kvzalloc(struct_size(ring, slots, round_up(size, HEADS_PER_PAGE)), GFP_KERNEL);
+	ring = kvzalloc(struct_size(ring, chunks, chunks), GFP_KERNEL);
 	if (!ring)
 		return -ENOMEM;
 	ring->size = size;
+	ring->missing = chunks;
 	for (i = 0; i < CHAIN; i++)
 		ring->wr[i].wr.sg_list = ring->sge[i];
 	sq->ring = ring;
 
-	for (i = 0; i < size; i += HEADS_PER_PAGE) {
-		if (slots_alloc_heads(sq_qp(sq)->port->ibdev, &ring->slots[i])) {
-			ipoib_sq_free(sq);
-			return -ENOMEM;
-		}
-	}
-	return 0;
+	if (sq_grow(sq, ready, IPOIB_GFP_RING))
+		return 0;
+	ipoib_sq_free(sq);
+	return -ENOMEM;
 }
 
 /* The queue is closed, and the adapter has let go: the QP is reset or destroyed. */
@@ -481,10 +599,7 @@ void ipoib_sq_free(struct ipoib_sq *sq)
 	sq->ring = NULL;
 	spin_unlock_bh(&sq->lock);
 
-	for (i = 0; i < ring->size && ring->slots[i].head; i += HEADS_PER_PAGE) {
-		ib_dma_unmap_single(sq_qp(sq)->port->ibdev, ring->slots[i].head_dma, PAGE_SIZE,
-				    DMA_TO_DEVICE);
-		free_page((unsigned long)ring->slots[i].head);
-	}
+	for (i = 0; i < DIV_ROUND_UP(ring->size, CHUNK_SLOTS); i++)
+		chunk_free(sq_qp(sq)->port->ibdev, ring->chunks[i]);
 	kvfree(ring);
 }

@@ -45,6 +45,11 @@ static inline bool ipoib_ip_is_group(const struct in6_addr *ip)
 				    ipv6_addr_is_multicast(ip);
 }
 
+static inline bool ipoib_ip_is_nobody(const struct in6_addr *ip)
+{
+	return ipoib_ip_is_v4(ip) && ip->s6_addr32[3] == htonl(IPOIB_NOBODY_V4);
+}
+
 bool ipoib_ip_is_host(const struct in6_addr *ip);
 void ipoib_ip_group_mac(u8 *mac, const struct in6_addr *group);
 

@@ -14,6 +14,7 @@ struct ipoib_rx_cb {
 	u16 lid;			/* 0: none */
 	bool has_gid;
 	bool multicast;
+	bool follows;			/* another on its connection, in the same jiffy */
 	bool anonymous;			/* the subnet could not name the sender */
 };
 
@@ -40,6 +41,7 @@ struct ipoib_tx_cb {
 	u8 only_whole:1;		/* a standard message would lose some of it */
 	u8 flooded:1;			/* to nodes of version 2, and counted as that */
 	u8 marked:1;			/* even a standard message shows @flags */
+	u8 as_packet:1;			/* of the kind IPOIB_EXT_PACKET */
 	u8 flags;			/* IPOIB_V2 and its kin */
 	u8 offset;			/* these two are the parsed packet's */
 	__be16 proto;

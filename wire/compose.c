@@ -164,7 +164,7 @@ void ipoib_compose_link_local(struct in6_addr *ip, const u8 *mac)
 }
 
 size_t ipoib_compose_solicit(void *out, const struct ipoib_macs *macs,
-			     const struct in6_addr *sender, const struct in6_addr *target)
+			     const struct ipoib_asker *asker, const struct in6_addr *target)
 {
 	struct neighbour_msg ns = {
 		.icmp.icmp6_type = NDISC_NEIGHBOUR_SOLICITATION,
@@ -172,26 +172,24 @@ size_t ipoib_compose_solicit(void *out, const struct ipoib_macs *macs,
 		.option = { ND_OPT_SOURCE_LL_ADDR, 1 },
 	};
 	struct message msg = { .head = &ns, .head_len = sizeof(ns), .hop_limit = ND_HOP_LIMIT };
+	const u8 *mac = asker ? asker->mac : macs->source;
 	struct in6_addr source, dest = *target;
 
-	if (sender && (ipv6_addr_any(sender) ||
-		       ipv6_addr_v4mapped(sender) != ipv6_addr_v4mapped(target)))
-		sender = NULL;
-
 	if (ipv6_addr_v4mapped(target))
-		return compose_arp(out, macs, macs->source, sender ? sender->s6_addr32[3] : 0,
+		return compose_arp(out, macs, mac,
+				   asker ? asker->ip.s6_addr32[3] : htonl(IPOIB_NOBODY_V4),
 				   target->s6_addr32[3]);
 
-	if (sender)
-		source = *sender;
+	if (asker)
+		source = asker->ip;
 	else
-		ipoib_compose_link_local(&source, macs->source);
+		ipoib_compose_link_local(&source, mac);
 
 	/* Some stacks, iPXE for one, drop a packet for a group that has a unicast MAC. */
 	if (!macs->dest)
 		addrconf_addr_solict_mult(target, &dest);
 
-	memcpy(ns.mac, macs->source, ETH_ALEN);
+	memcpy(ns.mac, mac, ETH_ALEN);
 	return compose_icmp6(out, macs, &source, &dest, &msg);
 }
 

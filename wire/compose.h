@@ -18,13 +18,19 @@ struct ipoib_macs {
 	const u8 *dest;		/* NULL: the packet's broadcast or multicast MAC */
 };
 
+struct ipoib_asker {
+	struct in6_addr ip;
+	u8 mac[ETH_ALEN] __aligned(2);
+};
+
 /*
  * An ARP request, or an NS with a source address option, for @target. With a
- * destination MAC, the NS is addressed to @target itself. A NULL @sender is
- * 0.0.0.0, or the link-local address of the source MAC.
+ * destination MAC, the NS is addressed to @target itself. The answer goes to
+ * @asker. Without one, that is the source MAC, with its link-local address or
+ * IPOIB_NOBODY_V4.
  */
 size_t ipoib_compose_solicit(void *out, const struct ipoib_macs *macs,
-			     const struct in6_addr *sender, const struct in6_addr *target);
+			     const struct ipoib_asker *asker, const struct in6_addr *target);
 
 /* A gratuitous ARP request, or an overriding NA to all nodes: @ip is at @mac. */
 size_t ipoib_compose_advert(void *out, const struct ipoib_macs *macs,

@@ -23,6 +23,7 @@
 
 #define DHCP_COOKIE		0x63825363
 #define DHCP_OPT_PAD		0
+#define DHCP_OPT_ADDRESS	50
 #define DHCP_OPT_OVERLOAD	52
 #define DHCP_OPT_TYPE		53
 #define DHCP_OPT_CLIENT_ID	61
@@ -30,6 +31,7 @@
 #define DHCP_OPT_END		255
 #define DHCP_OVERLOAD_FILE	1
 #define DHCP_OVERLOAD_SNAME	2
+#define DHCP_TYPE_REQUEST	3
 #define DHCP_NAK		6
 
 struct bootp {
@@ -84,6 +86,7 @@ struct dhcp_packet {
 
 	struct dhcp_option *id;		/* the first part, if it has several */
 	unsigned int id_parts;
+	__be32 address;			/* that a client asks for, or 0 */
 	u8 overload;
 	u8 type;
 };
@@ -116,6 +119,8 @@ static int dhcp_scan_field(struct dhcp_packet *p, size_t offset, size_t end)
 			p->id = opt;
 		else if (opt->code == DHCP_OPT_TYPE && opt->len == 1)
 			p->type = opt->data[0];
+		else if (opt->code == DHCP_OPT_ADDRESS && opt->len == sizeof(p->address))
+			memcpy(&p->address, opt->data, sizeof(p->address));
 		else if (opt->code == DHCP_OPT_OVERLOAD && opt->len == 1 && !p->overload)
 			p->overload = opt->data[0];
 
@@ -485,6 +490,7 @@ int ipoib_dhcp_to_wire(struct ipoib_dhcp_table *table, struct ipoib_dhcp_msg *ms
 	int kind, err = 0;
 
 	msg->broadcast = false;
+	msg->lease = 0;
 	kind = dhcp_open(&p, msg, out, room);
 	if (kind < 0)
 		return kind;
@@ -495,6 +501,8 @@ int ipoib_dhcp_to_wire(struct ipoib_dhcp_table *table, struct ipoib_dhcp_msg *ms
 		err = kind == DHCP_REQUEST ? dhcp_request_to_wire(table, &p, msg) :
 					     dhcp_reply_to_wire(table, &p, msg);
 
+	if (kind == DHCP_REQUEST && p.type == DHCP_TYPE_REQUEST && !p.bootp->giaddr)
+		msg->lease = p.address;
 	if (kind == DHCP_REPLY && dhcp_is_for_client(&p))
 		msg->broadcast = !p.bootp->ciaddr || p.type == DHCP_NAK;
 

@@ -44,6 +44,8 @@ struct ipoib_dhcp_msg {
 
 	/* Out, to the wire: only a broadcast can reach the client. */
 	bool broadcast;
+	/* Out, to the wire: the address that the sender is about to take, or 0. */
+	__be32 lease;
 	/* Out, from the wire: a reply for this client alone, or all zeros. */
 	u8 client_mac[ETH_ALEN];
 };

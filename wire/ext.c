@@ -10,6 +10,8 @@
 
 #define QPN_MASK	0xffffff	/* as a QPN, it means multicast */
 #define QPN_FIRST	2		/* 0 and 1 are for management */
+#define VERSION_SHIFT	24
+#define PACKET_MASK	0xffffff
 #define MESSAGE_MIN	(IPOIB_ENCAP_LEN + ETH_MIN_MTU)
 
 struct cm_private {
@@ -18,8 +20,7 @@ struct cm_private {
 	__be32 max_message;
 	/* Ours */
 	__be32 magic;
-	u8 version;
-	u8 reserved[3];
+	__be32 version_packet;		/* a byte, and three for the longest packet message */
 	__be32 ext_max_message;
 	struct in6_addr ip;
 };
@@ -32,7 +33,8 @@ void ipoib_cm_data_write(void *out, const struct ipoib_cm_data *data)
 		.qpn = htonl(data->qpn & QPN_MASK),
 		.max_message = htonl(data->max_message),
 		.magic = htonl(IPOIB_EXT_MAGIC),
-		.version = IPOIB_EXT_VERSION,
+		.version_packet = htonl(IPOIB_EXT_VERSION << VERSION_SHIFT |
+					data->packet_max_message),
 		.ext_max_message = htonl(data->ext_max_message),
 		.ip = data->ip,
 	};
@@ -56,12 +58,13 @@ int ipoib_cm_data_parse(struct ipoib_cm_data *data, const void *buf, size_t len)
 		return -EINVAL;
 
 	if (len < sizeof(wire) || wire.magic != htonl(IPOIB_EXT_MAGIC) ||
-	    wire.version != IPOIB_EXT_VERSION)
+	    ntohl(wire.version_packet) >> VERSION_SHIFT != IPOIB_EXT_VERSION)
 		return 0;
 
 	data->ours = true;
 	data->ext_max_message = ntohl(wire.ext_max_message);
 	data->ip = wire.ip;
+	data->packet_max_message = ntohl(wire.version_packet) & PACKET_MASK;
 	if (data->ext_max_message && data->ext_max_message < MESSAGE_MIN + IPOIB_EXT_OVERHEAD)
 		return -EINVAL;
 	return 0;
@@ -105,6 +108,24 @@ const struct ipoib_ext_trailer *ipoib_ext_trailer_parse(const void *tail, size_t
 	    !is_valid_unaligned(trailer->source) || !is_valid_unaligned(trailer->claimed))
 		return NULL;
 	return trailer;
+}
+
+void ipoib_ext_mark_write(void *out, u8 flags)
+{
+	struct ipoib_ext_mark mark = { htonl(IPOIB_EXT_MAGIC), IPOIB_EXT_VERSION, flags };
+
+	mark.balance = ip_compute_csum(&mark, sizeof(mark));
+	memcpy(out, &mark, sizeof(mark));
+}
+
+u8 ipoib_ext_mark_flags(const void *tail, size_t len)
+{
+	const struct ipoib_ext_mark *mark = tail;
+
+	if (len < sizeof(*mark) || mark->magic != htonl(IPOIB_EXT_MAGIC) ||
+	    mark->version != IPOIB_EXT_VERSION)
+		return 0;
+	return mark->flags;
 }
 
 int ipoib_ext_kind(const void *msg, size_t len)
@@ -171,44 +192,46 @@ struct offload_layout {
 	u8 gso_type;
 };
 
-static bool offload_read_layout(struct offload_layout *layout, const struct ethhdr *eth,
+/* Its link header has @hlen bytes, and ends in the type. */
+static bool offload_read_layout(struct offload_layout *layout, const void *start, size_t hlen,
 				size_t avail)
 {
+	const __be16 *type = start + hlen - sizeof(*type);
 	struct ipoib_inet4 ip4;
 	struct ipv6hdr ip6;
 
-	if (eth->h_proto == htons(ETH_P_IP)) {
-		if (!ipoib_inet4_peek(&ip4, eth + 1, avail - ETH_HLEN) ||
+	if (*type == htons(ETH_P_IP)) {
+		if (!ipoib_inet4_peek(&ip4, start + hlen, avail - hlen) ||
 		    ip4.offset != sizeof(ip4.hdr) || ip_is_fragment(&ip4.hdr))
 			return false;
 
-		layout->transport = ETH_HLEN + ip4.offset;
-		layout->end = ETH_HLEN + ip4.len;
+		layout->transport = hlen + ip4.offset;
+		layout->end = hlen + ip4.len;
 		layout->protocol = ip4.hdr.protocol;
 		layout->gso_type = IPOIB_GSO_TCPV4;
 		return true;
 	}
 
-	if (eth->h_proto != htons(ETH_P_IPV6) || avail < ETH_HLEN + sizeof(ip6))
+	if (*type != htons(ETH_P_IPV6) || avail < hlen + sizeof(ip6))
 		return false;
 
-	memcpy(&ip6, eth + 1, sizeof(ip6));
-	layout->transport = ETH_HLEN + sizeof(ip6);
+	memcpy(&ip6, start + hlen, sizeof(ip6));
+	layout->transport = hlen + sizeof(ip6);
 	layout->end = layout->transport + ntohs(ip6.payload_len);
 	layout->protocol = ip6.nexthdr;
 	layout->gso_type = IPOIB_GSO_TCPV6;
 	return ip6.version == 6;
 }
 
-/* @avail and @len are the Ethernet frame's. */
-static int offload_check(const struct ipoib_ext_frame *frame, size_t avail, size_t len)
+/* @avail and @len are of what follows @frame. */
+static int offload_check(const struct ipoib_ext_frame *frame, size_t hlen, size_t avail, size_t len)
 {
-	const void *eth = frame + 1;
+	const void *start = frame + 1;
 	struct offload_layout layout;
 	struct tcphdr tcp;
 	size_t headers;
 
-	if (!offload_read_layout(&layout, eth, avail) || layout.end > len ||
+	if (!offload_read_layout(&layout, start, hlen, avail) || layout.end > len ||
 	    ntohs(frame->csum_start) != layout.transport)
 		return -EBADMSG;
 
@@ -224,7 +247,7 @@ static int offload_check(const struct ipoib_ext_frame *frame, size_t avail, size
 	    frame->csum_offset != htons(offsetof(struct tcphdr, check)))
 		return -EBADMSG;
 
-	memcpy(&tcp, eth + layout.transport, sizeof(tcp));
+	memcpy(&tcp, start + layout.transport, sizeof(tcp));
 	headers = layout.transport + tcp.doff * 4;
 	if (headers < layout.transport + sizeof(tcp) || headers > layout.end)
 		return -EBADMSG;
@@ -251,5 +274,17 @@ int ipoib_ext_check_frame(const struct ipoib_ext_frame *frame, size_t avail, siz
 	if (!(frame->flags & IPOIB_FRAME_CSUM))
 		return frame->gso_type == IPOIB_GSO_NONE ? 0 : -EBADMSG;
 
-	return offload_check(frame, avail - sizeof(*frame), len - sizeof(*frame));
+	return offload_check(frame, ETH_HLEN, avail - sizeof(*frame), len - sizeof(*frame));
+}
+
+int ipoib_ext_check_packet(const struct ipoib_ext_frame *frame, size_t avail, size_t len)
+{
+	avail = min(avail, len);
+	if (avail < IPOIB_PACKET_OVERHEAD)
+		return -EINVAL;
+	if (frame->flags != IPOIB_FRAME_CSUM)
+		return -EBADMSG;
+
+	return offload_check(frame, IPOIB_PACKET_HLEN, avail - sizeof(*frame),
+			     len - sizeof(*frame));
 }

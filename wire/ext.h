@@ -17,6 +17,7 @@
 #define IPOIB_V2_CM		0x02	/* the sender is in connected mode */
 #define IPOIB_V2_COPY		0x04	/* for other nodes; version 2 discards it */
 #define IPOIB_V2_NEWS		0x08	/* version 2 learns from it, and then discards it */
+#define IPOIB_STARTED		0x10	/* the sender holds no connection */
 #define IPOIB_FLAGS_MARK	0x4900
 
 enum ipoib_ext_kind {
@@ -28,11 +29,13 @@ enum ipoib_ext_kind {
 	/* Version 2 */
 	IPOIB_EXT_CTAG,
 	IPOIB_EXT_STAG,
-	IPOIB_EXT_HELLO,		/* this and the rest are notices */
+	IPOIB_EXT_HELLO,		/* this and the next four are notices */
 	IPOIB_EXT_CLAIM_TAGGED,
 	IPOIB_EXT_BULK_HEARD,
 	IPOIB_EXT_BULK_MISSED,
 	IPOIB_EXT_OWN_LINKS,
+	/* For any node whose connection offers it */
+	IPOIB_EXT_PACKET,
 	IPOIB_EXT_NR_KINDS
 };
 
@@ -62,7 +65,10 @@ struct ipoib_ext_piece {
 #define IPOIB_GSO_TCPV6		2
 #define IPOIB_GSO_MIN_SIZE	48
 
-/* Followed by an Ethernet frame, from whose first byte csum_start counts. */
+/*
+ * Followed by an Ethernet frame, from whose first byte csum_start counts. In a
+ * message of the kind PACKET, that frame has no MACs and starts with its type.
+ */
 struct ipoib_ext_frame {
 	struct ipoib_ext_hdr hdr;
 	u8 flags;
@@ -85,7 +91,16 @@ struct ipoib_ext_notice {
 	u8 addr[16];
 };
 
+/* The values of a hello. */
+enum ipoib_hello {
+	IPOIB_HELLO_PLAIN,
+	IPOIB_HELLO_ASK,		/* for one back */
+	IPOIB_HELLO_STARTED,		/* the sender holds no connection */
+};
+
 #define IPOIB_EXT_OVERHEAD	(sizeof(struct ipoib_ext_frame) + ETH_HLEN)
+#define IPOIB_PACKET_HLEN	sizeof(__be16)
+#define IPOIB_PACKET_OVERHEAD	(sizeof(struct ipoib_ext_frame) + IPOIB_PACKET_HLEN)
 #define IPOIB_EXT_MAX_MESSAGE	(IPOIB_ENCAP_LEN + IPOIB_EXT_OVERHEAD + 65536 + 40)
 
 /*
@@ -113,12 +128,21 @@ struct ipoib_ext_trailer {
 /* As it is sent: two more bytes, which receivers ignore, make it sum to zero. */
 #define IPOIB_TRAILER_LEN	(sizeof(struct ipoib_ext_trailer) + sizeof(__sum16))
 
+/* What a node without MACs sends in a trailer's place. It is how every trailer starts. */
+struct ipoib_ext_mark {
+	__be32 magic;
+	u8 version;
+	u8 flags;
+	__sum16 balance;
+} __packed;
+
 /* The private data of a REQ or a REP. */
 struct ipoib_cm_data {
 	u32 qpn;
 	u32 max_message;		/* for a standard sender */
-	u32 ext_max_message;		/* 0: the extension is not offered */
+	u32 ext_max_message;		/* 0: frames are not offered */
 	struct in6_addr ip;		/* IPv4-mapped, or :: for none */
+	u32 packet_max_message;		/* 0: the kind PACKET is not */
 	bool ours;			/* as parsed: ipoib_eth wrote it */
 };
 
@@ -135,6 +159,11 @@ void ipoib_ext_trailer_write(void *out, const u8 *source, const u8 *dest, const 
 /* @tail is what follows the packet. NULL unless it is a valid trailer of our version. */
 const struct ipoib_ext_trailer *ipoib_ext_trailer_parse(const void *tail, size_t len);
 
+void ipoib_ext_mark_write(void *out, u8 flags);
+
+/* The flags of the mark or trailer at @tail, or 0. */
+u8 ipoib_ext_mark_flags(const void *tail, size_t len);
+
 /* The flags of version 2, or 0. */
 static inline u8 ipoib_ext_flags(const struct ipoib_encap *encap)
 {
@@ -145,8 +174,9 @@ static inline u8 ipoib_ext_flags(const struct ipoib_encap *encap)
 
 /*
  * Each takes a message of @len bytes, from its ipoib_ext_hdr on, of which the
- * first @avail can be read: all of it, or at least 128 bytes.
+ * first @avail can be read: all of it, or at least this many.
  */
+#define IPOIB_EXT_CHECK_LEN 128
 
 /* Returns the kind, -EINVAL if it is short, or -EPROTONOSUPPORT. */
 int ipoib_ext_kind(const void *msg, size_t len);
@@ -166,5 +196,8 @@ int ipoib_ext_check_move(const struct ipoib_ext_move *move, size_t len);
  * Offloads are for TCP and UDP directly after a 20- or 40-byte IP header.
  */
 int ipoib_ext_check_frame(const struct ipoib_ext_frame *frame, size_t avail, size_t len);
+
+/* The same for the kind PACKET, whose checksum is always left undone. */
+int ipoib_ext_check_packet(const struct ipoib_ext_frame *frame, size_t avail, size_t len);
 
 #endif

@@ -27,18 +27,31 @@ static void *put_tag(struct ipoib_ext_tag *tag, const struct sk_buff *skb)
 	return tag + 1;
 }
 
-static void describe_offloads(struct ipoib_ext_frame *frame, const struct sk_buff *skb)
+/* On the wire, @hlen bytes lie between @frame and the packet. */
+static void describe_offloads(struct ipoib_ext_frame *frame, const struct sk_buff *skb,
+			      unsigned int hlen)
 {
 	const struct ipoib_tx_cb *tx = &ipoib_cb(skb)->tx;
 
 	frame->flags |= IPOIB_FRAME_CSUM;
-	frame->csum_start = htons(skb_checksum_start_offset(skb));
+	frame->csum_start = htons(skb_checksum_start_offset(skb) - tx->offset + hlen);
 	frame->csum_offset = htons(skb->csum_offset);
 
-	if (skb_is_gso(skb) && skb->len > ETH_HLEN + tx->hdr_len + skb_shinfo(skb)->gso_size) {
+	if (skb_is_gso(skb) && skb->len > tx->offset + tx->hdr_len + skb_shinfo(skb)->gso_size) {
 		frame->gso_type = skb_is_gso_v6(skb) ? IPOIB_GSO_TCPV6 : IPOIB_GSO_TCPV4;
 		frame->gso_size = htons(skb_shinfo(skb)->gso_size);
 	}
+}
+
+static void *put_packet_headers(void *at, const struct sk_buff *skb)
+{
+	struct ipoib_ext_frame *frame = put_encap(at, htons(IPOIB_EXT_ETHERTYPE), 0);
+	__be16 *type = (__be16 *)(frame + 1);
+
+	*frame = (struct ipoib_ext_frame){ .hdr = { IPOIB_EXT_VERSION, IPOIB_EXT_PACKET } };
+	describe_offloads(frame, skb, IPOIB_PACKET_HLEN);
+	*type = ipoib_cb(skb)->tx.proto;
+	return type + 1;
 }
 
 /* Writes all that precedes the packet, and returns where that goes. */
@@ -47,6 +60,8 @@ static void *put_link_headers(void *at, const struct sk_buff *skb)
 	const struct ipoib_tx_cb *tx = &ipoib_cb(skb)->tx;
 	struct ipoib_ext_frame *frame;
 
+	if (tx->as_packet)
+		return put_packet_headers(at, skb);
 	if (!tx->extended)
 		return put_encap(at, tx->proto, tx->marked ? tx->flags : 0);
 
@@ -57,7 +72,7 @@ static void *put_link_headers(void *at, const struct sk_buff *skb)
 		.flags = tx->by_ip ? IPOIB_FRAME_BY_IP : 0,
 	};
 	if (tx->method == IPOIB_TX_WHOLE && skb->ip_summed == CHECKSUM_PARTIAL)
-		describe_offloads(frame, skb);
+		describe_offloads(frame, skb, ETH_HLEN);
 
 	at = frame + 1;
 	memcpy(at, skb->data, ETH_HLEN);

@@ -24,7 +24,7 @@ struct ipoib_part {
 static inline unsigned int ipoib_layout_overhead(const struct sk_buff *skb)
 {
 	if (!ipoib_cb(skb)->tx.extended)
-		return IPOIB_ENCAP_LEN;
+		return IPOIB_ENCAP_LEN + (ipoib_cb(skb)->tx.as_packet ? IPOIB_PACKET_OVERHEAD : 0);
 	return IPOIB_ENCAP_LEN + IPOIB_EXT_OVERHEAD +
 	       (skb_vlan_tag_present(skb) ? sizeof(struct ipoib_ext_tag) : 0);
 }

@@ -88,8 +88,9 @@ static int parse_ipv4(struct ipoib_packet *pkt, const struct sk_buff *skb, unsig
 }
 
 static void parse_icmpv6(struct ipoib_packet *pkt, const struct sk_buff *skb, unsigned int offset,
-			 u8 next)
+			 const struct ipv6hdr *ip)
 {
+	u8 next = ip->nexthdr;
 	__be16 fragment;
 	const u8 *type;
 	int start;
@@ -102,7 +103,9 @@ static void parse_icmpv6(struct ipoib_packet *pkt, const struct sk_buff *skb, un
 	type = skb_header_pointer(skb, start, sizeof(copy), &copy);
 	switch (type ? *type : 0) {
 	case NDISC_ROUTER_SOLICITATION ... NDISC_REDIRECT:
-		pkt->class = IPOIB_CLASS_ND;
+		/* One that a router has forwarded is only data: no host will believe it. */
+		if (ip->hop_limit == U8_MAX)
+			pkt->class = IPOIB_CLASS_ND;
 		break;
 	case ICMPV6_MGM_QUERY:
 	case ICMPV6_MGM_REPORT:
@@ -136,7 +139,7 @@ static int parse_ipv6(struct ipoib_packet *pkt, const struct sk_buff *skb, unsig
 	else if (ip->nexthdr == IPPROTO_UDP)
 		parse_udp(pkt, sizeof(*ip));
 	else
-		parse_icmpv6(pkt, skb, offset, ip->nexthdr);
+		parse_icmpv6(pkt, skb, offset, ip);
 	return 0;
 }
 
@@ -191,8 +194,8 @@ unsigned int ipoib_packet_head_len(const u8 *msg)
 
 		if (kind == IPOIB_EXT_CTAG || kind == IPOIB_EXT_STAG)
 			len += sizeof(struct ipoib_ext_tag);
-		len += IPOIB_EXT_OVERHEAD;
-		proto = ((const struct ethhdr *)(msg + len - ETH_HLEN))->h_proto;
+		len += kind == IPOIB_EXT_PACKET ? IPOIB_PACKET_OVERHEAD : IPOIB_EXT_OVERHEAD;
+		proto = *(const __be16 *)(msg + len - sizeof(proto));
 	}
 
 	if (proto == htons(ETH_P_IP) &&

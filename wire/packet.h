@@ -46,10 +46,37 @@ static inline void ipoib_packet_set_broken(struct ipoib_packet *pkt, const struc
 	pkt->len = skb->len - pkt->offset;
 }
 
+/* Whether a checksum that is left undone will land within the packet. */
+static inline bool ipoib_checksum_is_inside(const struct sk_buff *skb,
+					    const struct ipoib_packet *pkt)
+{
+	return skb->ip_summed != CHECKSUM_PARTIAL ||
+	       (skb_checksum_start_offset(skb) >= pkt->offset &&
+		skb_checksum_start_offset(skb) + skb->csum_offset + sizeof(__sum16) <=
+		pkt->offset + pkt->len);
+}
+
 int ipoib_packet_parse(struct ipoib_packet *pkt, const struct sk_buff *skb, unsigned int offset,
 		       __be16 proto);
 
 bool ipoib_checksum_is_plain(const struct sk_buff *skb, const struct ipoib_packet *pkt);
+
+/* A sender that shares its pages can rewrite them after we have judged the packet. */
+static inline bool ipoib_headers_may_change(const struct sk_buff *skb,
+					    const struct ipoib_packet *pkt)
+{
+	return skb_has_shared_frag(skb) &&
+	       (!pkt->transport || skb_headlen(skb) < pkt->offset + pkt->hdr_len);
+}
+
+/* Written anywhere but in its usual place, it could turn the packet into another kind. */
+static inline bool ipoib_checksum_may_change_headers(const struct sk_buff *skb,
+						     const struct ipoib_packet *pkt)
+{
+	return skb->ip_summed == CHECKSUM_PARTIAL && !skb_is_gso(skb) &&
+	       !ipoib_checksum_is_plain(skb, pkt);
+}
+
 bool ipoib_may_fragment(const struct sk_buff *skb, const struct ipoib_packet *pkt, bool to_many);
 int ipoib_fragment(struct sk_buff *skb, const struct ipoib_packet *pkt, unsigned int mtu,
 		   struct sk_buff_head *fragments);

@@ -23,7 +23,17 @@ struct ipoib_hwaddr {
 #define IPOIB_HWADDR_LEN	20
 #define IPOIB_HWADDR_RC		0x80
 
+/* The second word of an MGID. */
+#define IPOIB_SIGNATURE_IPV4	0x401b
+#define IPOIB_SIGNATURE_IPV6	0x601b
+
 #define IPOIB_MAX_MTU		65520
 #define IPOIB_SERVICE_ID	0x1000000000000000ULL
+
+/*
+ * 192.0.0.8, which RFC 7600 sets aside for a sender that has no address. A question
+ * from 0.0.0.0 would be a probe, and make a host that is trying the address give it up.
+ */
+#define IPOIB_NOBODY_V4 0xc0000008
 
 #endif

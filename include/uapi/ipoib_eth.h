@@ -6,6 +6,9 @@
  * All attributes share one flat space. A request names its interface with
  * IFINDEX; a dump without it covers every interface in the namespace. Every
  * answer and event carries IFINDEX, and VLAN where it concerns one link.
+ *
+ * An interface of the InfiniBand face has one link, as VLAN 0, and no MACs,
+ * bindings or incidents. Requests to change those fail with EOPNOTSUPP.
  */
 #ifndef _UAPI_IPOIB_ETH_H
 #define _UAPI_IPOIB_ETH_H
@@ -18,14 +21,14 @@ enum ipoib_cmd {
 	IPOIB_CMD_UNSPEC,
 	/*
 	 * Dump: DEVICE, PORT, FABRIC, the settings (listed below), WARNINGS,
-	 * PROVIDER, VENDOR, PART, FIRMWARE.
+	 * PROVIDER, VENDOR, PART, FIRMWARE, FACE.
 	 */
 	IPOIB_CMD_PORT_GET,
 	/* Any of the settings; all are applied or none. */
 	IPOIB_CMD_PORT_SET,
 	/*
-	 * Dump: VLAN, PKEY, MAPPED, REASON, WARNINGS, the four COUNTs; while
-	 * it has an address also GID, LID, QPN, and MTU (of a datagram);
+	 * Dump: VLAN, PKEY, MAPPED, REASON, WARNINGS, LIMITS, the four COUNTs;
+	 * while it has an address also GID, LID, QPN, and MTU (of a datagram);
 	 * IP with IPOIB_WARN_DUPLICATE_IP or IPOIB_WARN_ARP_FLUX. A carried
 	 * VLAN has only VLAN, CARRIED, REASON and WARNINGS. One that is only
 	 * registered by a bridge, and has neither a P_Key nor recent frames, is
@@ -42,13 +45,15 @@ enum ipoib_cmd {
 	/* Dump: GID, STATE, SEND_ONLY; IP unless it is a link's own; LID. */
 	IPOIB_CMD_GROUP_GET,
 	/*
-	 * Dump and event: IP, PREFIX_LEN, MAC or VIA, STATIC, LOCAL, AGE; GID
-	 * and QPN of the peer when it is not local.
+	 * Dump and event: IP, PREFIX_LEN, MAC or VIA, STATIC, STRICT, CLAIMED,
+	 * LOCAL, AGE; GID and QPN of the peer when it is not local.
 	 */
 	IPOIB_CMD_BINDING_GET,
 	/*
 	 * One or more ENTRY, each with IP, [PREFIX_LEN], [VLAN], and MAC or
 	 * VIA; all are added or none. They replace what bound the same prefix.
+	 * STRICT applies to all. With HINT nothing is bound: each MAC is asked
+	 * whether it has its IP.
 	 */
 	IPOIB_CMD_BINDING_ADD,
 	/* IP, [PREFIX_LEN], [VLAN]. */
@@ -73,6 +78,12 @@ enum ipoib_cmd {
 	 * either end is in datagram mode, and EMSGSIZE.
 	 */
 	IPOIB_CMD_PROBE,
+	/*
+	 * Dump and event: VLAN, WARNING, IP, AGE, PACKETS; MAC for a refused
+	 * claim, PREFIX_LEN for an unknown address. Each is listed for a
+	 * minute, and at most 16 of a kind for an interface.
+	 */
+	IPOIB_CMD_INCIDENT_GET,
 	__IPOIB_CMD_MAX
 };
 
@@ -141,6 +152,12 @@ enum ipoib_attr {
 	IPOIB_A_PACKET,		/* an IPv4 or IPv6 packet, not ND, DHCP, IGMP or MLD */
 	IPOIB_A_VLANS,		/* u8, enum ipoib_vlan_mode; a setting */
 	IPOIB_A_CARRIED,	/* flag, the VLAN shares the untagged link */
+	IPOIB_A_STRICT,		/* flag, it wins over all that it covers */
+	IPOIB_A_CLAIMED,	/* flag, by ARP or ND */
+	IPOIB_A_HINT,		/* flag */
+	IPOIB_A_WARNING,	/* u8, enum ipoib_warning */
+	IPOIB_A_LIMITS,		/* u32, bits numbered by enum ipoib_limit */
+	IPOIB_A_FACE,		/* string, "ethernet" or "infiniband" */
 	__IPOIB_A_MAX
 };
 
@@ -195,6 +212,19 @@ enum ipoib_warning {
 	IPOIB_WARN_IPV4_GID,		/* fell back to an IPv4-mapped GID */
 	IPOIB_WARN_VLAN_DROPS,		/* this VLAN's frames were dropped lately */
 	IPOIB_WARN_OWN_LINKS,		/* RoCE: another node cannot carry VLANs */
+	IPOIB_WARN_CLAIM_REFUSED,	/* a guest claimed an address that it may not have */
+	IPOIB_WARN_UNKNOWN_ADDRESS,	/* packets came for an address that nobody has */
+};
+
+/* Reached within the last minute. All but the first are module parameters. */
+enum ipoib_limit {
+	IPOIB_LIMIT_BINDINGS,
+	IPOIB_LIMIT_MACS,
+	IPOIB_LIMIT_PEERS,
+	IPOIB_LIMIT_GROUPS,
+	IPOIB_LIMIT_CONNECTIONS,
+	IPOIB_LIMIT_ACCEPTED,
+	__IPOIB_LIMIT_MAX
 };
 
 enum ipoib_group_state {

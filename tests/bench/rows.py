@@ -2,6 +2,7 @@
 """What the benchmark compares. A measurement is a command of subnet.sh."""
 
 from dataclasses import dataclass
+from functools import partial
 
 
 @dataclass
@@ -19,10 +20,12 @@ class Table:
     more_is_better: bool = True
 
 
-def throughput(adapter: str) -> list[Row]:
-    def tcp(sender: str, receiver: str = "") -> str:
-        return f"tcp {adapter} {sender} {receiver or sender}"
+def stream(adapter: str, sender: str, receiver: str = "") -> str:
+    return f"tcp {adapter} {sender} {receiver or sender}"
 
+
+def throughput(adapter: str) -> list[Row]:
+    tcp = partial(stream, adapter)
     rows = [
         Row("tcp-1500", tcp("ours::1500"),
             [tcp("stock:datagram:1500"), tcp("stock:connected:1500")], 4),
@@ -46,10 +49,33 @@ def packet_costs(adapter: str) -> list[Row]:
             for kind in ("ping", "udp") for mode in ("datagram", "connected")]
 
 
+def face_throughput() -> list[Row]:
+    tcp = partial(stream, "plain")
+    big = ":connected:65520"
+    rows = [Row("face-tcp-2044", tcp("ib"),
+                [tcp("stock"), tcp("stock:connected:2044")], 3),
+            Row("face-tcp-65520", tcp("ib" + big), [tcp("stock" + big)], 1.4)]
+    for name, mode in (("default", ""), ("connected", big)):
+        ours, stock = "ib" + mode, "stock" + mode
+        rows += [
+            Row(f"face-to-stock-{name}", tcp(ours, stock), [tcp(stock)], 1),
+            Row(f"face-from-stock-{name}", tcp(stock, ours), [tcp(stock)], 1)]
+    return rows
+
+
 def stalls() -> list[Row]:
     return [Row(f"stall-{trouble}{suffix}", f"stall {trouble} {node}", [], 100)
             for trouble in ("small-ring", "held-interrupts")
             for suffix, node in (("", "ours"), ("-65520", "ours::65520"))]
+
+
+def silences() -> list[Row]:
+    events = {"manager": "new_manager", "own-lid": "new_lid 0",
+              "peer-lid": "new_lid 1", "own-flap": "flap 0",
+              "peer-flap": "flap 1", "reboot": "reboot"}
+    return [Row(f"silence-{name}-{peer}", f"silence ours {peer} {event}",
+                [f"silence stock stock {event}"], 1)
+            for name, event in events.items() for peer in ("ours", "stock")]
 
 
 def with_offloads(rows: list[Row]) -> list[Row]:
@@ -64,10 +90,26 @@ TABLES = [
           + [Row("veth", "tcp plain ours::1500 ours::1500", ["veth"])]),
     Table("Small packets, plain adapter: instructions each",
           packet_costs("plain")
-          + [Row("tables", "crowded 1000 10000", ["crowded 10 10"], 1.1)],
+          + [Row("tables", "crowded 48000 100000", ["crowded 10 10"], 1.1)],
+          more_is_better=False),
+    Table("TCP, InfiniBand face: Mbit per 10^9 instructions",
+          face_throughput()),
+    Table("Ping, InfiniBand face: instructions each",
+          [Row("face-ping", "cost ping plain ib",
+               [f"cost ping plain stock:{mode}"
+                for mode in ("datagram", "connected")], 1)],
           more_is_better=False),
     Table("Longest gap in a ping beside a transfer to stock: ms",
           stalls(), more_is_better=False),
+    Table("Longest silence once the fabric is usable again: ms",
+          silences(), more_is_better=False),
+    Table("A full subnet: KiB for all that were heard, bytes for a peer",
+          [Row("crowd-heard", "overheard 48000", [], 2048),
+           Row("crowd-peer", "peer_memory 48000", [], 1024)],
+          more_is_better=False),
+    Table("ipoibctl guest list: instructions for each binding",
+          [Row("crowd-list", "listing 500000", ["listing 50000"], 1.1)],
+          more_is_better=False),
     Table("Memory of one interface: KiB",
           [Row(f"memory-{state}", f"memory ours:connected {state}",
                [f"memory stock:connected {state}"], target)

@@ -14,8 +14,12 @@
 
 # shellcheck source=tests/lib/subnet.sh
 . "${0%/*}/../lib/subnet.sh"
+# shellcheck source=tests/lib/crowd.sh
+. "${0%/*}/../lib/crowd.sh"
 # shellcheck source=tests/bench/traffic.sh
 . "${0%/*}/traffic.sh"
+# shellcheck source=tests/bench/crowds.sh
+. "${0%/*}/crowds.sh"
 
 declare -A FIRST_ADAPTER=([plain]=0 [offload]=2)
 PACKETS=1000
@@ -76,6 +80,7 @@ answers()
 warm_up()
 {
 	wait_for 30 answers "$1" "$2"
+	in_host "$1" ping -nq -c 4 -i 0.01 "$2" >/dev/null
 	nap 3
 	answers "$1" "$2"
 }
@@ -159,22 +164,23 @@ gap_beside_transfer()
 
 # ---- Tables ----
 
-# Prints a datagram for each of BINDINGS addresses behind PEERS made-up nodes: an
+# Prints a datagram for each of BINDINGS addresses behind PEERS nodes of the crowd: an
 # IPv6 header and nothing else, for an address that nobody has.
-strangers()
+more_addresses()
 {
-	awk -v qpn="$1" -v gid="$2" -v peers="$3" -v bindings="$4" 'BEGIN {
+	awk -v qpn="$1" -v peers="$2" -v bindings="$3" 'BEGIN {
 		for (i = 0; i < bindings; i++)
-			printf "%d 0x99 %d 0xffff 0xb1b fe80::1:%x %s 86dd00006000000000003b40" \
-				"20010db80001%020x20010db80002%020x\n",
-				1000 + i % peers, qpn, i % peers, gid, i + 1, 1
+			printf "%d 0x99 %d 0xffff 0xb1b - - 86dd00006000000000003b40" \
+				"20010db80001%020x20010db80002%020x\n", 1001 + i % peers, qpn, i + 1, 1
 	}'
 }
 
-# fill_tables HOST PORT PEERS BINDINGS
+# fill_tables HOST PORT PEERS BINDINGS: it has sent to each peer. The stack's own
+# table is emptied again, since it is not the driver's cost.
 fill_tables()
 {
-	strangers "$(host_qpn "$1")" "$(port_gid "$2")" "$3" "$4" | port_inject "$2"
+	scoped crowd_meets "$1" "$3"
+	more_addresses "$(host_qpn "$1")" "$3" $(($4 - $3)) | port_inject "$2"
 }
 
 expect_tables()
@@ -289,7 +295,7 @@ crowded()
 
 	nodes_add plain ours:datagram ours:datagram
 	for host in a b; do
-		in_host $host ipoibctl set ib0 extension off
+		in_host $host ipoibctl set ib0 extension off max-bindings 131072
 	done
 	host_wait a b
 	warm_up a 192.0.2.2

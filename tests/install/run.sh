@@ -60,7 +60,8 @@ setup()
 traces()
 {
 	as_root find "$ROOT" \( -path "$ROOT/home/clone" -o -path "$ROOT$CACHE" \) -prune -o \
-		\( -name '*ipoib[-_]eth*' -o -name 'ipoibctl*' \) -printf '/%P\n'
+		\( -name '*ipoib[-_]eth*' -o -name 'ipoibctl*' -o -name 'ipoib-reload*' \) \
+		-printf '/%P\n'
 	grep ipoib_eth "$ROOT/usr/lib/modules/$RELEASE/modules.dep" || :
 }
 

@@ -75,7 +75,7 @@ bridged_tenant_add()
 	ip -n "$2" link set dev "$1" master br0 up
 }
 
-# host_add_port HOST NAME ours|stock PORT: a further interface, until this case ends.
+# host_add_port HOST NAME DRIVER PORT: a further interface, until this case ends.
 host_add_port()
 {
 	local interface
@@ -93,7 +93,7 @@ ctl_dump()
 
 	subnet_dump
 	for path in "$SUBNET_DIR"/hosts/*; do
-		[[ -e $path && $(<"$path") == ours* ]] || continue
+		[[ -e $path && $(<"$path") != stock* ]] || continue
 		for command in status peers 'guest list --all'; do
 			# shellcheck disable=SC2086 # several words
 			ctl "${path##*/}" $command | head -n 15

@@ -181,8 +181,13 @@ def is_agents(frame):
         message = frame[23], frame[14 + 4 * (frame[14] & 15)]
         return message in ((2, 0x11), (2, 0x30), (1, 3))
     if kind == IPV6:
-        return frame[62 if frame[20] == 0 else 54] in (2, 130, 135, 151)
-    return kind == ARP and frame[28:32] == bytes(4)
+        message = frame[62 if frame[20] == 0 else 54]
+        return message in (2, 130, 135, 151) or (
+            message == 136 and not frame[0] & 1 and
+            frame[80:86] != frame[6:12])
+    # From nobody's address, or a repeated claim with the claimant's MAC.
+    return kind == ARP and frame[21] == 1 and (
+        frame[28:32] == bytes([192, 0, 0, 8]) or frame[22:28] != frame[6:12])
 
 
 class Switch:

@@ -29,6 +29,10 @@ declare -A listener
 # shellcheck disable=SC2034 # for the tests
 PAIRS=("ext1 stock" "std1 std2" "ext1 ext2")
 
+# Two hosts and a client: on Ethernet as the control, then with the extension on and off.
+# shellcheck disable=SC2034 # for the tests
+SITES=("eth1 eth2 plain" "ext1 ext2 stock" "std1 std2 stock")
+
 # ---- Nodes ----
 
 # shellcheck disable=SC2034 # for the tests
@@ -77,6 +81,51 @@ hypervisor_add()
 		address add ${ip[$1,4]}/24 dev br0
 		address add ${ip[$1,6]}/64 dev br0 nodad
 	EOF
+}
+
+# ethernet_up: the hosts eth1 and eth2 and the client plain, whose ib0 is a veth to a switch.
+ethernet_up()
+{
+	local host n=10
+
+	ip netns add switch
+	defer ip netns del switch
+	ip -n switch link add br0 up type bridge mcast_snooping 0
+	for host in eth1 eth2 plain; do
+		adapter[$host]=veth
+		if [[ $host == eth* ]]; then node_name $host $((++n)) br0; else node_name $host $((++n)) ib0; fi
+		mac[$host]=52:54:00:00:02:$n
+		in_host switch ip -batch - <<-EOF
+			netns add $host
+			link add $host up master br0 type veth peer netns $host name ib0 address ${mac[$host]}
+		EOF
+		defer ip netns del $host
+		{
+			echo "link set lo up"
+			echo "link set ib0 up"
+			if [[ $host == eth* ]]; then
+				echo "link add br0 address ${mac[$host]} up type bridge"
+				echo "link set ib0 master br0"
+			fi
+			echo "address add ${ip[$host,4]}/24 dev ${dev[$host]}"
+			echo "address add ${ip[$host,6]}/64 dev ${dev[$host]} nodad"
+		} >"$KTAP_TMP/batch"
+		ip -n $host -batch "$KTAP_TMP/batch"
+	done
+}
+
+# has_driver HOST: it is not the Ethernet control.
+has_driver()
+{
+	[[ ${adapter[$1]} != veth ]]
+}
+
+# ip_batch NODE COMMAND...: several commands of "ip" for the cost of one.
+ip_batch()
+{
+	local IFS=$'\n'
+
+	ip -n "$1" -batch - <<<"${*:2}"
 }
 
 # Take ib0 out of the bridge until this case ends.
@@ -248,6 +297,23 @@ static_add()
 	defer ctl "$1" guest flush --all
 }
 
+# site_load LEARNING 'HOST...' GUEST...: one file of all their addresses, until this case ends.
+site_load()
+{
+	local guest host
+
+	for guest in "${@:3}"; do
+		printf '%s %s\n' "${mac[$guest]}" "${ip[$guest,4]}" "${mac[$guest]}" "${ip[$guest,6]}"
+	done >"$KTAP_TMP/ethers"
+	for host in $2; do
+		has_driver "$host" || continue
+		ctl "$host" guest load "$KTAP_TMP/ethers"
+		defer ctl "$host" guest flush --all
+		# Any sooner, and a guest that spoke in between would be refused.
+		[[ $1 == on ]] || setting "$host" learning off on
+	done
+}
+
 # ---- What the driver knows ----
 
 # lists HOST 'COMMAND' KEY=VALUE...: one object of ipoibctl's JSON has all these fields.
@@ -272,6 +338,15 @@ lists()
 is_bound()
 {
 	lists "$1" 'guest list' "ip=$2" ${3:+"mac=$3"}
+}
+
+# warns HOST NAME
+warns()
+{
+	local said
+
+	said=$(ctl "$1" --json status) || fail "ipoibctl status failed"
+	[[ $said == *\""$2"\"* ]]
 }
 
 count()
@@ -308,6 +383,57 @@ reach()
 		wait_for 5 answers "$1" "${ip[$to,4]}"
 		wait_for 5 answers "$1" "${ip[$to,6]}"
 	done
+}
+
+# keeps_answering NODE ADDRESS: no ping is lost, for longer than the driver takes to announce.
+keeps_answering()
+{
+	local said
+
+	said=$(in_host "$1" busybox ping -q -c 6 -i 0.1 -W "$KTAP_SLOWDOWN" "$2") || :
+	expect_match "$said" ' 0% packet loss' "the result of $1's pings"
+}
+
+# nudge NODE ADDRESS: a ping that may go unanswered.
+nudge()
+{
+	in_host "$1" ping -nq -c 1 -W 0.01 "$2" >/dev/null || :
+}
+
+# icmp_count NODE TYPE...: sets received to the number of ICMP and ICMPv6 messages of these types.
+icmp_count()
+{
+	local said type
+	local -a names values
+	local -i i
+
+	said=$(in_host "$1" busybox cat /proc/net/snmp /proc/net/snmp6)
+	if [[ $said =~ IcmpMsg:([^$'\n']*).IcmpMsg:([^$'\n']*) ]]; then
+		read -ra names <<<"${BASH_REMATCH[1]}"
+		read -ra values <<<"${BASH_REMATCH[2]}"
+		for i in "${!names[@]}"; do
+			said+=" ${names[i]} ${values[i]}"
+		done
+	fi
+	received=0
+	for type in "${@:2}"; do
+		[[ ! $said =~ InType${type}[[:blank:]]+([0-9]+) ]] || received=$((received + BASH_REMATCH[1]))
+	done
+}
+
+# has_received NODE COUNT TYPE...: at least so many.
+has_received()
+{
+	icmp_count "$1" "${@:3}"
+	((received >= $2))
+}
+
+# neighbour_find NODE ADDRESS: sets lladdr to what NODE's cache has for it.
+neighbour_find()
+{
+	prints 'lladdr ([0-9a-f:]+)' ip -n "$1" neighbour show "$2" || return
+	# shellcheck disable=SC2034 # for the tests
+	lladdr=${BASH_REMATCH[1]}
 }
 
 # hears_group SENDER GROUP GUEST: that guest answers a ping to the group.
@@ -463,6 +589,47 @@ send_frames()
 	all=${all//[[:space:]:]/}
 	basenc --base16 -d <<<"${all^^}" >"$KTAP_TMP/frames"
 	in_host "$1" socat -u -b $((${#first} / 2)) "OPEN:$KTAP_TMP/frames" INTERFACE:eth0
+}
+
+# send_padded GUEST HEX...: frames of any lengths.
+send_padded()
+{
+	local -a frames=("${@:2}")
+	local frame longest=120 i
+
+	frames=("${frames[@]//[[:space:]:]/}")
+	for frame in "${frames[@]}"; do
+		((${#frame} <= longest)) || longest=${#frame}
+	done
+	for i in "${!frames[@]}"; do
+		printf -v frame '%-*s' "$longest" "${frames[i]}"
+		frames[i]=${frame// /0}
+	done
+	send_frames "$1" "${frames[@]}"
+}
+
+# icmp_packet SOURCE_HEX DESTINATION_HEX TYPE BODY_HEX: prints a frame from its EtherType on.
+icmp_packet()
+{
+	local body=${4//[[:space:]:]/} type length
+
+	printf -v type %02x00 "$3"
+	if ((${#1} == 8)); then
+		printf -v length %04x $((24 + ${#body} / 2))
+		echo "0800 4500 $length 00000000 4001 $(checksum "4500${length}4001$1$2") $1 $2" \
+			"$type $(checksum "$type$body") $body"
+	else
+		printf -v length %04x $((4 + ${#body} / 2))
+		echo "86dd 60000000 $length 3aff $1 $2 $type $(checksum "$1$2${length}003a$type$body") $body"
+	fi
+}
+
+# guest_migrate GUEST FROM TO: a movable guest, for which QEMU then sends its RARP frame.
+guest_migrate()
+{
+	guest_move "$@"
+	send_padded "$1" \
+		"ffffffffffff ${mac[$1]} 8035 0001 0800 06 04 0003 ${mac[$1]} 00000000 ${mac[$1]} 00000000"
 }
 
 # ---- DHCP ----

@@ -200,11 +200,17 @@ is_connected()
 	prints 'out +established' ipoibctl connections ib0
 }
 
+# If need be, it sends as many packets as it takes to earn one.
+earns_connection()
+{
+	is_connected || { answers "192.0.2.$PEER" -c 4 -l 4 && is_connected; }
+}
+
 # Opens a connection each way.
 connect_nodes()
 {
 	expect_ping "192.0.2.$PEER"
-	both wait_for 10 is_connected
+	both wait_for 10 earns_connection
 }
 
 # serve_iperf: on the peer, until this case ends.

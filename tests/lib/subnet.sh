@@ -8,7 +8,8 @@
 #	  |		  |			  |		  |
 #	  +---------------+------ switch ---------+---------------+
 #
-# A host is a network namespace whose ib0 belongs to "ours" or to "stock".
+# A host is a network namespace whose ib0 belongs to a DRIVER: "ours", "ib" (our
+# InfiniBand face) or "stock". With FACE=infiniband, "ours" is that face too.
 # A PORT is an adapter's number, or ADAPTER/PORT. Test cases run in subshells,
 # so all state is kept in files.
 
@@ -110,7 +111,7 @@ subnet_dump()
 	for path in "$SUBNET_DIR"/hosts/*; do
 		[[ -e $path ]] || continue
 		echo "host ${path##*/}: $(<"$path")"
-		ip -n "${path##*/}" -brief -batch - <<<$'link show ib0\nneighbour'
+		ip -n "${path##*/}" -brief -batch - <<<$'link show ib0\nneighbour' | sed 20q
 		in_host "${path##*/}" ethtool -S ib0 | awk 'NR > 1 && $2 { printf "%s%s ", $1, $2 }'
 		echo
 	done
@@ -332,11 +333,38 @@ sm_set_lids()
 
 # ---- Drivers and hosts ----
 
-# driver_load ours|stock [PARAMETER...]: host_add does it if need be.
+# Stock and the InfiniBand face refuse each other, as both want the link type "ipoib". But all
+# hosts share one kernel here. So this prints the name of a copy of ours that wants "ipoiB".
+copy_for_beside_stock()
+{
+	local copy=/run/ipoib_eth-beside-stock.ko
+
+	if [[ ! $copy -nt $IPOIB_KO ]]; then
+		objcopy --strip-debug "$IPOIB_KO" $copy
+		LC_ALL=C sed -i 's/\bipoib\x00/ipoiB\x00/' $copy
+	fi
+	echo $copy
+}
+
+is_infiniband_face()
+{
+	[[ $1 == ib || ($1 == ours && ${FACE-} == infiniband) ]]
+}
+
+# driver_load DRIVER [PARAMETER...]: host_add does it if need be. "ib" loads both faces, so
+# it comes before "ours", and before "stock" too if RDMA CM is to ask us at all.
 driver_load()
 {
 	case $1 in
-	ours) [[ -d /sys/module/ipoib_eth ]] || load_driver 'ifname=ours%d' "${@:2}" ;;
+	ours | ib)
+		if [[ -d /sys/module/ipoib_eth ]]; then
+			return
+		elif is_infiniband_face "$1"; then
+			IPOIB_KO=$(copy_for_beside_stock) load_driver 'ifname=ours%d' face=both "${@:2}"
+		else
+			load_driver 'ifname=ours%d' "${@:2}"
+		fi
+		;;
 	stock) [[ -d /sys/module/ib_ipoib ]] || modprobe ib_ipoib "${@:2}" ;;
 	*) fail "no driver is called $1" ;;
 	esac
@@ -346,7 +374,7 @@ driver_load()
 driver_unload()
 {
 	case $1 in
-	ours) unload_driver ;;
+	ours | ib) unload_driver ;;
 	stock) [[ ! -d /sys/module/ib_ipoib ]] || stock_unload ;;
 	esac
 }
@@ -373,18 +401,20 @@ in_host()
 # Sets interface to the name that DRIVER's interface on PORT has before a host takes it.
 interface_find()
 {
-	local path type=32
+	local path type=1 module=ipoib_eth
 
 	port_find "$2"
-	[[ $1 == stock ]] || type=1
+	[[ $1 != stock ]] || type=32 module=ib_ipoib
+	! is_infiniband_face "$1" || type=32
 	for path in "/sys/class/infiniband/swib$port_adapter"/device/net/*; do
 		interface=${path##*/}
 		if [[ -e $path && $(<"$path/type") == "$type" &&
-		      $(<"$path/dev_port") == $((port_number - 1)) ]]; then
+		      $(<"$path/dev_port") == $((port_number - 1)) ]] &&
+		   { ((type == 1)) || prints "driver: $module" ethtool -i "$interface"; }; then
 			return
 		fi
 	done
-	[[ $1 == ours ]] || return
+	((type == 1)) || return
 	for path in /sys/class/net/ours*; do
 		interface=${path##*/}
 		[[ -e $path ]] || break
@@ -393,7 +423,7 @@ interface_find()
 	return 1
 }
 
-# host_add HOST ours|stock PORT [N]: with N, ib0 is up as 192.0.2.N and 2001:db8::N.
+# host_add HOST DRIVER PORT [N]: with N, ib0 is up as 192.0.2.N and 2001:db8::N.
 # It lasts until this case ends or, from setup, until the file does. See host_wait.
 host_add()
 {

@@ -12,14 +12,12 @@
 
 # shellcheck source=tests/stress/lib/stress.sh
 . "${0%/*}/lib/stress.sh"
-# shellcheck source=tests/stress/lib/storm.sh
-. "${0%/*}/lib/storm.sh"
+# shellcheck source=tests/stress/lib/fabric.sh
+. "${0%/*}/lib/fabric.sh"
 
 HOSTS=(a b)
 declare -A ADAPTER=([a]=0 [b]=1) VARIANT=([a]=vectors=2 [b]='nosrq,offload,dma')
 declare -A MASTER=([a]='master br0' [b]=nomaster)
-DEFAULT='Default=0x7fff, ipoib : ALL=full;'
-SUBNET_PARTITIONS="$DEFAULT five=5, ipoib : ALL=full; six=6, ipoib : ALL=full;"
 
 setup()
 {
@@ -89,34 +87,6 @@ join_or_leave_bridge()
 	restore_master "$1"
 }
 
-# ---- The fabric ----
-
-restart_sm()
-{
-	sm_stop
-	sm_set_lids $((RANDOM % 2))
-	sm_start
-}
-
-cable_is()
-{
-	port_link "${ADAPTER[$1]}" "$2"
-}
-
-flap_port()
-{
-	insist cable_is "$1" down
-	pause
-	insist cable_is "$1" up
-}
-
-change_pkeys()
-{
-	pick "$DEFAULT" "$DEFAULT six=6, ipoib : ALL=full;" "$SUBNET_PARTITIONS" \
-		"$DEFAULT five=5, ipoib, mtu=5 : ALL=limited;"
-	sm_set_partitions "$picked"
-}
-
 # ---- The interface's existence ----
 
 reattach()
@@ -166,7 +136,6 @@ reload_module()
 
 SETTINGS=(down_and_up change_{mode,extension,mtu,rings,queues} {add,remove}_vlan
 	  join_or_leave_bridge)
-FABRIC=(restart_sm flap_port flap_port change_pkeys change_pkeys)
 EXISTENCE=({move,delete}_namespace remove_adapter reload_module)
 
 # Only what the flows need is put back. Modes, sizes and rings stay as the storm left them.

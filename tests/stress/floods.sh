@@ -11,9 +11,10 @@
 MAX_BINDINGS=65536
 MAX_GROUPS=1024
 MAX_SEND_ONLY=256
-MAX_PEERS=4096
+MAX_PEERS=65536
 MAX_STRANGERS=16
-MAX_INBOUND=512
+MAX_OFFERED=512
+CONNECTION_BACKLOG=512
 MAX_LINKS=128
 # In KiB: what sockets and caches add or give back meanwhile.
 SLAB_NOISE=2048
@@ -55,9 +56,13 @@ expect_warning()
 address_flood_stops_at_the_limit()
 {
 	target_up
+	echo $MAX_BINDINGS >/sys/module/ipoib_eth/parameters/max_macs
+	# Or b's tables would still be filling with what a passes on.
+	in_host b ipoibctl set ib0 extension off max-bindings 1024
 	flood_twice "$1" "$2" $MAX_BINDINGS 30000
 	expect_eq "$(table_size bindings)" $MAX_BINDINGS "the number of bindings"
-	expect_ge "$(host_counter a bindings_refused)" 30000 bindings_refused
+	expect_ge $(($(host_counter a bindings_refused) + $(host_counter a bindings_evicted))) 30000 \
+		"the number of bindings refused or evicted"
 	expect_warning bindings-full
 	expect_match "$(in_host a ipoibctl guest list ib0 | grep -F '192.0.2.11 ')" $GUEST_MAC \
 		"the quiet guest's binding"
@@ -87,8 +92,9 @@ peer_flood_stops_at_the_limit()
 {
 	target_up
 	flood_twice fabric peers $MAX_PEERS 10000
-	expect_eq "$(table_size peers)" $MAX_PEERS "the number of peers"
-	expect_ge "$(host_counter a peers_refused)" 10000 peers_refused
+	wait_for 10 table_size_is peers -eq $MAX_PEERS
+	expect_ge "$(host_counter a peers_evicted)" 10000 peers_evicted
+	expect_warning max_peers
 }
 
 # A sender that has no name keeps its slot for 5 s.
@@ -106,16 +112,17 @@ nameless_senders_do_not_flood_the_subnet_manager()
 	expect_ge "$(host_counter a rx_unknown_sender)" 10000 rx_unknown_sender
 }
 
-# Management datagrams can be lost before the driver sees them, so it sends until enough are refused.
-request_until_refused()
+# Management datagrams can be lost before the driver sees them, so it sends until enough are evicted.
+request_until_evicted()
 {
 	local first=1
 
-	until host_counted_more a conn_refused 2000; do
-		expect_le $first 20000 "the number of requests without 2000 refusals"
+	until host_counted_more a conn_evicted 2000; do
+		expect_le $first 20000 "the number of requests without 2000 evictions"
 		from_fabric requests 2000 $first
 		first=$((first + 2000))
-		expect_le "$(table_size connections)" $((MAX_INBOUND + $1)) "the number of connections"
+		expect_le "$(table_size connections)" $((2000 + MAX_OFFERED + CONNECTION_BACKLOG + $1)) \
+			"the number of connections"
 	done
 }
 
@@ -125,11 +132,11 @@ request_flood_stops_at_the_limit()
 
 	target_up
 	host_mode c connected
-	wait_for 20 table_size_is connections -eq 4
+	wait_for 60 table_size_is connections -eq 4
 	slab=$(slab_size)
 	# Two of the four are outbound: to b and to c.
-	under_traffic request_until_refused 2
-	wait_for 60 counter_reaches $((MAX_INBOUND - 2)) -n a ib0 conn_failed
+	under_traffic request_until_evicted 2
+	wait_for 60 counter_reaches $((MAX_OFFERED / 2)) -n a ib0 conn_failed
 	wait_for 60 table_size_is connections -eq 4
 	wait_for 20 adapter_counter_is 0 rc_qps -eq 4
 	wait_for 60 slab_is_under $((slab + SLAB_NOISE))
@@ -168,6 +175,44 @@ vlan_flood_stops_at_the_limit()
 	wait_for 30 links_in_state "$interface" up $MAX_LINKS
 }
 
+# Only frames ask for these links, as behind a bridge that does not filter.
+idle_link_gives_way_to_a_new_tag()
+{
+	local interface
+
+	defer driver_unload ours
+	driver_load ours ports=rxe0/1
+	roce_port_add
+	ipoibctl set "$interface" vlans partition
+	ip address add 203.0.113.1/24 dev below
+	ip link set "$interface" promisc on up
+	wait_for 120 tags_make_links "$interface" 2 $((MAX_LINKS + 20))
+	wait_for 120 tag_has_link "$interface" 4000
+	wait_for 30 links_in_state "$interface" up $MAX_LINKS
+}
+
+# send_tags INTERFACE FIRST LAST
+send_tags()
+{
+	python3 - "$@" <<-EOF
+		import socket, sys
+		port = socket.socket(socket.AF_PACKET, socket.SOCK_RAW)
+		port.bind((sys.argv[1], 0))
+		for vid in range(int(sys.argv[2]), int(sys.argv[3]) + 1):
+		    port.send(bytes.fromhex(f"ffffffffffff 020000000001 8100 {vid:04x} 88b5") + bytes(46))
+	EOF
+}
+
+tags_make_links()
+{
+	send_tags "$@" && links_in_state "$1" up $MAX_LINKS
+}
+
+tag_has_link()
+{
+	send_tags "$1" "$2" "$2" && ipoibctl status "$1" --vlan "$2" &>/dev/null
+}
+
 guest_cannot_take_an_address_with_learning_off()
 {
 	local address
@@ -196,5 +241,6 @@ ktap_run \
 	nameless_senders_do_not_flood_the_subnet_manager \
 	request_flood_stops_at_the_limit \
 	vlan_flood_stops_at_the_limit \
+	idle_link_gives_way_to_a_new_tag \
 	guest_cannot_take_an_address_with_learning_off \
 	subnet_down

@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 
 #include "../../wire/addr.c"
+#include "../../eth/inquiry.c"
+#include "../../eth/share.c"
+#include "../../eth/source.c"
 #include "../../eth/station.c"
 #include "../../core/table.c"
 #include "core/mcast.h"
 #include "core/recv.h"
 #include "eth/binding_table.h"
+#include "eth/host.h"
 #include "link.h"
 
 /* The driver's own would define its tracepoints a second time. */
@@ -28,9 +32,30 @@ u64 test_link_counter(struct kunit *test, enum ipoib_counter counter)
 
 /* The tables call down and sideways, where there is nobody. */
 
-bool ipoib_group_listen(struct ipoib_link *link, const struct in6_addr *ip, unsigned long time)
+bool ipoib_group_listen(struct ipoib_link *link, const struct in6_addr *ip, unsigned long time,
+			u16 holder)
 {
 	return false;
+}
+
+struct net_device *ipoib_host_device(struct ipoib_segment *seg, u16 vlan, const struct in6_addr *ip)
+{
+	return NULL;
+}
+
+bool ipoib_is_uplink_mac(const struct ipoib_eth *eth, const u8 *mac)
+{
+	return false;
+}
+
+bool ipoib_is_host_mac(const struct net_device *dev, const u8 *mac)
+{
+	return false;
+}
+
+enum ipoib_host_route ipoib_host_route(struct ipoib_segment *seg, const struct in6_addr *ip)
+{
+	return IPOIB_HOST_UNRELATED;
 }
 
 static void ignore_event(struct ipoib_link *link, enum ipoib_cmd cmd, enum ipoib_event event,
@@ -66,7 +91,14 @@ int test_link_create(struct kunit *test)
 	*seg = (struct ipoib_segment){ eth, link, port };
 	spin_lock_init(&link->lock);
 	spin_lock_init(&seg->lock);
+	skb_queue_head_init(&seg->unresolved);
+	skb_queue_head_init(&seg->probes);
+	INIT_LIST_HEAD(&seg->inquiries);
+	INIT_LIST_HEAD(&seg->contending);
+	INIT_LIST_HEAD(&seg->routers);
 	ipoib_work_init(&seg->errands, port->wq, ignore_work);
+	ipoib_work_init(&seg->reminders, port->wq, ignore_work);
+	ipoib_work_init(&seg->follow_up, port->wq, ignore_work);
 	seg->stations = ipoib_stations_create();
 	seg->bindings = ipoib_bindings_create();
 	KUNIT_ASSERT_TRUE(test, link->reasm && seg->stations && seg->bindings);
@@ -86,13 +118,14 @@ void test_link_destroy(struct kunit *test)
 	kfree(seg->link->reasm);
 	ipoib_bindings_flush(seg, true);
 	KUNIT_EXPECT_EQ(test, seg->bindings->nr_static, 0);
-	KUNIT_EXPECT_NULL(test, seg->bindings->greediest);
 	KUNIT_EXPECT_TRUE(test, bitmap_empty(seg->bindings->lengths, IPOIB_HOST_PREFIX));
 	ipoib_bindings_destroy(seg);
 
-	/* This warns unless its count of remote stations comes to zero. */
+	/* This warns unless its shares come to zero. */
 	ipoib_stations_destroy(seg);
 
+	ipoib_inquiries_close(seg);
+	cancel_delayed_work_sync(&seg->reminders.dwork);
 	destroy_workqueue(seg->port->wq);
 	free_percpu(seg->port->stats);
 	free_netdev(seg->port->dev);

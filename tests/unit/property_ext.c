@@ -30,6 +30,18 @@ static size_t roll_frame(struct dice *dice, u8 *msg)
 	return IPOIB_EXT_OVERHEAD + len;
 }
 
+/* A frame with the same offloads, less its MACs. */
+static size_t roll_packet(struct dice *dice, u8 *msg)
+{
+	size_t len = roll_frame(dice, msg) - 2 * ETH_ALEN;
+	u8 *type = msg + sizeof(struct ipoib_ext_frame);
+
+	memmove(type, type + 2 * ETH_ALEN, len - sizeof(struct ipoib_ext_frame));
+	msg[2] = IPOIB_FRAME_CSUM;
+	put16(msg + 6, get16(msg + 6) - 2 * ETH_ALEN);
+	return len;
+}
+
 static size_t ext_generate(struct dice *dice, u8 *msg, u8 flags)
 {
 	unsigned int count = roll(dice, 12), offset = roll(dice, 4000);
@@ -51,6 +63,8 @@ static size_t ext_generate(struct dice *dice, u8 *msg, u8 flags)
 		return 8 + 4 + count;
 	case IPOIB_EXT_FRAME:
 		return roll_frame(dice, msg);
+	case IPOIB_EXT_PACKET:
+		return roll_packet(dice, msg);
 	case IPOIB_EXT_CTAG:
 	case IPOIB_EXT_STAG:
 		msg[4] = IPOIB_EXT_VERSION;
@@ -71,31 +85,51 @@ static bool is_station(const u8 *mac)
 	return !(mac[0] & 1) && memchr_inv(mac, 0, ETH_ALEN);
 }
 
-static bool check_frame(struct kunit *test, const u8 *msg, size_t avail, size_t len)
+/* Its link header has @hlen bytes, and the check has found @headers. */
+static void check_offloads(struct kunit *test, const u8 *msg, size_t len, size_t hlen, int headers)
 {
-	int headers = ipoib_ext_check_frame((const void *)msg, avail, len);
-	const u8 *eth = msg + sizeof(struct ipoib_ext_frame);
-	size_t start;
+	const u8 *link = msg + sizeof(struct ipoib_ext_frame);
+	size_t start = get16(msg + 6);
+	u16 type = get16(link + hlen - 2);
 
-	if (headers < 0)
-		return false;
-
-	must(len >= IPOIB_EXT_OVERHEAD && is_station(eth + ETH_ALEN));
 	must(!headers == (msg[3] == IPOIB_GSO_NONE));
 	len -= sizeof(struct ipoib_ext_frame);
-	start = get16(msg + 6);
 
 	if (msg[2] & IPOIB_FRAME_CSUM) {
-		must(start == ETH_HLEN + (get16(eth + 12) == ETH_P_IP ? IP4_LEN : IP6_LEN));
+		must(start == hlen + (type == ETH_P_IP ? IP4_LEN : IP6_LEN));
 		must(start + get16(msg + 8) + 2 <= len);
 	}
 	if (headers) {
 		must((msg[2] & IPOIB_FRAME_CSUM) && get16(msg + 8) == 16);
-		must(get16(eth + 12) == (msg[3] == IPOIB_GSO_TCPV4 ? ETH_P_IP : ETH_P_IPV6));
-		must(headers == start + (eth[start + 12] >> 4) * 4);
+		must(type == (msg[3] == IPOIB_GSO_TCPV4 ? ETH_P_IP : ETH_P_IPV6));
+		must(headers == start + (link[start + 12] >> 4) * 4);
 		must(headers >= start + 20 && headers < len);
 		must(get16(msg + 4) >= IPOIB_GSO_MIN_SIZE && get16(msg + 4) != 0xffff);
 	}
+}
+
+static bool check_frame(struct kunit *test, const u8 *msg, size_t avail, size_t len)
+{
+	int headers = ipoib_ext_check_frame((const void *)msg, avail, len);
+
+	if (headers < 0)
+		return false;
+
+	must(len >= IPOIB_EXT_OVERHEAD);
+	must(is_station(msg + sizeof(struct ipoib_ext_frame) + ETH_ALEN));
+	check_offloads(test, msg, len, ETH_HLEN, headers);
+	return true;
+}
+
+static bool check_packet(struct kunit *test, const u8 *msg, size_t avail, size_t len)
+{
+	int headers = ipoib_ext_check_packet((const void *)msg, avail, len);
+
+	if (headers < 0)
+		return false;
+
+	must(len >= IPOIB_PACKET_OVERHEAD && msg[2] == IPOIB_FRAME_CSUM);
+	check_offloads(test, msg, len, IPOIB_PACKET_HLEN, headers);
 	return true;
 }
 
@@ -112,6 +146,8 @@ static bool check_message(struct kunit *test, const u8 *msg, size_t avail, size_
 		return true;
 	case IPOIB_EXT_FRAME:
 		return check_frame(test, msg, avail, len);
+	case IPOIB_EXT_PACKET:
+		return check_packet(test, msg, avail, len);
 	case IPOIB_EXT_CLAIM:
 	case IPOIB_EXT_HANDOVER:
 	case IPOIB_EXT_ROUTERS:
@@ -144,9 +180,13 @@ static bool check_trailer(struct kunit *test, const u8 *tail, size_t len)
 	const struct ipoib_ext_trailer *trailer = ipoib_ext_trailer_parse(tail, len);
 	u8 again[IPOIB_TRAILER_LEN] __aligned(2);
 
+	ipoib_ext_mark_write(again, ipoib_ext_mark_flags(tail, len));
+	must(!ip_compute_csum(again, sizeof(struct ipoib_ext_mark)));
+	must(!again[5] || !memcmp(again, tail, 6));
 	if (!trailer)
 		return false;
 
+	must(again[5] == trailer->flags);
 	must(is_station(trailer->source) && is_station(trailer->claimed));
 	ipoib_ext_trailer_write(again, trailer->source, trailer->dest, trailer->claimed,
 				trailer->flags);
@@ -209,9 +249,9 @@ static bool cm_data_check(struct kunit *test, u8 *buf, size_t len, u8 flags)
 	ipoib_cm_data_write(out, &data);
 	must(!out[0] && !memcmp(out + 1, buf + 1, 7));
 	if (len >= IPOIB_CM_DATA_LEN && !memcmp(buf + 8, "IbEt\1", 5))
-		must(!memcmp(out + 16, buf + 16, 20));
+		must(!memcmp(out + 8, buf + 8, 28));
 	else
-		must(!data.ext_max_message && ipv6_addr_any(&data.ip));
+		must(!data.ext_max_message && !data.packet_max_message && ipv6_addr_any(&data.ip));
 
 	must(!ipoib_cm_data_parse(&again, out, IPOIB_CM_DATA_LEN));
 	must(data.ours == (len >= IPOIB_CM_DATA_LEN && !memcmp(buf + 8, "IbEt\1", 5)));

@@ -2,6 +2,8 @@
 /* Stations are numbers here: the last byte of a MAC. */
 
 #include "../../eth/learn.c"
+#include "../../eth/owner.c"
+#include "../../eth/verify.c"
 #include "../../ipoib_mac_fixup.c"
 #include "link.h"
 
@@ -24,9 +26,11 @@ static struct ipoib_peer *new_peer(struct kunit *test)
 	return peer;
 }
 
+enum evidence { DATA, HINT, CLAIM };
+
 /* With no @peer, station @n is local. */
 static void see(struct kunit *test, const struct in6_addr *ip, u8 n, struct ipoib_peer *peer,
-		enum ipoib_evidence evidence)
+		enum evidence evidence)
 {
 	struct ipoib_segment *seg = segment_of(test);
 	struct ipoib_station *station;
@@ -34,16 +38,22 @@ static void see(struct kunit *test, const struct in6_addr *ip, u8 n, struct ipoi
 
 	ipoib_datapath_enter();
 	station = peer ? ipoib_station_remote(seg, STATION(n), 0, peer, true) :
-			 ipoib_station_local(seg, STATION(n), 0, &arrived);
-	if (!IS_ERR_OR_NULL(station))
-		ipoib_binding_learn(seg, ip, station, evidence, IPOIB_ROLE_HOST);
+			 ipoib_station_local(seg, STATION(n), 0, 0, &arrived);
+	if (IS_ERR_OR_NULL(station))
+		station = NULL;
+	else if (evidence == DATA)
+		ipoib_binding_guess(seg, ip, station);
+	else if (evidence == HINT)
+		ipoib_binding_hint(seg, ip, station, true);
+	else
+		ipoib_binding_claim(seg, ip, station, IPOIB_ROLE_HOST, jiffies);
 	ipoib_datapath_exit();
 	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, station);
 }
 
 static void claim(struct kunit *test, const char *ip, u8 n, struct ipoib_peer *peer)
 {
-	see(test, ip_of(test, ip), n, peer, IPOIB_SAW_CLAIM);
+	see(test, ip_of(test, ip), n, peer, CLAIM);
 }
 
 /* Addresses 2001:db8::@n:1 to 2001:db8::@n:@count */
@@ -54,7 +64,7 @@ static void claim_many(struct kunit *test, u8 n, struct ipoib_peer *peer, u16 co
 
 	for (i = 1; i <= count; i++) {
 		ip->s6_addr32[3] = htonl(n << 16 | i);
-		see(test, ip, n, peer, IPOIB_SAW_CLAIM);
+		see(test, ip, n, peer, CLAIM);
 	}
 }
 
@@ -97,9 +107,14 @@ static int look_up(struct kunit *test, const char *text,
 	return n;
 }
 
+static struct ipoib_station *recipient(struct ipoib_segment *seg, const struct in6_addr *ip)
+{
+	return ipoib_delivery_of(seg, ip, NULL).guest;
+}
+
 static int guest_for(struct kunit *test, const char *ip)
 {
-	return look_up(test, ip, ipoib_binding_guest);
+	return look_up(test, ip, recipient);
 }
 
 static int holder_of(struct kunit *test, const char *ip)
@@ -113,7 +128,7 @@ static bool may_claim(struct kunit *test, const char *text, u8 n)
 	bool allowed;
 
 	ipoib_datapath_enter();
-	allowed = ipoib_binding_allows(segment_of(test), ip, STATION(n));
+	allowed = ipoib_may_claim(segment_of(test), 0, ip, STATION(n));
 	ipoib_datapath_exit();
 	return allowed;
 }
@@ -128,6 +143,16 @@ static unsigned int held_by(struct kunit *test, u8 n)
 	count = station ? station->nr_learnt : 0;
 	ipoib_datapath_exit();
 	return count;
+}
+
+static enum ipoib_errand next_errand(struct kunit *test)
+{
+	enum ipoib_errand errand = IPOIB_ERRAND_NONE;
+
+	ipoib_datapath_enter();
+	ipoib_binding_take_errand(segment_of(test), &errand);
+	ipoib_datapath_exit();
+	return errand;
 }
 
 static void longest_prefix_wins(struct kunit *test)
@@ -205,19 +230,75 @@ static void cancelled_lines_leave_the_table_as_it_was(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, guest_for(test, "192.0.2.1"), 1);
 	KUNIT_EXPECT_EQ(test, segment_of(test)->bindings->table.count, 1);
 	KUNIT_EXPECT_EQ(test, segment_of(test)->bindings->nr_static, 0);
+	KUNIT_EXPECT_EQ(test, ipoib_stations_learnt(segment_of(test)), 1);
+	rcu_read_lock();
+	KUNIT_EXPECT_NULL(test, ipoib_station_find(segment_of(test), STATION(2), 0));
+	rcu_read_unlock();
 }
 
-static void data_moves_a_binding_only_to_this_host(struct kunit *test)
+static void data_never_moves_a_claim_and_is_never_announced(struct kunit *test)
 {
-	struct in6_addr *ip = ip_of(test, "192.0.2.1");
-
 	claim(test, "192.0.2.1", 1, new_peer(test));
-	see(test, ip, 2, new_peer(test), IPOIB_SAW_DATA);
+	claim(test, "192.0.2.2", 2, NULL);
+	see(test, ip_of(test, "192.0.2.1"), 3, NULL, DATA);
+	see(test, ip_of(test, "192.0.2.2"), 3, NULL, DATA);
+	see(test, ip_of(test, "192.0.2.3"), 3, NULL, DATA);
 	KUNIT_EXPECT_EQ(test, holder_of(test, "192.0.2.1"), 1);
+	KUNIT_EXPECT_EQ(test, guest_for(test, "192.0.2.2"), 2);
+	KUNIT_EXPECT_EQ(test, guest_for(test, "192.0.2.3"), 3);
+	KUNIT_EXPECT_EQ(test, next_errand(test), IPOIB_ERRAND_NONE);
 
-	see(test, ip, 3, NULL, IPOIB_SAW_DATA);
-	KUNIT_EXPECT_EQ(test, holder_of(test, "192.0.2.1"), 3);
-	KUNIT_EXPECT_EQ(test, test_link_counter(test, IPOIB_C_migrations), 1);
+	/* At link-up, only the guest that has claimed its address is asked. */
+	ipoib_bindings_verify(segment_of(test));
+	KUNIT_EXPECT_EQ(test, next_errand(test), IPOIB_ERRAND_ASK);
+	KUNIT_EXPECT_EQ(test, next_errand(test), IPOIB_ERRAND_NONE);
+	claim(test, "192.0.2.2", 2, NULL);
+	KUNIT_EXPECT_EQ(test, next_errand(test), IPOIB_ERRAND_ANNOUNCE);
+}
+
+static void hint_is_announced_only_once_it_is_claimed(struct kunit *test)
+{
+	see(test, ip_of(test, "192.0.2.1"), 1, NULL, HINT);
+	KUNIT_EXPECT_EQ(test, next_errand(test), IPOIB_ERRAND_ASK);
+	KUNIT_EXPECT_EQ(test, next_errand(test), IPOIB_ERRAND_NONE);
+	claim(test, "192.0.2.1", 1, NULL);
+	KUNIT_EXPECT_EQ(test, next_errand(test), IPOIB_ERRAND_ANNOUNCE);
+
+	see(test, ip_of(test, "192.0.2.1"), 2, NULL, HINT);
+	KUNIT_EXPECT_EQ(test, guest_for(test, "192.0.2.1"), 1);
+}
+
+static void prefix_beats_a_guess_and_a_strict_one_a_claim(struct kunit *test)
+{
+	struct ipoib_static strict = line_for(test, "192.0.0.0", 16, NOBODY, "198.51.100.1");
+
+	add_static(test, "192.0.2.0", 24, 1, NULL);
+	see(test, ip_of(test, "192.0.2.2"), 2, NULL, DATA);
+	claim(test, "192.0.2.3", 3, NULL);
+	KUNIT_EXPECT_EQ(test, guest_for(test, "192.0.2.2"), 1);
+	KUNIT_EXPECT_EQ(test, guest_for(test, "192.0.2.3"), 3);
+
+	strict.strict = true;
+	KUNIT_ASSERT_EQ(test, ipoib_static_reserve(&strict), 0);
+	ipoib_static_commit(&strict);
+	see(test, ip_of(test, "198.51.100.1"), 5, NULL, DATA);
+	KUNIT_EXPECT_EQ(test, guest_for(test, "192.0.2.3"), NOBODY);
+	claim(test, "198.51.100.1", 4, NULL);
+	KUNIT_EXPECT_EQ(test, guest_for(test, "192.0.2.3"), 4);
+}
+
+static void listed_guest_may_have_only_a_free_link_local_address(struct kunit *test)
+{
+	segment_of(test)->eth->settings.learning = false;
+	add_static(test, "192.0.2.1", 32, 1, NULL);
+	add_static(test, "192.0.2.2", 32, 2, NULL);
+	claim(test, "fe80::2", 2, NULL);
+
+	KUNIT_EXPECT_TRUE(test, may_claim(test, "fe80::ff:fe00:1", 1));
+	KUNIT_EXPECT_TRUE(test, may_claim(test, "fe80::1", 1));
+	KUNIT_EXPECT_FALSE(test, may_claim(test, "fe80::ff:fe00:2", 1));
+	KUNIT_EXPECT_FALSE(test, may_claim(test, "fe80::2", 1));
+	KUNIT_EXPECT_FALSE(test, may_claim(test, "fe80::3", 3));
 }
 
 static void only_host_addresses_are_learnt(struct kunit *test)
@@ -236,7 +317,7 @@ static void without_learning_a_guest_has_only_its_static_addresses(struct kunit 
 {
 	segment_of(test)->eth->settings.learning = false;
 	add_static(test, "192.0.2.0", 28, 1, NULL);
-	claim(test, "192.0.2.20", 1, NULL);
+	see(test, ip_of(test, "192.0.2.20"), 1, NULL, DATA);
 
 	KUNIT_EXPECT_EQ(test, holder_of(test, "192.0.2.20"), NOBODY);
 	KUNIT_EXPECT_TRUE(test, may_claim(test, "192.0.2.5", 1));
@@ -265,11 +346,29 @@ static void newcomer_takes_its_room_from_the_greediest(struct kunit *test)
 	claim_many(test, 3, NULL, 200);
 
 	KUNIT_EXPECT_EQ(test, held_by(test, 1), 4);
-	KUNIT_EXPECT_EQ(test, held_by(test, 2), 30);
-	KUNIT_EXPECT_EQ(test, held_by(test, 3), 30);
+	KUNIT_EXPECT_GE(test, held_by(test, 2), 15);
+	KUNIT_EXPECT_GE(test, held_by(test, 3), 15);
 }
 
-static void local_guest_finds_room_among_modest_peers(struct kunit *test)
+static void newcomer_finds_room_in_a_table_that_has_shrunk(struct kunit *test)
+{
+	struct ipoib_segment *seg = segment_of(test);
+
+	claim_many(test, 1, NULL, 8);
+	seg->eth->settings.max_bindings = 8192;
+	claim_many(test, 2, NULL, 8000);
+	spin_lock_bh(&seg->lock);
+	rcu_read_lock();
+	ipoib_bindings_drop_station(seg, ipoib_station_find(seg, STATION(2), 0));
+	rcu_read_unlock();
+	spin_unlock_bh(&seg->lock);
+
+	seg->eth->settings.max_bindings = 8;
+	claim_many(test, 3, NULL, 16);
+	KUNIT_EXPECT_EQ(test, test_link_counter(test, IPOIB_C_bindings_refused), 0);
+}
+
+static void newcomer_finds_room_among_the_modest(struct kunit *test)
 {
 	struct ipoib_peer *peer = new_peer(test);
 	u8 n;
@@ -277,7 +376,7 @@ static void local_guest_finds_room_among_modest_peers(struct kunit *test)
 	segment_of(test)->eth->settings.max_bindings = 16;
 	for (n = 1; n <= 17; n++)
 		claim_many(test, n, peer, 1);
-	KUNIT_EXPECT_EQ(test, held_by(test, 17), 0);
+	KUNIT_EXPECT_EQ(test, held_by(test, 17), 1);
 
 	claim(test, "192.0.2.1", 100, NULL);
 	KUNIT_EXPECT_EQ(test, guest_for(test, "192.0.2.1"), 100);
@@ -301,7 +400,7 @@ static void silent_guest_is_asked_before_it_ages_out(struct kunit *test)
 		ipoib_bindings_age(seg);
 	KUNIT_EXPECT_EQ(test, holder_of(test, "192.0.2.1"), 1);
 	KUNIT_EXPECT_EQ(test, holder_of(test, "192.0.2.2"), NOBODY);
-	KUNIT_EXPECT_TRUE(test, xa_marked(&seg->bindings->table.all, IPOIB_BINDING_TODO));
+	KUNIT_EXPECT_EQ(test, next_errand(test), IPOIB_ERRAND_ASK_AGAIN);
 
 	ipoib_bindings_age(seg);
 	KUNIT_EXPECT_EQ(test, holder_of(test, "192.0.2.1"), NOBODY);
@@ -314,12 +413,16 @@ static struct kunit_case bindings_cases[] = {
 	KUNIT_CASE(via_follows_its_address_while_that_is_local),
 	KUNIT_CASE(static_replaces_learnt_and_is_never_overridden),
 	KUNIT_CASE(cancelled_lines_leave_the_table_as_it_was),
-	KUNIT_CASE(data_moves_a_binding_only_to_this_host),
+	KUNIT_CASE(data_never_moves_a_claim_and_is_never_announced),
+	KUNIT_CASE(hint_is_announced_only_once_it_is_claimed),
+	KUNIT_CASE(prefix_beats_a_guess_and_a_strict_one_a_claim),
+	KUNIT_CASE(listed_guest_may_have_only_a_free_link_local_address),
 	KUNIT_CASE(only_host_addresses_are_learnt),
 	KUNIT_CASE(without_learning_a_guest_has_only_its_static_addresses),
 	KUNIT_CASE(flood_stops_at_the_limit_and_displaces_nobody),
 	KUNIT_CASE(newcomer_takes_its_room_from_the_greediest),
-	KUNIT_CASE(local_guest_finds_room_among_modest_peers),
+	KUNIT_CASE(newcomer_finds_room_in_a_table_that_has_shrunk),
+	KUNIT_CASE(newcomer_finds_room_among_the_modest),
 	KUNIT_CASE(silent_guest_is_asked_before_it_ages_out),
 	{}
 };

@@ -15,24 +15,28 @@ static const struct ipoib_macs to_all = { mac_a }, to_b = { mac_a, mac_b };
 
 static void ipv4_solicitation_is_an_arp_request(struct kunit *test)
 {
+	struct ipoib_asker asker = { *ip_of(test, "192.0.2.1") };
 	struct in6_addr *target = ip_of(test, "192.0.2.2");
 	u8 *out = new_buffer(test);
 
-	expect_hex(test, out, ipoib_compose_solicit(out, &to_all, ip_of(test, "192.0.2.1"), target),
-		   "ffffffffffff" MAC_A "0806 0001080006040001" MAC_A IP4_1 "000000000000" IP4_2);
+	memcpy(asker.mac, mac_b, ETH_ALEN);
+	expect_hex(test, out, ipoib_compose_solicit(out, &to_all, &asker, target),
+		   "ffffffffffff" MAC_A "0806 0001080006040001" MAC_B IP4_1 "000000000000" IP4_2);
 	expect_hex(test, out, ipoib_compose_solicit(out, &to_b, NULL, target),
-		   MAC_B MAC_A "0806 0001080006040001" MAC_A "00000000 000000000000" IP4_2);
+		   MAC_B MAC_A "0806 0001080006040001" MAC_A "c0000008 000000000000" IP4_2);
 }
 
 static void ipv6_solicitation_goes_to_the_group_or_the_target(struct kunit *test)
 {
+	struct ipoib_asker asker = { *ip_of(test, "2001:db8::1") };
 	struct in6_addr *target = ip_of(test, "2001:db8::2");
 	u8 *out = new_buffer(test);
 
+	memcpy(asker.mac, mac_a, ETH_ALEN);
 	expect_hex(test, out, ipoib_compose_solicit(out, &to_all, NULL, target),
 		   "3333ff000002" MAC_A "86dd 60000000 0020 3a ff" LINK_LOCAL_A SOLICITED_2
 		   "87004c4d 00000000" IP6_2 "0101" MAC_A);
-	expect_hex(test, out, ipoib_compose_solicit(out, &to_b, ip_of(test, "2001:db8::1"), target),
+	expect_hex(test, out, ipoib_compose_solicit(out, &to_b, &asker, target),
 		   MAC_B MAC_A "86dd 60000000 0020 3a ff" IP6_1 IP6_2
 		   "8700ec69 00000000" IP6_2 "0101" MAC_A);
 }

@@ -113,6 +113,18 @@ static void request_gets_an_identifier_and_the_broadcast_flag(struct kunit *test
 		    flagged(test, request(test, 1, NULL, DISCOVER OUR_ID MAC_A "ff")));
 }
 
+static void only_a_clients_own_request_names_its_lease(struct kunit *test)
+{
+	struct bytes taking = request(test, 1, mac_a, "350103 3204c0000207 ff");
+
+	to_wire(test, taking);
+	KUNIT_EXPECT_EQ(test, ntohl(msg_of(test)->lease), 0xc0000207);
+	to_wire(test, request(test, 2, mac_a, DISCOVER "3204c0000207 ff"));
+	KUNIT_EXPECT_EQ(test, ntohl(msg_of(test)->lease), 0);
+	to_wire(test, with(test, taking, BP_GIADDR, "c0000201"));
+	KUNIT_EXPECT_EQ(test, ntohl(msg_of(test)->lease), 0);
+}
+
 static void renewal_loses_the_broadcast_flag_and_keeps_its_identifier(struct kunit *test)
 {
 	struct bytes renewal = flagged(test, request(test, 1, mac_a, OTHER_ID "ff"));
@@ -296,6 +308,7 @@ static void flood_from_one_sender_pushes_out_nobody_else(struct kunit *test)
 
 static struct kunit_case dhcp_cases[] = {
 	KUNIT_CASE(request_gets_an_identifier_and_the_broadcast_flag),
+	KUNIT_CASE(only_a_clients_own_request_names_its_lease),
 	KUNIT_CASE(renewal_loses_the_broadcast_flag_and_keeps_its_identifier),
 	KUNIT_CASE(identifier_goes_before_the_relay_option_and_needs_no_end),
 	KUNIT_CASE(full_packet_grows_and_shrinks_back),

@@ -16,12 +16,12 @@ static int parse_cm(struct kunit *test, struct ipoib_cm_data *data, const char *
 
 static void cm_data_starts_with_the_standard_bytes(struct kunit *test)
 {
-	struct ipoib_cm_data data = { 0x48, 65524, 0x10044, *ip_of(test, "192.0.2.1") };
+	struct ipoib_cm_data data = { 0x48, 65524, 0x10044, *ip_of(test, "192.0.2.1"), 0x10045 };
 	u8 *out = new_buffer(test);
 
 	ipoib_cm_data_write(out, &data);
 	expect_hex(test, out, IPOIB_CM_DATA_LEN,
-		   "00 000048 0000fff4 49624574 01 000000 00010044 00000000000000000000ffff" IP4_1);
+		   "00 000048 0000fff4 49624574 01 010045 00010044 00000000000000000000ffff" IP4_1);
 }
 
 static void cm_data_without_our_version_is_a_standard_peers(struct kunit *test)
@@ -92,7 +92,8 @@ static void unknown_version_or_kind_is_told_from_damage(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, ipoib_ext_kind("\1\4", 1), -EINVAL);
 	KUNIT_EXPECT_EQ(test, ipoib_ext_kind("\1\5", 2), IPOIB_EXT_ROUTERS);
 	KUNIT_EXPECT_EQ(test, ipoib_ext_kind("\1\14", 2), IPOIB_EXT_OWN_LINKS);
-	KUNIT_EXPECT_EQ(test, ipoib_ext_kind("\1\15", 2), -EPROTONOSUPPORT);
+	KUNIT_EXPECT_EQ(test, ipoib_ext_kind("\1\15", 2), IPOIB_EXT_PACKET);
+	KUNIT_EXPECT_EQ(test, ipoib_ext_kind("\1\16", 2), -EPROTONOSUPPORT);
 	KUNIT_EXPECT_EQ(test, ipoib_ext_kind("\2\1", 2), -EPROTONOSUPPORT);
 }
 

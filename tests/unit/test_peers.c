@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-/* RCU keeps an object only for readers that began before it was freed, so order matters. */
 
+#include "../../core/path.c"
 #include "../../core/wait.c"
 #include "../../eth/peer.c"
 #include "../../ipoib_neigh.c"
@@ -33,9 +33,15 @@ void ipoib_ah_replace(struct ipoib_ah __rcu **slot, struct ipoib_ah *ah)
 }
 
 struct ipoib_conn *ipoib_cm_connect(struct ipoib_link *link, const struct ipoib_addr *peer,
-				    struct sa_path_rec *path, const struct in6_addr *ip)
+				    struct sa_path_rec *path, const struct in6_addr *ip,
+				    unsigned long load)
 {
-	return NULL;
+	return ERR_PTR(-ENETDOWN);
+}
+
+bool ipoib_conn_is_spare(const struct ipoib_link *link)
+{
+	return false;
 }
 
 void ipoib_cm_close(struct ipoib_conn *conn)
@@ -50,7 +56,8 @@ void ipoib_send_again_to_peer(void *peer, struct sk_buff *skb)
 {
 }
 
-bool ipoib_agent_may_ask(struct ipoib_segment *seg, const struct in6_addr *ip, unsigned long gap)
+bool ipoib_agent_may_ask(struct ipoib_segment *seg, enum ipoib_question why,
+			 const struct in6_addr *ip)
 {
 	return false;
 }
@@ -89,6 +96,8 @@ static void do_nothing(struct ipoib_work *work)
 {
 }
 
+static unsigned int usual_limit;
+
 static int peers_init(struct kunit *test)
 {
 	static const struct ipoib_fabric_ops fabric;
@@ -99,14 +108,20 @@ static int peers_init(struct kunit *test)
 	};
 	struct ipoib_segment *seg;
 
+	usual_limit = max_peers;
 	test_link_create(test);
 	seg = test->priv;
 	seg->eth->iface.face = &face;
 	seg->eth->iface.fabric.ops = &fabric;
 	seg->eth->iface.notify = look;
 	ipoib_work_init(&seg->contest, seg->port->wq, do_nothing);
-	seg->link->peers = ipoib_peers_create();
-	return seg->link->peers ? 0 : -ENOMEM;
+	seg->link->peers = ipoib_peers_create(seg->link);
+	if (!seg->link->peers)
+		return -ENOMEM;
+
+	/* The test is the worker. */
+	ipoib_work_init(&seg->link->peer_work, seg->port->wq, do_nothing);
+	return 0;
 }
 
 static void peers_exit(struct kunit *test)
@@ -115,6 +130,7 @@ static void peers_exit(struct kunit *test)
 
 	if (seg)
 		ipoib_peers_destroy(seg->link);
+	max_peers = usual_limit;
 	test_link_destroy(test);
 }
 
@@ -134,7 +150,7 @@ static struct ipoib_peer *add_peer(struct kunit *test, const struct ipoib_addr *
 		station = ipoib_station_remote(seg, mac, 0, peer, true);
 	}
 	if (!IS_ERR_OR_NULL(station))
-		ipoib_binding_learn(seg, ip, station, IPOIB_SAW_CLAIM, IPOIB_ROLE_HOST);
+		ipoib_binding_claim(seg, ip, station, IPOIB_ROLE_HOST, jiffies);
 	ipoib_datapath_exit();
 	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, station);
 	return peer;
@@ -148,6 +164,7 @@ static void destroy_watched(struct kunit *test, struct ipoib_peer *peer)
 	KUNIT_EXPECT_EQ(test, dying.looks, 1);
 }
 
+/* RCU keeps an object only for readers that began before it was freed, so order matters. */
 static void peer_is_hidden_before_its_stations_are_freed(struct kunit *test)
 {
 	destroy_watched(test, add_peer(test, &old_addr, mac_a, "192.0.2.1"));
@@ -163,9 +180,106 @@ static void inherited_station_is_freed_last_too(struct kunit *test)
 	destroy_watched(test, heir);
 }
 
+static struct ipoib_addr addr_of(unsigned int number)
+{
+	struct ipoib_addr addr = old_addr;
+
+	addr.gid.global.interface_id = cpu_to_be64(number);
+	return addr;
+}
+
+/* It was last heard and used @age ago. */
+static struct ipoib_peer *meet(struct kunit *test, unsigned int number, bool overheard,
+			       unsigned long age)
+{
+	struct ipoib_segment *seg = test->priv;
+	struct ipoib_addr addr = addr_of(number);
+	struct ipoib_peer *peer;
+
+	ipoib_datapath_enter();
+	peer = peer_get(seg->link, &addr, overheard);
+	ipoib_datapath_exit();
+	KUNIT_ASSERT_NOT_NULL(test, peer);
+	peer->heard = jiffies - age;
+	peer->used = peer->heard;
+	return peer;
+}
+
+static bool is_known(struct kunit *test, unsigned int number)
+{
+	struct ipoib_segment *seg = test->priv;
+	struct ipoib_addr addr = addr_of(number);
+
+	return rhashtable_lookup_fast(&seg->link->peers->table.hash, &addr, by_addr);
+}
+
+static void peers_go_in_the_order_of_their_worth(struct kunit *test)
+{
+	enum { OVERHEARD = 1, IDLE, NEW, ROUTER, IN_USE };
+	struct ipoib_segment *seg = test->priv;
+	unsigned int next;
+
+	meet(test, IN_USE, false, 0)->stale = true;
+	meet(test, ROUTER, false, 100 * HZ)->routes = true;
+	meet(test, NEW, false, 0);
+	meet(test, IDLE, false, 50 * HZ);
+	meet(test, OVERHEARD, true, 2 * HZ);
+
+	for (next = OVERHEARD; next < IN_USE; next++) {
+		max_peers = IN_USE - next;
+		KUNIT_EXPECT_TRUE(test, evict_one(seg->link));
+		KUNIT_EXPECT_FALSE(test, is_known(test, next));
+		KUNIT_EXPECT_FALSE(test, evict_one(seg->link));
+	}
+	KUNIT_EXPECT_TRUE(test, is_known(test, IN_USE));
+}
+
+static void overheard_peer_stays_once_it_is_spoken_to(struct kunit *test)
+{
+	struct ipoib_segment *seg = test->priv;
+	unsigned int i;
+
+	meet(test, 1, true, 0)->stale = true;
+	for (i = 2; i <= MAX_OVERHEARD + 2; i++)
+		meet(test, i, true, 0);
+	while (evict_one(seg->link))
+		;
+	KUNIT_EXPECT_TRUE(test, is_known(test, 1));
+	KUNIT_EXPECT_FALSE(test, is_known(test, 2));
+	KUNIT_EXPECT_EQ(test, ipoib_peers_count(seg->link), MAX_OVERHEARD + 1);
+}
+
+static bool may_wait(struct ipoib_link *link, struct sk_buff_head *queue)
+{
+	struct sk_buff *skb = alloc_skb(SZ_64K, GFP_KERNEL);
+	bool taken;
+
+	local_bh_disable();
+	taken = skb && ipoib_wait_add(link, queue, skb);
+	local_bh_enable();
+	if (!taken)
+		kfree_skb(skb);
+	return taken;
+}
+
+static void long_queues_leave_room_for_a_newcomer(struct kunit *test)
+{
+	struct ipoib_peer *dead = meet(test, 1, false, 0), *newcomer = meet(test, 2, false, 0);
+
+	while (may_wait(dead->link, &dead->waiting))
+		;
+	KUNIT_ASSERT_LT(test, skb_queue_len(&dead->waiting), IPOIB_WAIT_PACKETS);
+	while (may_wait(newcomer->link, &newcomer->waiting))
+		;
+	KUNIT_EXPECT_EQ(test, skb_queue_len(&newcomer->waiting), IPOIB_WAIT_FIRST);
+}
+
 static struct kunit_case peers_cases[] = {
 	KUNIT_CASE(peer_is_hidden_before_its_stations_are_freed),
 	KUNIT_CASE(inherited_station_is_freed_last_too),
+	KUNIT_CASE(peers_go_in_the_order_of_their_worth),
+	KUNIT_CASE(overheard_peer_stays_once_it_is_spoken_to),
+	KUNIT_CASE(long_queues_leave_room_for_a_newcomer),
 	{}
 };
 

@@ -96,16 +96,16 @@ bad_first_line_is_not_taken_for_a_header()
 	expect_refusal 'line 1: ' parse "some words\n"
 }
 
-file_over_16_mib_is_refused()
+file_over_64_mib_is_refused()
 {
 	local file=$KTAP_TMP/large
 
 	printf '%s\n#' "$IP $MAC" >"$file"
-	truncate -s 16M "$file"
+	truncate -s 64M "$file"
 	expect_eq "$(ipoibctl guest load --check "$file")" "$ONE"
 	truncate -s +1 "$file"
-	expect_refusal 'larger than 16 MiB' ipoibctl guest load --check "$file"
-	expect_refusal 'larger than 16 MiB' ipoibctl guest load --check - <"$file"
+	expect_refusal 'larger than 64 MiB' ipoibctl guest load --check "$file"
+	expect_refusal 'larger than 64 MiB' ipoibctl guest load --check - <"$file"
 }
 
 unreadable_file_is_named()
@@ -186,7 +186,7 @@ ktap_run \
 	windows_encodings_are_read \
 	bad_line_is_named_by_number_and_cause \
 	bad_first_line_is_not_taken_for_a_header \
-	file_over_16_mib_is_refused \
+	file_over_64_mib_is_refused \
 	unreadable_file_is_named \
 	usage_mistakes_exit_2_and_say_what_is_wrong \
 	missing_driver_is_explained \

@@ -107,7 +107,8 @@ resolve_says_why_it_cannot()
 		RESOLVE IP=ffffffff | EINVAL No host has this address
 		RESOLVE IP=$IP VLAN=H:77 | ENETDOWN The link is down
 		BINDING_ADD ENTRY.IP=$IP ENTRY.MAC=$MAC | OK
-		RESOLVE IP=$IP | EADDRINUSE This address is on this host
+		RESOLVE IP=$IP | EAGAIN
+		RESOLVE IP=c0000201 | EADDRINUSE This address is on this host
 	EOF
 }
 

@@ -112,12 +112,15 @@ routing_guest_is_found_at_a_mac_that_no_host_knows()
 	in_host vm ping -q -c 1 -W $((10 * KTAP_SLOWDOWN)) "${ip[lan,4]}"
 }
 
-frame_for_a_mac_that_nobody_has_goes_to_a_standard_node_by_its_address()
+guest_with_a_wrong_mac_for_a_standard_node_is_corrected()
 {
 	guest_add vm ext1
 	guest_add vm2 std1
-	ip -n vm neighbour replace "${ip[vm2,4]}" lladdr 52:54:00:00:de:ad dev eth0
-	wait_for 5 answers vm "${ip[vm2,4]}"
+	trust_caches vm
+	for family in 4 6; do
+		ip -n vm neighbour replace "${ip[vm2,$family]}" lladdr 52:54:00:00:de:ad dev eth0 nud stale
+		wait_for 5 answers vm "${ip[vm2,$family]}"
+	done
 }
 
 guest_talks_to_extended_and_stock_nodes_at_once()
@@ -279,7 +282,7 @@ ktap_run \
 	"private_ethertype_passes_but_never_to_standard_nodes "{connected,datagram} \
 	"routing_guest_needs_no_prefix "{connected,datagram} \
 	routing_guest_is_found_at_a_mac_that_no_host_knows \
-	frame_for_a_mac_that_nobody_has_goes_to_a_standard_node_by_its_address \
+	guest_with_a_wrong_mac_for_a_standard_node_is_corrected \
 	guest_talks_to_extended_and_stock_nodes_at_once \
 	"traffic_goes_on_when_a_peer_turns_the_extension_off "{connected,datagram} \
 	"standard_peer_replaces_an_extended_one_at_the_same_address "{connected,datagram} \

@@ -13,9 +13,11 @@ setup()
 	hosts_up stock ext1:vectors=4 ext2:vectors=4 std1 ext3:offload
 }
 
-is_connected()
+# earns_connection NODE GUEST OTHER: by the pings of its guest.
+earns_connection()
 {
-	lists "$1" connections direction=out state=established extended=true
+	answers "$2" "${ip[$3,4]}" &&
+		lists "$1" connections direction=out state=established extended=true
 }
 
 # offloads_set NODE INTERFACE FEATURE STATE...
@@ -34,7 +36,7 @@ two_guests_add()
 	guest_add vm ext1
 	guest_add vm2 ext2
 	reach vm vm2
-	wait_for 5 is_connected ext1
+	wait_for 5 earns_connection ext1 vm vm2
 }
 
 large_send_crosses_whole_and_stays_offloaded()
@@ -185,6 +187,8 @@ traffic_is_spread_over_the_queues()
 	defer ip netns exec ext1 tc qdisc del dev ib0 root
 	for node in stock ext2 std1 ext3; do
 		reach ext1 $node
+		# The first earns a connection, if the peer is one that gets any.
+		transfer ext1 $node 4
 		transfer ext1 $node 4
 	done
 	busy=$(tc -n ext1 -s class show dev ib0 | grep -cE 'Sent [0-9]{7}')

@@ -123,18 +123,18 @@ rarp()
 # The driver claims only 256 MACs in a second.
 guest_that_arrives_in_a_crowd_is_found()
 {
-	local frames=$KTAP_TMP/crowd
+	local file=$KTAP_TMP/crowd
 
 	guest_add vm ext1 movable
 	trust_caches vm
 	link_local vm
 	reach stock vm
 	{ printf '52540001%04x\n' {1..800}; echo "${mac[vm]//:/}"; } |
-		sed "s/.*/$(rarp '&')/; s/ //g; y/abcdef/ABCDEF/" | basenc --base16 -d >"$frames"
+		sed "s/.*/$(rarp '&')/; s/ //g; y/abcdef/ABCDEF/" | basenc --base16 -d >"$file"
 	ctl ext2 guest flush
 
 	guest_move vm ext1 ext2
-	in_host vm socat -u -b 60 "OPEN:$frames" INTERFACE:eth0
+	in_host vm socat -u -b 60 "OPEN:$file" INTERFACE:eth0
 	wait_for 10 is_bound ext2 "${ip[vm,4]}" "${mac[vm]}"
 	wait_for 5 answers stock "${ip[vm,4]}"
 }
@@ -163,6 +163,29 @@ moved_guest_keeps_a_gateway_that_the_new_host_never_heard()
 
 	guest_move vm ext1 ext2
 	wait_for 3 answers vm 198.51.100.1
+}
+
+# claims NODE QPN ADDRESS: std1 hears ARP from that node of the crowd. NODE is one digit, QPN two.
+claims()
+{
+	local gid=fe80::5eef:3000:0:$1
+
+	echo "100$1 0x$2 0xffffff 0xffff 0xb1b $gid ff12:401b:ffff::ffff:ffff" \
+		"080600000020080014040001000000$2$(hex "$gid")$(hex "$3")$(printf %040d 0)$(hex "$3")" |
+		port_inject "${adapter[std1]}"
+}
+
+# A new QPN's ARP waits while its old one is asked, and the address moves on meanwhile.
+claim_that_has_waited_does_not_undo_a_later_one()
+{
+	guest_name vm
+	claims 1 98 "${ip[vm,4]}"
+	wait_for 5 lists std1 peers gid=fe80::5eef:3000:0:1 qpn=$((0x98))
+	claims 1 99 "${ip[vm,4]}"
+	nap 0.05
+	claims 2 99 "${ip[vm,4]}"
+	wait_for 10 not lists std1 peers gid=fe80::5eef:3000:0:1 qpn=$((0x98))
+	lists std1 'guest list --all' "ip=${ip[vm,4]}" gid=fe80::5eef:3000:0:2
 }
 
 # keepalived_start GUEST PRIORITY: one virtual router for each of the addresses in virtual.
@@ -224,5 +247,6 @@ ktap_run \
 	guest_that_only_receives_is_found_by_its_rarp_frame \
 	guest_that_arrives_in_a_crowd_is_found \
 	moved_guest_keeps_a_gateway_that_the_new_host_never_heard \
+	claim_that_has_waited_does_not_undo_a_later_one \
 	"keepalived_fails_over_with_and_without_a_virtual_mac "{"std1 std2","ext1 ext2"} \
 	nothing_leaked_or_broke_a_rule

@@ -150,7 +150,7 @@ stock_follows_a_guests_redirect()
 {
 	guest_add router "$1"
 	guest_add target std2
-	static_add "$1" ::/0 "${mac[router]}"
+	static_add "$1" 2001:db8::/64 "${mac[router]}"
 	expect_redirected stock router target 'destination link-address option \(2\), length 24 '
 }
 

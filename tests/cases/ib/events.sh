@@ -6,6 +6,8 @@
 #
 #	a (ours)	extended (ours)		standard (ours, no extension)	stock
 #	swib0		swib1			swib2				swib3
+#
+# "make test-face" sets FACE.
 
 # shellcheck source=tests/lib/traffic.sh
 . "${0%/*}/../../lib/traffic.sh"
@@ -79,7 +81,8 @@ peer_macs()
 expect_healed()
 {
 	expect_everyone "${1:-5}"
-	expect_eq "$(peer_macs)" "$macs" "the list of the peers' MACs"
+	# On the InfiniBand face, Linux sees their real addresses, which do change.
+	is_infiniband_face ours || expect_eq "$(peer_macs)" "$macs" "the list of the peers' MACs"
 	subnet_check
 }
 
@@ -294,6 +297,18 @@ missing_pkey_is_logged_once_and_awaited()
 	expect_reachable 10 a extended
 }
 
+child_awaits_its_pkey()
+{
+	ip netns exec a sh -c 'echo 0x8007 >/sys/class/net/ib0/create_child'
+	defer ip -n a link del ib0.8007
+	ip -n a link set ib0.8007 up
+	wait_for 10 prints no-pkey in_host a sh -c 'ipoibctl status ib0.8007 || :'
+	defer sm_set_partitions "$SUBNET_PARTITIONS"
+	sm_set_partitions "$SUBNET_PARTITIONS
+		Seven=0x7, ipoib : ALL=full;"
+	wait_for 20 has_carrier -n a ib0.8007
+}
+
 missing_manager_is_logged_once_and_awaited()
 {
 	sm_stop
@@ -329,7 +344,7 @@ fix_neighbour()
 
 peer_that_aged_out_is_connected_again()
 {
-	local peer=$1 family=$2 sent mac other
+	local peer=$1 family=$2 sent listed other
 
 	adapter_plug 4 plain
 	host_add b ours 4 5
@@ -340,10 +355,12 @@ peer_that_aged_out_is_connected_again()
 		fix_neighbour b "$peer" $other
 		fix_neighbour "$peer" b $other
 	done
-	mac=$(neighbour_address b "$peer" 4)
-	prints "$mac" in_host b ipoibctl peers ib0
+	# Its GID, as ipoibctl writes it.
+	listed=$(port_gid $(($(host_address "$peer" 4 | cut -d . -f 4) - 1)))
+	listed=5eef:1000:$(printf %x "0x${listed##*:}")
+	prints "$listed " in_host b ipoibctl peers ib0
 	host_set b ageing 1
-	wait_for 20 not prints "$mac" in_host b ipoibctl peers ib0
+	wait_for 20 not prints "$listed " in_host b ipoibctl peers ib0
 	host_set b ageing 300
 
 	sent=$(host_counter b tx_rc_packets)
@@ -356,6 +373,10 @@ nothing_leaks()
 	subnet_down
 }
 
+# The InfiniBand face takes its P_Key from the port, or from the command that makes a child.
+CHOSEN_PKEY=(missing_pkey_is_logged_once_and_awaited)
+! is_infiniband_face ours || CHOSEN_PKEY=(child_awaits_its_pkey)
+
 ktap_run \
 	"manager_restart_loses_no_ping "{datagram,connected} \
 	manager_handover_loses_no_ping \
@@ -367,7 +388,7 @@ ktap_run \
 	"peer_that_aged_out_is_connected_again "{"stock 4","stock 6","standard 4"} \
 	default_pkey_follows_index_0 \
 	limited_member_reaches_full_ones \
-	missing_pkey_is_logged_once_and_awaited \
+	"${CHOSEN_PKEY[@]}" \
 	missing_manager_is_logged_once_and_awaited \
 	new_subnet_prefix_heals \
 	nothing_leaks

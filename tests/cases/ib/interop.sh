@@ -12,7 +12,7 @@
 #				swib3		swib4		swib5
 #
 # A PEER is "stock", or the twin with the extension off ("standard") or on ("extended").
-# CARD names the variant of the adapters, for "make test-cards".
+# CARD names the variant of the adapters, for "make test-cards". "make test-face" sets FACE.
 
 # shellcheck source=tests/lib/traffic.sh
 . "${0%/*}/../../lib/traffic.sh"
@@ -22,6 +22,11 @@
 # the extension's header.
 LARGEST=65520
 [[ $CARD != *e810* ]] || LARGEST=$((13 * 4096 - 64))
+
+# The InfiniBand face has no frames, and like stock offers connections in either mode.
+PROOF=tx_extended
+DATAGRAM_ONLY=(standard extended stock)
+[[ ${FACE-} != infiniband ]] || PROOF=tx_offloaded DATAGRAM_ONLY=(stock)
 
 declare -A ADAPTER=([ours2048]=0 [twin2048]=1 [stock2048]=2
 		    [ours4096]=3 [twin4096]=4 [stock4096]=5)
@@ -107,7 +112,7 @@ traffic_flows()
 
 	pair "$@"
 	log_mark
-	extended=$(host_counter "$us" tx_extended)
+	extended=$(host_counter "$us" $PROOF)
 	[[ $3$4 != connectedconnected ]] || size=$((LARGEST - 48))
 
 	# Each side in turn starts with nothing in its neighbour table.
@@ -136,10 +141,13 @@ traffic_flows()
 		expect_ge "$(adapter_counter "${ADAPTER[$us]}" longest_rc)" $((LARGEST + 4)) "RC's use"
 		;;
 	esac
-	if [[ $2 == extended ]]; then
-		host_counted_more "$us" tx_extended "$extended"
+	if [[ $2$3$4 == extendedconnectedconnected && $PROOF == tx_offloaded ]]; then
+		# At this MTU there is nothing to segment, but the header of the offloads shows.
+		expect_eq "$(adapter_counter "${ADAPTER[$us]}" longest_rc)" $((LARGEST + 16)) "the longest"
+	elif [[ $2 == extended && ($PROOF == tx_extended || $3 == connected) ]]; then
+		host_counted_more "$us" $PROOF "$extended"
 	else
-		expect_eq "$(host_counter "$us" tx_extended)" "$extended" tx_extended
+		expect_eq "$(host_counter "$us" $PROOF)" "$extended" $PROOF
 	fi
 	expect_no_oversize_datagram
 	[[ $2 != stock ]] || expect_stock_clean "$them" "$dropped"
@@ -184,5 +192,5 @@ ktap_run \
 	"default_mtu_follows_the_broadcast_group "{2048,4096} \
 	stock_in_datagram_mode_gets_datagrams \
 	"traffic_flows "{2048,4096}" "{stock,standard,extended}" "{datagram,connected}" "{datagram,connected} \
-	"large_packets_reach_a_datagram_only_peer "{standard,extended,stock} \
+	"${DATAGRAM_ONLY[@]/#/large_packets_reach_a_datagram_only_peer }" \
 	nothing_leaks

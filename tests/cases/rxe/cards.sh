@@ -52,7 +52,7 @@ card_carries_traffic_in_both_modes()
 	both set_mode connected
 	both bounce
 	wait_for 5 peer_answers
-	both wait_for 10 is_connected
+	both wait_for 10 earns_connection
 	expect_transfer
 	expect_eq "$(misaddressed) $(peer misaddressed)" '0 0' "the count of datagrams to a wrong MAC"
 }

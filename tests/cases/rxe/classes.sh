@@ -54,7 +54,7 @@ ask_and_broadcast()
 converse()
 {
 	both expect_peer_pings
-	[[ $(attribute mode) == datagram ]] || both wait_for 10 is_connected
+	[[ $(attribute mode) == datagram ]] || both wait_for 10 earns_connection
 	both expect_peer_pings -s 3000
 	peer ask_and_broadcast
 	ask_and_broadcast -p 656e64206f662074657374
@@ -139,7 +139,7 @@ link_waits_for_the_port_vlan_and_outlives_it()
 	add_port_vlan
 	both wait_for_link ib0
 	expect_peer_pings
-	[[ $1 == datagram ]] || both wait_for 10 is_connected
+	[[ $1 == datagram ]] || both wait_for 10 earns_connection
 
 	spawn ping -nq -i 0.05 192.0.2.2
 	timeout $((10 * KTAP_SLOWDOWN)) ip link del eth0.7

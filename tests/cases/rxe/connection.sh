@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # lab-part: slow
-# lab-ci: 7.3
+# lab-ci: 6.1 7.3
 #
 # Connections and peers come, fail and go. The topology is in tests/lib/rxe.sh.
 
@@ -41,9 +41,12 @@ sent_by()
 	if [[ $1 == rc ]]; then ((after > before)); else ((after == before)); fi
 }
 
-send_unanswered_datagram()
+# As many as earn a connection.
+send_unanswered_datagrams()
 {
-	echo hello >"/dev/udp/192.0.2.$PEER/5000"
+	for _ in 1 2 3 4; do
+		echo hello >"/dev/udp/192.0.2.$PEER/5000"
+	done
 }
 
 # Leaves one connection, which is ours.
@@ -51,7 +54,7 @@ connect_one_way()
 {
 	peer_spawn socat -u UDP-RECV:5000 /dev/null
 	peer wait_for 10 is_listening 5000
-	send_unanswered_datagram
+	send_unanswered_datagrams
 	wait_for 10 is_connected
 }
 
@@ -86,6 +89,8 @@ ud_carries_traffic_until_a_request_is_answered()
 	defer peer mend
 	peer lose u32 1 0x00ffffff at $DESTINATION_QP
 	expect_peer_pings -M 'do' -s 1400
+	expect_peer_pings
+	wait_for 10 prints 'out +connecting' ipoibctl connections ib0
 	sent_by ud
 	peer mend
 	wait_for 40 sent_by rc
@@ -151,7 +156,7 @@ traffic_resumes_after_the_peer_reloads()
 
 	start_nodes mode "$1" extension "$2"
 	expect_peer_pings
-	[[ $1 == datagram ]] || both wait_for 10 is_connected
+	[[ $1 == datagram ]] || both wait_for 10 earns_connection
 	macs=$(neighbour_macs)
 	own_mac=$(peer attribute address)
 	qpn=$(peer link_field qpn)

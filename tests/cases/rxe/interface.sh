@@ -107,6 +107,7 @@ interface_works_in_another_namespace_and_returns()
 	ip -n elsewhere address add 192.0.2.1/24 dev ib0
 	ip -n elsewhere link set ib0 up
 	peer wait_for 10 answers 192.0.2.1
+	peer wait_for 10 earns_connection
 	wait_for 10 prints 'out +established' ip netns exec elsewhere ipoibctl connections ib0
 
 	ip netns del elsewhere

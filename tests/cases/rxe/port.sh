@@ -35,7 +35,7 @@ ipv4_gid_carries_both_families()
 	expect_eq "$(link_field gid)" ::ffff:198.51.100.1 "the GID"
 	start_capture eth0 "$KTAP_TMP/groups.pcap" udp port 4791 and ether multicast
 	both expect_peer_pings -M 'do' -s 1452
-	[[ $1 == datagram ]] || both wait_for 10 is_connected
+	[[ $1 == datagram ]] || both wait_for 10 earns_connection
 	both expect_peer_pings -M 'do' -s 1452
 	wait_for 5 prints ' > 239\.' tcpdump -nr "$KTAP_TMP/groups.pcap"
 	not prints IP6 tcpdump -nr "$KTAP_TMP/groups.pcap"

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # lab-part: slow
-# lab-ci: 7.3
+# lab-ci: 6.1 7.3
 #
 # Traffic of every kind arrives. The topology is in tests/lib/rxe.sh.
 

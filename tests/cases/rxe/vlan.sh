@@ -70,8 +70,10 @@ vlans_get_links_beside_a_node_that_carries_none()
 	prints 'vlan 5 pkey 0x8005: up.*another node cannot carry' ipoibctl status
 
 	both ipoibctl set ib0 extension on vlans carried
+	both wait_for 10 has_qps UD 1
+	# Confirmed entries would keep the standard wire's made-up MACs for up to 45 s.
+	both ip -n vlan5 neighbour flush all
 	both wait_for 15 vlan_answers 5
-	wait_for 10 has_qps UD 1
 }
 
 echoes_in()

@@ -27,7 +27,7 @@ setup()
 	QPN=('' "$(link_field qpn)" "$(peer link_field qpn)")
 
 	expect_peer_pings
-	both wait_for 10 is_connected
+	both wait_for 10 earns_connection
 	both ip neighbour flush dev ib0
 	both expect_peer_pings
 	expect_ping 192.0.2.255 -b -p 656e64206f662074657374

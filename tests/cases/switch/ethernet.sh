@@ -81,17 +81,23 @@ ptp_gets_software_time_stamps()
 	wait_for 15 seen listener 198.51.100.1.320
 }
 
-# Detection runs once, as soon as there is carrier.
+# Detection runs once, as soon as there is carrier. Often that is before the manager
+# has told the switch of our groups.
 duplicate_address_is_found_on_the_way_up()
 {
+	local round
+
 	guest_add owner "$2"
+	wait_for 5 prints 'state forwarding' bridge -n "$2" link show dev "${port[owner]}"
+	wait_for 5 prints 'state UP' ip -n owner link show eth0
 	unbridge "$1"
-	ip -n "$1" link set ib0 down
 	defer ip -n "$1" -6 address flush dev ib0 scope global
 	defer tune "$1" ipv6/conf/ib0/router_solicitation_delay=1
 	tune "$1" ipv6/conf/ib0/router_solicitation_delay=0
-	ip -n "$1" -batch - <<<"address add ${ip[owner,6]}/64 dev ib0"$'\n'"link set ib0 up"
-	wait_for 10 prints "${ip[owner,6]}/64 .*dadfailed" ip -n "$1" -oneline address show dev ib0
+	for ((round = 0; round < 10; round++)); do
+		ip_batch "$1" "link set ib0 down" "address add ${ip[owner,6]}/64 dev ib0" "link set ib0 up"
+		wait_for 10 prints "${ip[owner,6]}/64 .*dadfailed" ip -n "$1" -oneline address show dev ib0
+	done
 }
 
 frame_for_a_mac_that_nobody_has_is_flooded_unchanged()

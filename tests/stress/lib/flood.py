@@ -72,6 +72,17 @@ class Guest:
                            p.numbered(GUEST_MACS, 1),
                            p.numbered(GUEST_MACS, number))
 
+    def claimed_addresses(self, number):
+        """By broadcast, so that other hosts learn it too."""
+        return self._frame(p.IPV6, p.advertisement(
+            NOISY_MAC, p.numbered(GUESTS, number)), b"\x33\x33\0\0\0\1")
+
+    def everything(self, number):
+        """A MAC claims an address, which needs a group of its own."""
+        mac = p.numbered(GUEST_MACS, number)
+        return self._frame(p.IPV6, p.advertisement(
+            mac, p.numbered(GUESTS, number)), b"\x33\x33\0\0\0\1", mac)
+
     def listeners(self, number):
         report = p.mld_report(NOBODY, [p.numbered(GROUPS, number)])
         return self._frame(p.IPV6, report, b"\x33\x33\0\0\0\x16")

@@ -16,7 +16,7 @@ on_failure()
 
 	grep -rs . "$FLOWS_DIR"
 	for path in "$SUBNET_DIR"/hosts/*; do
-		[[ $(<"$path") != ours* ]] || in_host "${path##*/}" ipoibctl status
+		[[ $(<"$path") == stock* ]] || in_host "${path##*/}" ipoibctl status
 	done
 	subnet_dump
 }

@@ -1,0 +1,389 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The way to each peer: its LID, its path, and the connection that we open on that. */
+#include "core/path.h"
+#include "core/pool.h"
+#include "core/send.h"
+#include "core/wait.h"
+#include "verbs/ah.h"
+
+#define PATH_BACKOFF_MIN	(HZ / 10)
+#define PATH_BACKOFF_MAX	(4 * HZ)
+#define CONN_BACKOFF_MIN	HZ
+#define CONN_BACKOFF_MAX	(32 * HZ)
+#define CONN_BACKOFF_BUSY	(2 * HZ)
+
+struct ipoib_paths {
+	struct rhashtable by_lid;	/* changes under the link's lock */
+
+	/* The worker's. The first two hold peers that wait for their turn to ask. */
+	struct list_head in_need;
+	struct list_head in_doubt;
+	struct list_head open;
+	unsigned int nr_open;
+	unsigned int turns;
+};
+
+static const struct rhashtable_params by_lid = {
+	.head_offset = offsetof(struct ipoib_peer, lid_hash),
+	.key_offset = offsetof(struct ipoib_peer, lid_key),
+	.key_len = sizeof(u64),
+	.automatic_shrinking = true,
+};
+
+static u64 lid_key(u16 lid, u32 qpn)
+{
+	return lid ? (u64)lid << 32 | qpn : 0;
+}
+
+struct ipoib_peer *ipoib_peer_find_lid(struct ipoib_link *link, u16 lid, u32 qpn)
+{
+	u64 key = lid_key(lid, qpn);
+
+	return rhashtable_lookup(&link->paths->by_lid, &key, by_lid);
+}
+
+void ipoib_peer_forget_lid(struct ipoib_peer *peer)
+{
+	if (peer->lid_key)
+		rhashtable_remove_fast(&peer->link->paths->by_lid, &peer->lid_hash, by_lid);
+	WRITE_ONCE(peer->lid_key, 0);
+}
+
+/* Has the path looked up although no packet needs it. */
+void ipoib_peer_want_path(struct ipoib_peer *peer)
+{
+	WRITE_ONCE(peer->used, jiffies);
+	if (!rcu_access_pointer(peer->ah))
+		WRITE_ONCE(peer->stale, true);
+	ipoib_peer_kick(peer);
+}
+
+/* The subnet manager has moved it, so the path that we have leads elsewhere. */
+static void lose_lid(struct ipoib_peer *peer)
+{
+	if (!peer || !peer->lid_key)
+		return;
+	ipoib_peer_forget_lid(peer);
+	WRITE_ONCE(peer->stale, true);
+	ipoib_backoff_reset(&peer->path_backoff);
+}
+
+/* Datagrams without a GRH from this base LID and the peer's QPN are the peer's. */
+void ipoib_peer_set_lid(struct ipoib_peer *peer, u16 lid)
+{
+	u64 key = lid_key(lid, peer->addr.qpn);
+	struct ipoib_link *link = peer->link;
+
+	if (!key || key == READ_ONCE(peer->lid_key))
+		return;
+
+	spin_lock(&link->lock);
+	if (!peer->entry.gone) {
+		/* It has moved, or is back after the subnet knew no path to it. */
+		if (peer->lid_key || READ_ONCE(peer->path_backoff.delay))
+			ipoib_peer_kick_locked(peer);
+		ipoib_backoff_reset(&peer->path_backoff);
+		lose_lid(peer);
+		/* No query for the LID's old owner yet: the two could evict each other for ever. */
+		lose_lid(ipoib_peer_find_lid(link, lid, peer->addr.qpn));
+		WRITE_ONCE(peer->lid_key, key);
+		if (rhashtable_insert_fast(&link->paths->by_lid, &peer->lid_hash, by_lid))
+			WRITE_ONCE(peer->lid_key, 0);
+	}
+	spin_unlock(&link->lock);
+}
+
+void ipoib_peer_set_abilities(struct ipoib_peer *peer, bool cm, bool extended)
+{
+	if (extended && !READ_ONCE(peer->link->extension_heard))
+		WRITE_ONCE(peer->link->extension_heard, true);
+	if (cm == READ_ONCE(peer->cm) && extended == READ_ONCE(peer->extended))
+		return;
+
+	spin_lock(&peer->link->lock);
+	WRITE_ONCE(peer->cm, cm);
+	WRITE_ONCE(peer->extended, extended);
+	ipoib_backoff_reset(&peer->conn_backoff);
+	if (!peer->entry.gone)
+		ipoib_peer_notify(peer, IPOIB_EVENT_CHANGE);
+	ipoib_peer_kick_locked(peer);
+	spin_unlock(&peer->link->lock);
+}
+
+/* It says that it has no connection, so ours leads nowhere. */
+void ipoib_peer_restarted(struct ipoib_peer *peer)
+{
+	spin_lock(&peer->link->lock);
+	ipoib_backoff_reset(&peer->conn_backoff);
+	if (rcu_access_pointer(peer->established)) {
+		WRITE_ONCE(peer->restarted, true);
+		ipoib_peer_kick_locked(peer);
+	}
+	spin_unlock(&peer->link->lock);
+}
+
+static void path_failed(struct ipoib_peer *peer, int err)
+{
+	struct ipoib_port *port = peer->link->port;
+
+	ipoib_count(port, path_failures);
+	ipoib_backoff_fail(&peer->path_backoff, PATH_BACKOFF_MIN, PATH_BACKOFF_MAX);
+	WRITE_ONCE(peer->stale, true);
+
+	/* Once for each outage, when it has lasted a while. */
+	if (peer->path_backoff.delay == 8 * PATH_BACKOFF_MIN && net_ratelimit())
+		netdev_warn(port->dev, "no path to %pI6c: %pe\n", peer->addr.gid.raw, ERR_PTR(err));
+}
+
+static int path_apply(struct ipoib_peer *peer, struct sa_path_rec *path)
+{
+	struct ipoib_link *link = peer->link;
+	struct ipoib_port *port = link->port;
+	struct rdma_ah_attr attr;
+	struct ipoib_ah *ah;
+	int err;
+
+	err = ib_init_ah_attr_from_path(port->ibdev, port->num, path, &attr, link->local.gid_attr);
+	if (err)
+		return err;
+	ah = ipoib_ah_create(port, &attr);
+	rdma_destroy_ah_attr(&attr);
+	if (IS_ERR(ah))
+		return PTR_ERR(ah);
+
+	/* It has moved, so a connection leads elsewhere, and a new one may well work. */
+	if (sa_path_get_dlid(path) != sa_path_get_dlid(&peer->path)) {
+		if (peer->conn)
+			ipoib_cm_close(peer->conn);
+		ipoib_backoff_reset(&peer->conn_backoff);
+	}
+
+	ipoib_datapath_enter();
+	ipoib_peer_set_lid(peer, ipoib_base_lid(&link->local, rdma_ah_get_dlid(&attr)));
+	ipoib_datapath_exit();
+
+	peer->path = *path;
+	WRITE_ONCE(peer->path_time, jiffies);
+	WRITE_ONCE(peer->stale, false);
+	ipoib_backoff_reset(&peer->path_backoff);
+	ipoib_ah_replace(&peer->ah, ah);
+	return 0;
+}
+
+/* A stale path that nobody uses can wait until somebody does. */
+static bool path_is_wanted(const struct ipoib_peer *peer)
+{
+	if (!ipoib_backoff_over(&peer->path_backoff))
+		return false;
+	if (!skb_queue_empty_lockless(&peer->waiting) && !rcu_access_pointer(peer->ah))
+		return true;
+	return READ_ONCE(peer->stale) && !ipoib_older(&peer->used, IPOIB_PEER_IN_USE);
+}
+
+static void conn_changed(struct ipoib_conn *conn)
+{
+	struct ipoib_peer *peer = conn->owner;
+
+	if (conn->state == IPOIB_CONN_ESTABLISHED) {
+		ipoib_backoff_reset(&peer->conn_backoff);
+		WRITE_ONCE(peer->restarted, false);
+
+		/* What has waited for the connection goes first. */
+		ipoib_datapath_enter();
+		rcu_assign_pointer(peer->established, conn);
+		ipoib_wait_replay(peer->link, &peer->waiting, ipoib_send_again_to_peer, peer);
+
+		/* Its REP is the latest word on what it speaks. */
+		ipoib_peer_set_abilities(peer, READ_ONCE(peer->cm), conn->extended);
+		ipoib_datapath_exit();
+	} else {
+		RCU_INIT_POINTER(peer->established, NULL);
+		peer->conn = NULL;
+		if (conn->broken) {
+			ipoib_backoff_fail(&peer->conn_backoff, CONN_BACKOFF_MIN, CONN_BACKOFF_MAX);
+			WRITE_ONCE(peer->stale, true);
+		}
+	}
+	WRITE_ONCE(peer->want_conn, false);
+	ipoib_peer_kick(peer);
+}
+
+static void conn_open(struct ipoib_peer *peer)
+{
+	unsigned long load = ipoib_peer_load(peer);
+	struct ipoib_conn *conn;
+	struct in6_addr ip;
+
+	spin_lock_bh(&peer->link->lock);
+	ip = peer->conn_ip;
+	if (peer->needs_conn)
+		load = max_t(unsigned long, load, IPOIB_PEER_BUSY);
+	spin_unlock_bh(&peer->link->lock);
+
+	/* Others may have taken the spare ones since it asked. */
+	if (load < IPOIB_PEER_BUSY && !ipoib_conn_is_spare(peer->link)) {
+		WRITE_ONCE(peer->want_conn, false);
+		return;
+	}
+
+	conn = ipoib_cm_connect(peer->link, &peer->addr, &peer->path, &ip, load);
+	if (IS_ERR(conn)) {
+		ipoib_backoff_fail(&peer->conn_backoff, CONN_BACKOFF_MIN,
+				   PTR_ERR(conn) == -EBUSY ? CONN_BACKOFF_BUSY : CONN_BACKOFF_MAX);
+		WRITE_ONCE(peer->want_conn, false);
+		return;
+	}
+	conn->changed = conn_changed;
+	conn->owner = peer;
+	peer->conn = conn;
+}
+
+/* Another driver may have taken the peer's place since it was negotiated. */
+static bool conn_is_outdated(const struct ipoib_peer *peer)
+{
+	return rcu_access_pointer(peer->established) &&
+	       (READ_ONCE(peer->restarted) || peer->conn->extended != ipoib_peer_is_extended(peer));
+}
+
+static void query_start(struct ipoib_peer *peer)
+{
+	struct ipoib_link *link = peer->link;
+	struct ipoib_path_query *query;
+
+	query = ipoib_query_start(ipoib_link_request(link, &link->peer_work), &peer->addr.gid, 0);
+	if (IS_ERR(query)) {
+		path_failed(peer, PTR_ERR(query));
+		return;
+	}
+	peer->query = query;
+	list_add_tail(&peer->asking, &link->paths->open);
+	link->paths->nr_open++;
+}
+
+/* Another peer may then have its turn. */
+static void query_end(struct ipoib_peer *peer)
+{
+	list_del_init(&peer->asking);
+	if (!peer->query)
+		return;
+	ipoib_query_end(&peer->query);
+	peer->link->paths->nr_open--;
+	ipoib_work_after(&peer->link->peer_work, 0);
+}
+
+/* A path that seems to work still, or that could not be had before, waits for the others. */
+static void query_enrol(struct ipoib_peer *peer)
+{
+	bool works = rcu_access_pointer(peer->ah) && READ_ONCE(peer->lid_key) &&
+		     READ_ONCE(peer->unanswered) < IPOIB_PEER_SILENT;
+	bool urgent = !works && !READ_ONCE(peer->path_backoff.delay);
+	struct ipoib_paths *paths = peer->link->paths;
+
+	if (list_empty(&peer->asking) || (urgent && !peer->in_need)) {
+		list_move_tail(&peer->asking, urgent ? &paths->in_need : &paths->in_doubt);
+		peer->in_need = urgent;
+	}
+}
+
+/* Some turns go to those in doubt, or a stream of newcomers would shut them out. */
+static struct ipoib_peer *next_to_ask(struct ipoib_paths *paths)
+{
+	bool doubt = list_empty(&paths->in_need) ||
+		     (!list_empty(&paths->in_doubt) && !(++paths->turns % 4));
+
+	return list_first_entry_or_null(doubt ? &paths->in_doubt : &paths->in_need,
+					struct ipoib_peer, asking);
+}
+
+/* Starts as many queries as the fabric should have to answer at once. */
+void ipoib_paths_ask(struct ipoib_link *link)
+{
+	struct ipoib_paths *paths = link->paths;
+	struct ipoib_peer *peer;
+
+	while (paths->nr_open < link->iface->fabric.ops->max_queries) {
+		peer = next_to_ask(paths);
+		if (!peer)
+			break;
+		list_del_init(&peer->asking);
+		if (path_is_wanted(peer))
+			query_start(peer);
+		cond_resched();
+	}
+}
+
+/* Takes the answers that have come. */
+void ipoib_paths_collect(struct ipoib_link *link)
+{
+	struct ipoib_peer *peer, *next;
+	int err;
+
+	list_for_each_entry_safe(peer, next, &link->paths->open, asking) {
+		if (!ipoib_request_take(&peer->query->req))
+			continue;
+		err = peer->query->req.status ?: path_apply(peer, &peer->query->path);
+		query_end(peer);
+		if (err)
+			path_failed(peer, err);
+		ipoib_peer_kick(peer);
+	}
+}
+
+/* The subnet manager has changed. The old path serves until it has given a new one. */
+void ipoib_path_refresh(struct ipoib_peer *peer)
+{
+	/* An open question may have gone to the old one. */
+	query_end(peer);
+	ipoib_backoff_reset(&peer->path_backoff);
+	if (rcu_access_pointer(peer->ah))
+		WRITE_ONCE(peer->stale, true);
+	if (path_is_wanted(peer))
+		ipoib_peer_kick(peer);
+}
+
+void ipoib_path_converge(struct ipoib_peer *peer)
+{
+	bool connect = ipoib_setting(peer->link->iface, connected) && READ_ONCE(peer->cm);
+
+	if (!peer->query && path_is_wanted(peer))
+		query_enrol(peer);
+
+	if (!connect || conn_is_outdated(peer)) {
+		WRITE_ONCE(peer->want_conn, false);
+		if (peer->conn)
+			ipoib_cm_close(peer->conn);
+	} else if (READ_ONCE(peer->want_conn) && !peer->conn && rcu_access_pointer(peer->ah)) {
+		conn_open(peer);
+	}
+}
+
+void ipoib_path_stop(struct ipoib_peer *peer)
+{
+	query_end(peer);
+	if (peer->conn)
+		ipoib_cm_close(peer->conn);
+	ipoib_ah_replace(&peer->ah, NULL);
+	ipoib_backoff_reset(&peer->path_backoff);
+	ipoib_backoff_reset(&peer->conn_backoff);
+	WRITE_ONCE(peer->want_conn, false);
+}
+
+struct ipoib_paths *ipoib_paths_create(void)
+{
+	struct ipoib_paths *paths = kzalloc(sizeof(*paths), GFP_KERNEL);
+
+	if (!paths || rhashtable_init(&paths->by_lid, &by_lid)) {
+		kfree(paths);
+		return NULL;
+	}
+	INIT_LIST_HEAD(&paths->in_need);
+	INIT_LIST_HEAD(&paths->in_doubt);
+	INIT_LIST_HEAD(&paths->open);
+	return paths;
+}
+
+void ipoib_paths_destroy(struct ipoib_paths *paths)
+{
+	rhashtable_destroy(&paths->by_lid);
+	kfree(paths);
+}

@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: GPL-2.0
+/* From an IP address to the interface of ours that has it, or to the peer that does. */
+#include <net/neighbour.h>
+
+#include "ib/ib.h"
+#include "ipoib_inet.h"
+
+static struct neighbour *find_neighbour(struct net_device *dev, const struct in6_addr *ip,
+					bool create)
+{
+	struct in_device *in_dev = __in_dev_get_rcu(dev);
+	struct inet6_dev *in6_dev = __in6_dev_get(dev);
+
+	if (ipoib_ip_is_v4(ip) && in_dev)
+		return __neigh_lookup(in_dev->arp_parms->tbl, &ip->s6_addr32[3], dev, create);
+	if (!ipoib_ip_is_v4(ip) && in6_dev)
+		return __neigh_lookup(in6_dev->nd_parms->tbl, ip, dev, create);
+	return NULL;
+}
+
+/* Returns false unless Linux has @peer for its neighbour at @ip. A permanent entry stays. */
+static bool doubt_neighbour(struct ipoib_peer *peer, const struct in6_addr *ip, u8 state)
+{
+	struct net_device *dev = ipoib_ib_holder(peer->link->owner);
+	struct neighbour *neighbour = find_neighbour(dev, ip, false);
+	struct ipoib_addr addr;
+	char hw[MAX_ADDR_LEN];
+	bool found;
+
+	if (!neighbour)
+		return false;
+	neigh_ha_snapshot(hw, neighbour, dev);
+	found = READ_ONCE(neighbour->nud_state) & NUD_VALID &&
+		ipoib_addr_from_wire(&addr, (const void *)hw) &&
+		ipoib_addr_equal(&addr, &peer->addr);
+	if (found)
+		neigh_update(neighbour, NULL, state, 0, 0);
+	neigh_release(neighbour);
+	return found;
+}
+
+/*
+ * Stock comes back from a restart with a new QPN and says nothing, and Linux would take most
+ * of a minute to wonder. So we have it ask a silent peer, and then forget it and ask everybody.
+ */
+void ipoib_ib_peer_used(struct ipoib_peer *peer, const struct ipoib_packet *pkt, bool silent)
+{
+	u8 state = READ_ONCE(peer->unanswered) == IPOIB_PEER_LOST ? NUD_FAILED : NUD_PROBE;
+	struct in6_addr claimed = ipoib_ib_peer(peer)->ip;
+
+	/* A packet for a router does not have its address. */
+	if (silent && !doubt_neighbour(peer, &pkt->dst, state))
+		doubt_neighbour(peer, &claimed, state);
+}
+
+/* NULL while Linux does not know the address. It has then been made to ask. */
+struct ipoib_peer *ipoib_ib_find_peer(struct ipoib_ib *ib, const struct in6_addr *ip)
+{
+	struct net_device *dev = ipoib_ib_holder(ib);
+	struct neighbour *neighbour = find_neighbour(dev, ip, true);
+	struct ipoib_peer *peer = NULL;
+	char hw[MAX_ADDR_LEN];
+
+	if (!neighbour)
+		return NULL;
+	if (!neigh_event_send(neighbour, NULL)) {
+		neigh_ha_snapshot(hw, neighbour, dev);
+		peer = ipoib_ib_peer_at(ib->link, (const void *)hw);
+	}
+	neigh_release(neighbour);
+	return peer;
+}
+
+struct search {
+	u16 pkey;
+	const union ib_gid *gid;	/* NULL: any */
+	struct in6_addr ip;
+	struct net_device *best;
+	bool exact;			/* @best has the address */
+};
+
+static void consider(struct search *search, const struct ipoib_ib *ib)
+{
+	const struct ipoib_hwaddr *own = (const void *)ib->iface.port.dev->dev_addr;
+	struct net_device *holder = ipoib_ib_holder(ib);
+
+	if (search->exact || !netif_running(holder) ||
+	    ipoib_link_wanted_pkey(ib->link) != (search->pkey | IPOIB_PKEY_FULL) ||
+	    (search->gid && memcmp(own->gid, search->gid, sizeof(own->gid))))
+		return;
+
+	search->exact = ipoib_device_has_ip(holder, &search->ip);
+	if (search->exact || !search->best)
+		search->best = holder;
+}
+
+/*
+ * The device that a request of RDMA CM has come by, or NULL. Children may share a
+ * partition, and then only the IP address tells. The host may also have that on another
+ * device, such as lo: RDMA CM then checks the first of ours against its routes.
+ */
+struct net_device *ipoib_ib_find_device(struct ipoib_ib *parent, u16 pkey, const union ib_gid *gid,
+					const struct sockaddr *addr)
+{
+	struct search search = { pkey, gid };
+	struct ipoib_ib *child;
+
+	if (addr && addr->sa_family == AF_INET6)
+		search.ip = ((const struct sockaddr_in6 *)addr)->sin6_addr;
+	else if (addr && addr->sa_family == AF_INET)
+		ipv6_addr_set_v4mapped(((const struct sockaddr_in *)addr)->sin_addr.s_addr,
+				       &search.ip);
+
+	consider(&search, parent);
+	list_for_each_entry_rcu(child, &parent->children, child_node)
+		consider(&search, child);
+	return search.best;
+}

@@ -1,0 +1,150 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Receive: Linux gets each packet as it came. We only note who sent it. */
+#include <net/ndisc.h>
+
+#include "core/recv.h"
+#include "core/send.h"
+#include "core/sender.h"
+#include "ib/ib.h"
+#include "ipoib_arp.h"
+#include "wire/compose.h"
+#include "wire/ndisc.h"
+
+/* Takes a standard message. */
+static void hand_up(struct ipoib_port *port, struct sk_buff *skb)
+{
+	struct napi_struct *napi = ipoib_cb(skb)->rx.napi;
+
+	if (unlikely(!netif_running(port->dev))) {
+		ipoib_drop(port, skb, rx_drop_link_down);
+		return;
+	}
+
+	/* GRO compares whole link headers, so what the wire did not carry must not vary. */
+	skb->protocol = ipoib_message_type(skb);
+	memset(skb_push(skb, IPOIB_HWADDR_LEN), 0, IPOIB_HWADDR_LEN);
+	skb_reset_mac_header(skb);
+	__skb_pull(skb, sizeof(struct ipoib_ib_header));
+	if (napi)
+		ipoib_queue_hand_up(napi, skb);
+	else
+		netif_rx(skb);
+}
+
+/* These return false if @skb has been dropped or put aside. */
+
+static bool note_sender(struct ipoib_link *link, struct sk_buff *skb, bool data)
+{
+	struct ipoib_peer *peer;
+	bool anonymous = false;
+
+	if (ipoib_cb(skb)->rx.follows)
+		return true;
+	peer = ipoib_sender(link, skb, &anonymous);
+	if (likely(peer && data))
+		ipoib_sender_note_transport(peer, &ipoib_cb(skb)->rx);
+	return peer || anonymous;
+}
+
+/* The hardware address that ARP or ND gives for @ip, or NULL. @arp may hold it. */
+static const struct ipoib_hwaddr *read_claim(const struct sk_buff *skb,
+					     const struct ipoib_packet *pkt, struct ipoib_arp *arp,
+					     struct in6_addr *ip)
+{
+	const void *data = skb->data + pkt->offset;
+	struct ipoib_nd nd;
+	bool advert;
+
+	if (pkt->class == IPOIB_CLASS_ARP) {
+		if (ipoib_arp_parse_wire(arp, data, pkt->len))
+			return NULL;
+		ipv6_addr_set_v4mapped(arp->sender_ip, ip);
+		return &arp->sender_hw;
+	}
+
+	if (ipoib_nd_parse(&nd, data, pkt->len, IPOIB_HWADDR_LEN))
+		return NULL;
+	advert = nd.type == NDISC_NEIGHBOUR_ADVERTISEMENT;
+	*ip = advert ? nd.target : pkt->src;
+	return (const void *)(advert ? nd.target_addr : nd.source_addr);
+}
+
+/* What we cannot read, or what speaks of a third node, is for Linux to judge. */
+static bool note_claim(struct ipoib_link *link, struct sk_buff *skb, const struct ipoib_packet *pkt)
+{
+	const struct ipoib_rx_cb *rx = &ipoib_cb(skb)->rx;
+	const struct ipoib_hwaddr *hw;
+	struct ipoib_peer *peer;
+	struct ipoib_addr addr;
+	struct ipoib_arp arp;
+	struct in6_addr ip;
+
+	hw = skb_linearize(skb) ? NULL : read_claim(skb, pkt, &arp, &ip);
+	if (!hw || !ipoib_addr_from_wire(&addr, hw) || !ipoib_rx_is_from(rx, &addr) ||
+	    ipoib_addr_equal(&addr, &link->local.addr))
+		return rx->multicast || note_sender(link, skb, false);
+
+	peer = ipoib_sender_named(link, skb, &addr);
+	if (!peer)
+		return false;
+	ipoib_peer_set_abilities(peer, hw->flags & IPOIB_HWADDR_RC, false);
+	WRITE_ONCE(peer->introduced, true);
+	ipoib_sender_note_mark(peer, skb, pkt);
+	if (ipoib_ip_is_host(&ip) && !ipoib_ip_is_nobody(&ip))
+		ipoib_ib_peer(peer)->ip = ip;
+	return true;
+}
+
+static bool note_other(struct ipoib_link *link, struct sk_buff *skb)
+{
+	bool multicast = ipoib_cb(skb)->rx.multicast;
+	struct ipoib_packet pkt;
+
+	ipoib_packet_parse(&pkt, skb, IPOIB_ENCAP_LEN, ipoib_message_type(skb));
+	if (multicast && ipoib_packet_is_ip(&pkt) && ipoib_ip_is_group(&pkt.dst))
+		skb->pkt_type = PACKET_MULTICAST;
+	else if (multicast)
+		skb->pkt_type = PACKET_BROADCAST;
+
+	if (pkt.class == IPOIB_CLASS_ARP || pkt.class == IPOIB_CLASS_ND)
+		return note_claim(link, skb, &pkt);
+	return multicast || note_sender(link, skb, true);
+}
+
+void ipoib_ib_receive(struct ipoib_link *link, struct sk_buff *skb)
+{
+	__be16 type = ipoib_message_type(skb);
+	bool plain = type == htons(ETH_P_IP) && !ipoib_cb(skb)->rx.multicast;
+	struct ipoib_port *port = link->port;
+
+	if (unlikely(type == htons(IPOIB_EXT_ETHERTYPE))) {
+		ipoib_drop(port, skb, rx_drop_unsupported);
+		return;
+	}
+	if (plain ? !note_sender(link, skb, true) : !note_other(link, skb))
+		return;
+
+	ipoib_count_add(port, rx_bytes, skb->len);
+	if (unlikely(skb->pkt_type == PACKET_MULTICAST))
+		ipoib_count(port, rx_multicast);
+	hand_up(port, skb);
+}
+
+/* The error seems to come from the far end, so it also reaches a forwarded packet's sender. */
+void ipoib_ib_too_big(struct ipoib_link *link, const struct sk_buff *skb,
+		      const struct ipoib_packet *pkt, unsigned int mtu)
+{
+	static const u8 no_mac[ETH_ALEN] __aligned(2);
+	const struct ipoib_macs macs = { no_mac, no_mac };
+	struct ipoib_ib *ib = link->owner;
+	struct ipoib_encap *encap;
+	struct sk_buff *error;
+
+	error = ipoib_too_big_frame(link->port, &ib->error_limit, &macs, skb, pkt, mtu);
+	if (!error)
+		return;
+
+	encap = skb_pull(error, ETH_HLEN - IPOIB_ENCAP_LEN);
+	*encap = (struct ipoib_encap){ pkt->proto };
+	hand_up(link->port, error);
+}

@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Transmit: the link header names the peer or the group. */
+#include "core/send.h"
+#include "ib/ib.h"
+#include "ipoib_arp.h"
+
+#define HLEN sizeof(struct ipoib_ib_header)
+
+static bool is_multicast(const struct ipoib_hwaddr *hw)
+{
+	return hw->gid[0] == 0xff;
+}
+
+/* Finds or makes the peer. NULL if there can be none. */
+struct ipoib_peer *ipoib_ib_peer_at(struct ipoib_link *link, const struct ipoib_hwaddr *hw)
+{
+	struct ipoib_peer *peer;
+	struct ipoib_addr addr;
+
+	if (unlikely(!ipoib_addr_from_wire(&addr, hw)))
+		return NULL;
+	peer = ipoib_peer_get(link, &addr);
+
+	/* Linux may remember it for longer than we do, or have a permanent entry. */
+	if (peer && unlikely(!READ_ONCE(peer->introduced))) {
+		ipoib_peer_set_abilities(peer, hw->flags & IPOIB_HWADDR_RC, false);
+		WRITE_ONCE(peer->introduced, true);
+	}
+	return peer;
+}
+
+static bool takes_mark(const struct ipoib_link *link, const struct ipoib_packet *pkt)
+{
+	if (!ipoib_setting(link->iface, extension) ||
+	    pkt->len > ipoib_group_mtu(link, sizeof(struct ipoib_ext_mark)))
+		return false;
+	return pkt->class == IPOIB_CLASS_ARP ? pkt->len == IPOIB_ARP_WIRE_LEN :
+					       pkt->class == IPOIB_CLASS_ND;
+}
+
+/* Tells our own nodes what a hardware address cannot. Without memory, it goes unsaid. */
+static struct sk_buff *add_mark(struct ipoib_ib *ib, struct sk_buff *skb)
+{
+	u8 flags = ipoib_setting(&ib->iface, connected) ? IPOIB_V2_CM : 0;
+	struct sk_buff *out;
+
+	if (ipoib_recent(&ib->changed, HZ) && !ipoib_conns_count(ib->link))
+		flags |= IPOIB_STARTED;
+
+	out = skb_copy_expand(skb, 0, sizeof(struct ipoib_ext_mark), GFP_ATOMIC | __GFP_NOWARN);
+	if (!out)
+		return skb;
+	ipoib_ext_mark_write(skb_put(out, sizeof(struct ipoib_ext_mark)), flags);
+	consume_skb(skb);
+	return out;
+}
+
+/*
+ * Parses it, and trims all that follows the packet: from a raw socket, that could pass for a
+ * trailer and take a guest's MAC. Returns the counter to drop it by, or 0.
+ */
+static enum ipoib_counter prepare(struct sk_buff *skb, struct ipoib_packet *pkt)
+{
+	const struct ipoib_ib_header *hdr;
+
+	if (unlikely(skb->len <= HLEN || !pskb_may_pull(skb, HLEN)))
+		return IPOIB_C_tx_drop_malformed;
+	hdr = (const void *)skb->data;
+	if (unlikely(hdr->encap.type == htons(IPOIB_EXT_ETHERTYPE)))
+		return IPOIB_C_tx_drop_unsupported;
+	if (ipoib_packet_parse(pkt, skb, HLEN, hdr->encap.type))
+		return IPOIB_C_tx_drop_malformed;
+	if (unlikely(ipoib_headers_may_change(skb, pkt)))
+		return skb_linearize(skb) ? IPOIB_C_tx_drop_no_memory : prepare(skb, pkt);
+	if (unlikely(pkt->class == IPOIB_CLASS_ARP))
+		pkt->len = min_t(unsigned int, pkt->len, IPOIB_ARP_WIRE_LEN);
+
+	skb->protocol = pkt->proto;
+	skb_set_network_header(skb, HLEN);
+	if (unlikely(!ipoib_checksum_is_inside(skb, pkt) ||
+		     (skb_is_gso(skb) && pkt->class != IPOIB_CLASS_DATA)))
+		return IPOIB_C_tx_drop_malformed;
+	if (pskb_trim(skb, HLEN + pkt->len))
+		return IPOIB_C_tx_drop_no_memory;
+	if (unlikely(ipoib_checksum_may_change_headers(skb, pkt)))
+		return skb_checksum_help(skb) ? IPOIB_C_tx_drop_no_memory : prepare(skb, pkt);
+	return 0;
+}
+
+static void send_to_group(struct ipoib_link *link, struct sk_buff *skb,
+			  const struct ipoib_packet *pkt, const struct ipoib_hwaddr *dest)
+{
+	struct in6_addr ip;
+	bool to_all = !ipoib_ib_group_ip(&ip, dest);
+
+	ipoib_cb(skb)->tx.to_many = true;
+	ipoib_send_to_group(link, ipoib_group_get(link, to_all ? NULL : &ip, IPOIB_GROUP_HOST), skb,
+			    pkt);
+}
+
+static void xmit(struct ipoib_ib *ib, struct sk_buff *skb)
+{
+	struct ipoib_link *link = ib->link;
+	const struct ipoib_hwaddr *dest;
+	struct ipoib_packet pkt;
+	struct ipoib_peer *peer;
+	enum ipoib_counter why;
+
+	why = likely(ipoib_link_is_up(link)) ? prepare(skb, &pkt) : IPOIB_C_tx_drop_link_down;
+	if (unlikely(why)) {
+		ipoib_stats_drop(link->port, skb, why);
+		return;
+	}
+
+	ipoib_cb_clear(skb);
+	ipoib_cb(skb)->tx.in_xmit = true;
+	if (unlikely(!ipoib_packet_is_ip(&pkt) || ipoib_packet_is_control(&pkt))) {
+		ipoib_cb(skb)->tx.ud_only = true;
+		if (takes_mark(link, &pkt))
+			skb = add_mark(ib, skb);
+	}
+
+	dest = (const void *)skb->data;
+	if (unlikely(is_multicast(dest))) {
+		send_to_group(link, skb, &pkt, dest);
+		return;
+	}
+	peer = ipoib_ib_peer_at(link, dest);
+	if (likely(peer))
+		ipoib_send_to_peer(peer, skb, &pkt);
+	else
+		ipoib_drop(link->port, skb, tx_drop_no_path);
+}
+
+netdev_tx_t ipoib_ib_xmit(struct sk_buff *skb, struct net_device *dev)
+{
+	skb_tx_timestamp(skb);
+	rcu_read_lock();
+	xmit(netdev_priv(dev), skb);
+	rcu_read_unlock();
+	return NETDEV_TX_OK;
+}
+
+/* A wrong guess only costs time. */
+u16 ipoib_ib_select_queue(struct net_device *dev, struct sk_buff *skb, struct net_device *sb_dev)
+{
+	struct ipoib_link *link = ((struct ipoib_ib *)netdev_priv(dev))->link;
+	struct ipoib_peer *peer = NULL;
+	unsigned int index = 0;
+	struct ipoib_addr addr;
+
+	rcu_read_lock();
+	if (ipoib_link_is_up(link) && skb_headlen(skb) >= HLEN) {
+		if (ipoib_addr_from_wire(&addr, (const void *)skb->data))
+			peer = ipoib_peer_find(link, &addr);
+		index = ipoib_send_queue(link, peer);
+	}
+	rcu_read_unlock();
+	return index < dev->real_num_tx_queues ? index : 0;
+}

@@ -1,0 +1,339 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# lab-part: slow
+#
+# The InfiniBand face in stock's place: what configured that configures this. Our interfaces
+# stay in the first namespace, where udev is.
+#
+#	ib0 ------ b (the same driver, dnsmasq)
+#
+# It installs the tools, so it runs only in the lab, whose guests keep nothing.
+
+# shellcheck source=tests/lib/ctl.sh
+. "${0%/*}/../../lib/ctl.sh"
+
+UDEVD=/lib/systemd/systemd-udevd
+NETWORKD=/lib/systemd/systemd-networkd
+SUBNET_PARTITIONS+=' Five=0x5, ipoib : ALL=full; Six=0x6, ipoib : ALL=full;'
+
+setup()
+{
+	[[ ${LAB_KERNEL-} ]] || skip 'needs a guest of "make test"'
+	require_commands $UDEVD $NETWORKD NetworkManager ifup dnsmasq arping tcpdump
+	subnet_up plain plain
+	defer make -sC "$TESTS_DIR/.." uninstall-tools
+	make -sC "$TESTS_DIR/.." -o tools install-tools
+	[[ -s /etc/machine-id ]] || systemd-id128 new >/etc/machine-id
+}
+
+before_each()
+{
+	defer driver_unload ours
+	defer driver_unload stock
+}
+
+on_failure()
+{
+	ip -details address
+	subnet_dump
+}
+
+load()
+{
+	if [[ $1 == stock ]]; then
+		modprobe ib_ipoib "${@:2}"
+	else
+		load_driver face=infiniband "${@:2}"
+	fi
+}
+
+stocks_commands_get_the_same_answers()
+{
+	local driver
+
+	modprobe 8021q
+	for driver in stock ib; do
+		load $driver
+		"$TESTS_DIR/lib/administration.sh" >"$KTAP_TMP/$driver"
+		driver_unload $driver
+	done
+	diff "$KTAP_TMP"/{stock,ib}
+	grep -q '^link ib0.8005 -> 0 .*mtu 65520.*pkey 0x8005 mode connected' "$KTAP_TMP/ib"
+}
+
+mode_defaults_to_connected_at_stocks_mtu()
+{
+	load ib
+	ip link set ib0 up
+	wait_for 30 has_carrier ib0
+	expect_eq "$(</sys/class/net/ib0/mode) $(</sys/class/net/ib0/mtu)" 'connected 2044'
+}
+
+stocks_ring_sizes_are_taken()
+{
+	load ib send_queue_size=1000 recv_queue_size=512
+	prints 'Current.*RX:\s+512.*TX:\s+1024' ethtool -g ib0
+}
+
+interfaces_are()
+{
+	expect_eq "$(ip -brief link | cut -d ' ' -f 1 | grep ib | sort | xargs)" "$*" "the list of interfaces"
+}
+
+each_face_has_its_names()
+{
+	local interface
+
+	expect_refusal . load_driver face=token-ring
+	load_driver face=both ports=swib0/1,swib1/1,rxe0/1
+	interfaces_are eib0 eib1 ib0 ib1
+	expect_eq "$(cat /sys/class/net/{ib0,eib0}/type | xargs)" '32 1' "the list of types"
+	unload_driver
+
+	load ib ports=swib0/1,rxe0/1
+	roce_port_add
+	interfaces_are eib0 ib0
+	expect_eq "$interface" eib0 "the name on RoCE"
+}
+
+hosts_up()
+{
+	host_add b "$1" 1 2
+	ip address add 192.0.2.1/24 dev ib0
+	ip link set ib0 up
+	wait_for 30 reaches b 192.0.2.1
+}
+
+face_is_refused_beside_stock()
+{
+	load stock
+	hosts_up stock
+	log_mark
+	expect_refusal busy load_driver face=infiniband
+	expect_refusal busy load_driver face=both
+	expect_eq "$(log_count 'ib_ipoib, which is loaded')" 2 "the number of explanations"
+	ip link add link ib0 name ib0.8005 type ipoib pkey 0x8005
+	wait_for 5 reaches b 192.0.2.1
+}
+
+stock_is_refused_after_the_face()
+{
+	load ib
+	hosts_up ib
+	# To modprobe, stock's "File exists" means that all is well.
+	modprobe ib_ipoib
+	[[ ! -d /sys/module/ib_ipoib ]] || fail "stock is loaded"
+	interfaces_are ib0 ib2
+	ip link add link ib0 name ib0.8005 type ipoib pkey 0x8005
+	prints 'driver: ipoib_eth' ethtool -i ib0.8005
+	wait_for 5 reaches b 192.0.2.1
+}
+
+root_of_a_user_namespace_chooses_no_partition()
+{
+	local pid
+
+	load ib
+	spawn unshare --user --map-root-user --net sleep 600
+	pid=$!
+	wait_for 10 prints sleep cat "/proc/$pid/comm"
+	ip link set ib0 netns "$pid"
+	nsenter --target "$pid" --user --net ip link set ib0 mtu 1500
+	expect_refusal 'not permitted' nsenter --target "$pid" --user --net \
+		ip link add link ib0 name ib0.8005 type ipoib pkey 0x8005
+}
+
+# boot: as rdma-core's units do it. Sets driver to that of ib0.
+boot()
+{
+	driver_unload ours
+	driver_unload stock
+	/lib/systemd/systemd-modules-load "$KTAP_TMP/modules.conf"
+	prints 'driver: (\S+)' ethtool -i ib0
+	driver=${BASH_REMATCH[1]}
+}
+
+one_command_switches_each_way()
+{
+	local driver modules folder=$KTAP_TMP/modules
+
+	expect_refusal 'install it first' ipoib-switch infiniband
+	# The lab's modules are read-only. Ours joins them by a line in a copy of their index.
+	modules=/lib/modules/$(uname -r)
+	mkdir "$folder"
+	ln -s "$(realpath "$modules")"/* "$folder"
+	rm "$folder"/modules.*.bin
+	defer ln -sfn "$(readlink "$modules")" "$modules"
+	ln -sfn "$folder" "$modules"
+	rm "$folder"/modules.{dep,alias,symbols,softdep,devname} "$folder/kernel"
+	mkdir "$folder/kernel"
+	cp -r "$(dirname "$(realpath "$folder/modules.order")")/kernel/drivers/infiniband" "$folder/kernel"
+	objcopy --strip-debug "$IPOIB_KO" "$folder/ipoib_eth.ko"
+	depmod 2>/dev/null
+
+	mkdir -p /etc/modprobe.d
+	defer rm -r /etc/modprobe.d
+	echo 'options ib_ipoib recv_queue_size=512' >/etc/modprobe.d/site.conf
+	echo ib_ipoib >"$KTAP_TMP/modules.conf"
+
+	ipoib-switch infiniband
+	expect_eq "$(ipoib-switch)" infiniband
+	boot
+	expect_eq "$driver $(</sys/class/net/ib0/type)" 'ipoib_eth 32'
+	prints 'Current.*RX:\s+512' ethtool -g ib0
+
+	# As after a kernel upgrade for which DKMS failed.
+	rm "$folder/ipoib_eth.ko"
+	boot
+	expect_eq "$driver" ib_ipoib
+	expect_eq "$(</sys/module/ib_ipoib/parameters/recv_queue_size)" 512
+	objcopy --strip-debug "$IPOIB_KO" "$folder/ipoib_eth.ko"
+
+	ipoib-switch stock
+	expect_eq "$(ipoib-switch)" stock
+	boot
+	expect_eq "$driver" ib_ipoib
+}
+
+peer_has()
+{
+	prints "lladdr $(</sys/class/net/ib0/address)" ip -n b neighbour show "$1"
+}
+
+# The peer sends nothing, so only an announcement can tell it. The addresses come late.
+peer_follows_the_switch_over()
+{
+	local address
+
+	load stock
+	hosts_up stock
+	ip address add 2001:db8::1/64 dev ib0 nodad
+	wait_for 10 reaches b 2001:db8::1
+	ip link set ib0 down name stock0
+
+	driver_load ib ports=swib0/1
+	interface_find ib 0
+	ip link set "$interface" name ib0 up
+	wait_for 30 has_carrier ib0
+	ip address flush dev stock0
+	ip address add 192.0.2.1/24 dev ib0
+	ip address add 2001:db8::1/64 dev ib0
+	for address in 192.0.2.1 2001:db8::1; do
+		wait_for 4 peer_has $address
+	done
+}
+
+# ---- Network managers: each runs on stock too ----
+
+# With a DHCP server on b, which is in partition 5 as well.
+site_up()
+{
+	load "$1"
+	host_add b "$1" 1 2
+	device_add b five link ib0 type ipoib pkey 0x8005
+	device_up b five 198.51.100.2/24
+	spawn_in b dnsmasq --keep-in-foreground --conf-file=/dev/null --port=0 --no-ping \
+		--leasefile-ro --pid-file= --dhcp-range=192.0.2.100,192.0.2.109
+	spawn $UDEVD
+	wait_for 30 udevadm control --ping
+	udevadm trigger --settle --action add /sys/class/net/ib0
+	host_wait b
+	wait_for 20 is_listening -n b 67
+}
+
+expect_configured()
+{
+	wait_for 60 prints 'inet 192\.0\.2\.10[0-9]/24' ip address show dev ib0
+	wait_for 10 ping -nq -c 1 -W 1 192.0.2.2
+	wait_for 30 ping -nq -c 1 -W 1 198.51.100.2
+	prints 'mtu 65520.*pkey +0x8005 mode +connected' ip -details link show ib0.8005
+}
+
+udev_applies_the_policy_that_stock_has()
+{
+	site_up "$1"
+	prints 'ID_NET_LINK_FILE=[a-z/]+/99-default.link' udevadm info /sys/class/net/ib0
+}
+
+networkd_configures_it()
+{
+	mkdir -p /run/systemd/network
+	defer rm -r /run/systemd/network
+	cd /run/systemd/network
+	printf '%s\n' '[Match]' Name=ib0 Type=infiniband '[Network]' DHCP=ipv4 IPoIB=ib0.8005 \
+		>10-ib0.network
+	printf '%s\n' '[NetDev]' Name=ib0.8005 Kind=ipoib '[IPoIB]' PartitionKey=0x8005 \
+		Mode=connected >20-five.netdev
+	printf '%s\n' '[Match]' Name=ib0.8005 '[Network]' Address=198.51.100.1/24 >20-five.network
+	cd /
+	site_up "$1"
+	spawn $NETWORKD
+	expect_configured
+}
+
+# Debian's dhclient and dhcpcd work on no InfiniBand interface, so the address is static.
+ifupdown_configures_it()
+{
+	cat >"$KTAP_TMP/interfaces" <<-EOF
+		iface ib0 inet static
+			address 192.0.2.109/24
+		iface ib0.8005 inet static
+			up echo connected >/sys/class/net/ib0.8005/mode
+			address 198.51.100.1/24
+	EOF
+	mkdir -p /run/network
+	site_up "$1"
+	defer ifdown --interfaces "$KTAP_TMP/interfaces" ib0.8005 ib0
+	timeout $((90 * KTAP_SLOWDOWN)) ifup --interfaces "$KTAP_TMP/interfaces" ib0 ib0.8005
+	expect_configured
+}
+
+networkmanager_configures_it()
+{
+	local folder=/run/NetworkManager/system-connections
+
+	mkdir -p $folder /run/dbus
+	defer rm -rf /run/NetworkManager /run/dbus
+	umask 077
+	printf '%s\n' '[connection]' id=ib0 type=infiniband interface-name=ib0 '[infiniband]' \
+		transport-mode=datagram '[ipv4]' method=auto '[ipv6]' method=disabled \
+		>$folder/ib0.nmconnection
+	printf '%s\n' '[connection]' id=five type=infiniband interface-name=ib0.8005 '[infiniband]' \
+		transport-mode=connected parent=ib0 p-key=32773 mtu=65520 '[ipv4]' method=manual \
+		address1=198.51.100.1/24 '[ipv6]' method=disabled >$folder/five.nmconnection
+	umask 022
+	site_up "$1"
+	spawn dbus-daemon --system --nofork --nopidfile
+	wait_for 30 test -S /run/dbus/system_bus_socket
+	spawn NetworkManager --debug --log-level=info
+	expect_configured
+	expect_eq "$(</sys/class/net/ib0/mode)" datagram "the mode"
+}
+
+arping_and_tcpdump_understand_it()
+{
+	load "$1"
+	hosts_up "$1"
+	spawn tcpdump -lni ib0 >"$KTAP_TMP/packets" 2>&1
+	wait_for 30 grep -q listening "$KTAP_TMP/packets"
+	prints 'Unicast reply from 192.0.2.2' arping -c 2 -w 10 -I ib0 192.0.2.2
+	not arping -D -c 2 -w 10 -I ib0 192.0.2.2
+	reaches b 192.0.2.1
+	wait_for 10 grep -q 'ARP, Reply 192.0.2.2 is-at 80:' "$KTAP_TMP/packets"
+	wait_for 10 grep -q '192.0.2.2 > 192.0.2.1: ICMP echo request' "$KTAP_TMP/packets"
+	wait_for 10 grep -q '192.0.2.1 > 192.0.2.2: ICMP echo reply' "$KTAP_TMP/packets"
+}
+
+ktap_run \
+	stocks_commands_get_the_same_answers \
+	mode_defaults_to_connected_at_stocks_mtu \
+	stocks_ring_sizes_are_taken \
+	each_face_has_its_names \
+	face_is_refused_beside_stock \
+	stock_is_refused_after_the_face \
+	root_of_a_user_namespace_chooses_no_partition \
+	one_command_switches_each_way \
+	peer_follows_the_switch_over \
+	{udev_applies_the_policy_that_stock_has,{networkd,ifupdown,networkmanager}_configures_it}" "{ib,stock} \
+	"arping_and_tcpdump_understand_it "{ib,stock} \
+	subnet_down

@@ -17,9 +17,11 @@
 #define RNR_TIMER		IB_RNR_TIMER_000_64
 #define PSN_MASK		0xffffff
 #define MIN_EXT_MESSAGE		2048
+#define FENCE_LEN		(IPOIB_ENCAP_LEN + sizeof(struct ipoib_ext_fence))
 
 #define STALL_TIME		(5 * HZ)
 #define SETUP_TIME		(10 * HZ)
+#define FENCE_TIME		HZ
 #define DRAIN_POLL		msecs_to_jiffies(10)
 
 struct ipoib_conns {
@@ -36,6 +38,7 @@ enum {
 	HEARD_BYE,
 	HEARD_NO_BUFFER,
 	HEARD_FAILURE,
+	HEARD_FENCE,
 };
 
 static const char *const state_names[] = {
@@ -77,6 +80,23 @@ static void conn_hear(struct ipoib_conn *conn, unsigned int what)
 	ipoib_work_now(&conn->work);
 }
 
+/* Returns whether @skb is a fence or the answer to one. Nothing else is so short. */
+static noinline bool take_lane_message(struct ipoib_conn *conn, const struct sk_buff *skb)
+{
+	const struct ipoib_ext_fence *fence = (void *)skb->data + IPOIB_ENCAP_LEN;
+
+	if (!skb->len && conn->outbound && conn->lane) {
+		ipoib_sq_release(&conn->qp.sq);
+		return true;
+	}
+	if (skb->len != FENCE_LEN || ipoib_message_type(skb) != htons(IPOIB_EXT_ETHERTYPE) ||
+	    ipoib_message_kind(skb) != IPOIB_EXT_FENCE || fence->lane >= IPOIB_MAX_QUEUES)
+		return false;
+	set_bit(fence->lane, &conn->fences);
+	conn_hear(conn, HEARD_FENCE);
+	return true;
+}
+
 static void conn_receive(struct ipoib_qp *qp, struct sk_buff *skb, const struct ib_wc *wc,
 			 const union rdma_network_hdr *grh)
 {
@@ -90,7 +110,10 @@ static void conn_receive(struct ipoib_qp *qp, struct sk_buff *skb, const struct 
 	conn->rx_bytes += wc->byte_len;
 	ipoib_touch(&conn->used);
 	ipoib_count(qp->port, rx_rc_packets);
-	ipoib_recv(conn->link, skb);
+	if (unlikely(skb->len <= FENCE_LEN) && take_lane_message(conn, skb))
+		consume_skb(skb);
+	else
+		ipoib_recv(conn->link, skb);
 }
 
 static bool conn_send_failed(struct ipoib_qp *qp, enum ib_wc_status status)
@@ -181,6 +204,10 @@ static void conn_write_data(const struct ipoib_conn *conn, void *out)
 		.max_message = min_t(u32, max, IPOIB_MAX_MTU + IPOIB_ENCAP_LEN),
 		.ext_max_message = conn->extended ? max : 0,
 		.packet_max_message = conn->offered ? max : 0,
+		.abilities = conn->offered ? IPOIB_CM_MORE_GSO : 0,
+		.lanes = conn->offered ? ipoib_setting(conn->qp.port, queues) : 0,
+		.lane = conn->lane,
+		.lmc = conn->link->local.lmc,
 	};
 
 	if (conn->outbound)
@@ -223,6 +250,25 @@ static bool make_room_outbound(struct ipoib_link *link, unsigned long load)
 	return !IS_ERR(victim);
 }
 
+static void choose_lane_queue(struct ipoib_conn *conn, const struct ipoib_conn *first)
+{
+	WRITE_ONCE(conn->qp.queue, &conn->qp.port->queues[ipoib_conn_queue(first, conn->lane)]);
+}
+
+/* A lane is a luxury, and takes nobody's place but that of its own former self. */
+static bool make_room_for_lane(struct ipoib_conn *conn)
+{
+	struct ipoib_conn *first = ipoib_pool_lane(conn->link, &conn->peer, false, 0), *former;
+
+	if (!first || !conn->offered || conn->lane >= ipoib_setting(conn->qp.port, queues))
+		return false;
+	former = ipoib_pool_lane(conn->link, &conn->peer, false, conn->lane);
+	if (former)
+		ipoib_cm_close(former);
+	choose_lane_queue(conn, first);
+	return ipoib_pool_has_room_for_lane(conn->link, false);
+}
+
 static bool offers_frames(const struct ipoib_conn *conn)
 {
 	return conn->offered && conn->link->iface->face->takes_frames;
@@ -244,7 +290,7 @@ static int conn_accept(struct ipoib_conn *conn)
 	conn->extended = offers_frames(conn) && conn->remote.ext_max_message >= MIN_EXT_MESSAGE;
 	conn->max_message = min(conn_remote_limit(conn), ipoib_rc_max_message(port));
 	conn_notify(conn, IPOIB_EVENT_NEW);
-	if (!make_room_inbound(conn)) {
+	if (!(conn->lane ? make_room_for_lane(conn) : make_room_inbound(conn))) {
 		ipoib_count(port, conn_refused);
 		ipoib_cm_close(conn);
 		return 0;
@@ -266,6 +312,9 @@ static int conn_establish(struct ipoib_conn *conn)
 	int err;
 
 	conn_write_data(conn, data);
+	if (conn->lane && (!conn->remote.lanes ||
+			   conn->extended > (conn->remote.ext_max_message >= MIN_EXT_MESSAGE)))
+		return -EPROTO;
 	conn->extended &= conn->remote.ext_max_message >= MIN_EXT_MESSAGE;
 	conn->max_message = conn_remote_limit(conn);
 	if (conn->offered && !conn->extended)
@@ -278,7 +327,11 @@ static int conn_establish(struct ipoib_conn *conn)
 	/* A flow may be under way, and must not overtake its own datagrams. */
 	ipoib_sq_collect(&conn->qp.sq);
 	ipoib_count(conn->qp.port, conn_opened);
+	conn->opened = jiffies;
 	conn_set_state(conn, IPOIB_CONN_ESTABLISHED);
+	/* A lane waits for the answer to its fence. */
+	if (conn->lane)
+		return 0;
 	ipoib_sq_catch_up(&conn->link->ud.qp.sq);
 	ipoib_sq_open(&conn->qp.sq);
 	return 0;
@@ -321,11 +374,32 @@ static void conn_free(struct ipoib_conn *conn)
 	kfree_rcu(conn, rcu);
 }
 
+/* Once the stack has had all that came before a fence, its lane may start. */
+static void answer_fences(struct ipoib_conn *first)
+{
+	unsigned long fences = xchg(&first->fences, 0);
+	struct ipoib_conn *conn;
+	unsigned int lane = 1;
+
+	for_each_set_bit_from(lane, &fences, IPOIB_MAX_QUEUES) {
+		conn = ipoib_pool_lane(first->link, &first->peer, false, lane);
+		if (!conn || conn == first || conn->nudged)
+			continue;
+		conn->nudged = true;
+		ipoib_queue_sync(first->qp.queue);
+		if (ipoib_rc_nudge(&conn->qp))
+			conn_fail(conn);
+	}
+}
+
 static void conn_work(struct ipoib_work *work)
 {
 	struct ipoib_conn *conn = container_of(work, struct ipoib_conn, work);
 	unsigned long heard = xchg(&conn->heard, 0);
 	int err = 0;
+
+	if (heard & BIT(HEARD_FENCE))
+		answer_fences(conn);
 
 	if (conn->state == IPOIB_CONN_CLOSING) {
 		if (ipoib_qp_draining(&conn->qp))
@@ -417,6 +491,21 @@ static int conn_request(struct ipoib_conn *conn, struct sa_path_rec *path)
 	return ib_send_cm_req(id, &req);
 }
 
+static struct ipoib_conn *conn_start(struct ipoib_conn *conn, struct sa_path_rec *path)
+{
+	int err;
+
+	ipoib_pool_enter(conn);
+	xa_store(&conn->link->conns->all, conn->index, conn, GFP_NOIO);
+	conn_notify(conn, IPOIB_EVENT_NEW);
+	err = conn_request(conn, path);
+	if (!err)
+		return conn;
+
+	conn_fail(conn);
+	return ERR_PTR(err);
+}
+
 /*
  * For a peer that is sent @load bytes a second. Returns -EBUSY if all the
  * connections are put to better use. On success the caller sets its callback.
@@ -426,7 +515,6 @@ struct ipoib_conn *ipoib_cm_connect(struct ipoib_link *link, const struct ipoib_
 				    unsigned long load)
 {
 	struct ipoib_conn *conn;
-	int err;
 
 	if (!make_room_outbound(link, load)) {
 		ipoib_count(link->port, conn_refused);
@@ -438,15 +526,24 @@ struct ipoib_conn *ipoib_cm_connect(struct ipoib_link *link, const struct ipoib_
 
 	conn->extended = offers_frames(conn);
 	conn->load = load;
-	ipoib_pool_enter(conn);
-	xa_store(&link->conns->all, conn->index, conn, GFP_NOIO);
-	conn_notify(conn, IPOIB_EVENT_NEW);
-	err = conn_request(conn, path);
-	if (!err)
-		return conn;
+	return conn_start(conn, path);
+}
 
-	conn_fail(conn);
-	return ERR_PTR(err);
+/* The same for a further connection beside @first. */
+struct ipoib_conn *ipoib_cm_connect_lane(struct ipoib_conn *first, u8 lane,
+					 struct sa_path_rec *path)
+{
+	struct ipoib_conn *conn = conn_alloc(first->link, &first->peer, &first->ip, true);
+
+	if (!conn)
+		return ERR_PTR(-ENOMEM);
+
+	conn->offered = first->offered;
+	conn->extended = first->extended;
+	conn->load = first->load;
+	conn->lane = lane;
+	choose_lane_queue(conn, first);
+	return conn_start(conn, path);
 }
 
 /* Service IDs belong to the whole adapter, so a REQ may come from any port or partition. */
@@ -487,6 +584,7 @@ static int listener_event(struct ib_cm_id *id, const struct ib_cm_event *event)
 		return -ENOMEM;
 
 	conn->remote = remote;
+	conn->lane = remote.lane;
 	conn->id = id;
 	id->context = conn;
 	id->cm_handler = conn_event;
@@ -519,6 +617,22 @@ void ipoib_cm_renegotiate(struct ipoib_link *link)
 			ipoib_cm_close(conn);
 }
 
+/* The lanes close with the first connection, so that one is as busy as any of them. */
+static void lane_tick(struct ipoib_conn *conn)
+{
+	struct ipoib_conn *first = ipoib_pool_lane(conn->link, &conn->peer, conn->outbound, 0);
+	unsigned long used = READ_ONCE(conn->used);
+
+	if (first && time_after(used, READ_ONCE(first->used)))
+		WRITE_ONCE(first->used, used);
+	if (first)
+		first->load = max(first->load, conn->load);
+
+	/* The fence or its answer has been lost. */
+	if (conn->outbound && ipoib_older(&conn->opened, FENCE_TIME))
+		ipoib_sq_release(&conn->qp.sq);
+}
+
 void ipoib_cm_tick(struct ipoib_link *link)
 {
 	unsigned long idle = ipoib_setting(link->iface, idle_timeout) * HZ;
@@ -535,6 +649,8 @@ void ipoib_cm_tick(struct ipoib_link *link)
 			ipoib_pool_weigh(conn);
 			ipoib_sq_trim(&conn->qp.sq);
 		}
+		if (conn->lane && conn->state == IPOIB_CONN_ESTABLISHED)
+			lane_tick(conn);
 
 		if (conn->state == IPOIB_CONN_CONNECTING) {
 			if (ipoib_older(&conn->used, SETUP_TIME))

@@ -234,6 +234,10 @@ int ipoib_iface_init(struct net_device *dev, struct ib_device *ibdev, u32 num,
 	dev->dev_port = num - 1;
 	dev->mtu = iface->fabric_mtu;
 	dev->max_mtu = IPOIB_MAX_MTU;
+	dev->hw_enc_features = IPOIB_OFFLOADS | NETIF_F_HIGHDMA;
+	/* With shorter gather lists, it might have to be copied into one piece of memory. */
+	if (ibdev->attrs.max_send_sge >= IPOIB_SQ_MAX_SGE)
+		netif_set_tso_max_size(dev, IPOIB_GSO_MAX_SIZE);
 	dev->watchdog_timeo = STACK_WATCHDOG;
 	/* The transmit path takes locks that an interrupt's printk could find held. */
 	dev->priv_flags |= IFF_DISABLE_NETPOLL;

@@ -7,10 +7,7 @@
 
 #include "fabric/fabric.h"
 #include "verbs/port.h"
-#include "wire/packet.h"
-
-/* Where neither the peer nor the adapter takes one of these, we do it ourselves. */
-#define IPOIB_OFFLOADS (NETIF_F_SG | NETIF_F_HW_CSUM | NETIF_F_RXCSUM | NETIF_F_TSO | NETIF_F_TSO6)
+#include "wire/gso.h"
 
 struct ipoib_iface;
 struct ipoib_link;

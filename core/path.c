@@ -187,6 +187,7 @@ static void conn_changed(struct ipoib_conn *conn)
 	if (conn->state == IPOIB_CONN_ESTABLISHED) {
 		ipoib_backoff_reset(&peer->conn_backoff);
 		WRITE_ONCE(peer->restarted, false);
+		ipoib_lanes_start(conn, &peer->path);
 
 		/* What has waited for the connection goes first. */
 		ipoib_datapath_enter();
@@ -199,6 +200,7 @@ static void conn_changed(struct ipoib_conn *conn)
 	} else {
 		RCU_INIT_POINTER(peer->established, NULL);
 		peer->conn = NULL;
+		ipoib_lanes_stop(conn);
 		if (conn->broken) {
 			ipoib_backoff_fail(&peer->conn_backoff, CONN_BACKOFF_MIN, CONN_BACKOFF_MAX);
 			WRITE_ONCE(peer->stale, true);

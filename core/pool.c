@@ -64,6 +64,12 @@ bool ipoib_conn_is_spare(const struct ipoib_link *link)
 	return pooled(link->pools, true) < min_t(u32, READ_ONCE(max_connections), SPARE_CONNS);
 }
 
+/* Lanes leave half of the places to peers that have no connection at all. */
+bool ipoib_pool_has_room_for_lane(const struct ipoib_link *link, bool outbound)
+{
+	return pooled(link->pools, outbound) < conn_limit(link, outbound) / 2;
+}
+
 /* How many may exist, in any state. */
 unsigned int ipoib_pool_ceiling(const struct ipoib_link *link, bool outbound)
 {
@@ -129,6 +135,19 @@ struct ipoib_conn *ipoib_pool_find(struct ipoib_link *link, const struct ipoib_a
 	return NULL;
 }
 
+/* The newest with @peer that has this direction and lane. */
+struct ipoib_conn *ipoib_pool_lane(struct ipoib_link *link, const struct ipoib_addr *peer,
+				   bool outbound, u8 lane)
+{
+	struct ipoib_conn *conn;
+
+	hash_for_each_possible(link->pools->by_peer, conn, by_peer, peer_hash(link->pools, peer))
+		if (conn->outbound == outbound && conn->lane == lane &&
+		    ipoib_addr_equal(&conn->peer, peer))
+			return conn;
+	return NULL;
+}
+
 static bool is_less_useful(const struct ipoib_conn *a, const struct ipoib_conn *b)
 {
 	if (a->load != b->load)
@@ -144,7 +163,7 @@ struct ipoib_conn *ipoib_pool_superseded(const struct ipoib_conn *conn)
 	unsigned int n = 0;
 
 	hash_for_each_possible(pools->by_peer, other, by_peer, peer_hash(pools, &conn->peer)) {
-		if (other->outbound || !ipoib_addr_equal(&other->peer, &conn->peer))
+		if (other->outbound || other->lane || !ipoib_addr_equal(&other->peer, &conn->peer))
 			continue;
 		if (!oldest || is_less_useful(other, oldest))
 			oldest = other;

@@ -6,6 +6,7 @@
 
 /* Any context. */
 bool ipoib_conn_is_spare(const struct ipoib_link *link);
+bool ipoib_pool_has_room_for_lane(const struct ipoib_link *link, bool outbound);
 unsigned int ipoib_pool_ceiling(const struct ipoib_link *link, bool outbound);
 
 /* The worker's. A victim is NULL if there is room, and -EBUSY if the newcomer must yield. */
@@ -14,6 +15,8 @@ void ipoib_pool_enter(struct ipoib_conn *conn);
 void ipoib_pool_leave(struct ipoib_conn *conn);
 void ipoib_pool_weigh(struct ipoib_conn *conn);
 struct ipoib_conn *ipoib_pool_find(struct ipoib_link *link, const struct ipoib_addr *peer);
+struct ipoib_conn *ipoib_pool_lane(struct ipoib_link *link, const struct ipoib_addr *peer,
+				   bool outbound, u8 lane);
 struct ipoib_conn *ipoib_pool_superseded(const struct ipoib_conn *conn);
 struct ipoib_conn *ipoib_pool_victim_in(const struct ipoib_conn *conn);
 struct ipoib_conn *ipoib_pool_victim_out(struct ipoib_link *link, unsigned long load);

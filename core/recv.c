@@ -4,8 +4,6 @@
  * offloaded packets, and gives the face whole messages. Pieces must come in
  * order, as on one path they do.
  */
-#include <linux/tcp.h>
-
 #include "core/recv.h"
 
 #define REASM_SLOTS	64
@@ -134,8 +132,6 @@ bool ipoib_recv_offloads(struct ipoib_port *port, struct sk_buff *skb,
 			 unsigned int hdr_len)
 {
 	unsigned int start = ntohs(frame->csum_start), offset = ntohs(frame->csum_offset);
-	struct skb_shared_info *info;
-	int mss;
 
 	/* The adapter's verdict was not about what is inside. */
 	skb->ip_summed = CHECKSUM_NONE;
@@ -146,16 +142,8 @@ bool ipoib_recv_offloads(struct ipoib_port *port, struct sk_buff *skb,
 		return false;
 	if (!hdr_len)
 		return true;
-
-	/* Whoever cuts it up later keeps to our MTU, whatever the sender's was. */
-	mss = READ_ONCE(port->dev->mtu) + hlen - hdr_len;
-	info = skb_shinfo(skb);
-	info->gso_size = min_t(int, ntohs(frame->gso_size), max(mss, IPOIB_GSO_MIN_SIZE));
-	info->gso_segs = DIV_ROUND_UP(skb->len - hdr_len, info->gso_size);
-	info->gso_type = SKB_GSO_DODGY |
-			 (frame->gso_type == IPOIB_GSO_TCPV4 ? SKB_GSO_TCPV4 : SKB_GSO_TCPV6);
-	if (tcp_hdr(skb)->cwr)
-		info->gso_type |= SKB_GSO_TCP_ECN;
+	if (!ipoib_gso_restore(skb, frame, hlen, hdr_len, READ_ONCE(port->dev->mtu)))
+		return false;
 	ipoib_count(port, rx_offloaded);
 	return true;
 }
@@ -163,10 +151,7 @@ bool ipoib_recv_offloads(struct ipoib_port *port, struct sk_buff *skb,
 /* Makes a standard message of one of the kind PACKET. Returns the counter to drop it by, or 0. */
 static enum ipoib_counter unwrap(struct ipoib_link *link, struct sk_buff *skb)
 {
-	unsigned int len = skb->len - IPOIB_ENCAP_LEN;
-	unsigned int avail = min_t(unsigned int, len, IPOIB_EXT_CHECK_LEN);
-	u8 copy[IPOIB_EXT_CHECK_LEN] __aligned(4);
-	const struct ipoib_ext_frame *frame;
+	const struct ipoib_ext_frame *frame = (void *)skb->data + IPOIB_ENCAP_LEN;
 	struct ipoib_ext_frame header;
 	struct ipoib_encap encap = {};
 	int hdr_len;
@@ -174,8 +159,8 @@ static enum ipoib_counter unwrap(struct ipoib_link *link, struct sk_buff *skb)
 	if (!ipoib_setting(link->iface, extension) || ipoib_cb(skb)->rx.multicast)
 		return IPOIB_C_rx_drop_unsupported;
 
-	frame = skb_header_pointer(skb, IPOIB_ENCAP_LEN, avail, copy);
-	hdr_len = ipoib_ext_check_packet(frame, avail, len);
+	hdr_len = ipoib_ext_check_packet(frame, skb_headlen(skb) - IPOIB_ENCAP_LEN,
+					 skb->len - IPOIB_ENCAP_LEN);
 	if (hdr_len == -EINVAL)
 		return IPOIB_C_rx_drop_malformed;
 	if (hdr_len < 0)

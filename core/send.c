@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Send: chooses the transport to a peer or a group, and fits the packet to it. */
-#include <net/sock.h>
-#include <net/tcp_states.h>
-
 #include "core/pool.h"
 #include "core/send.h"
 #include "core/wait.h"
@@ -26,6 +23,7 @@ struct way {
 	unsigned int max_message;
 	unsigned int split_mtu;		/* 0: the other end cannot reassemble */
 	unsigned int max_packet;	/* of a message of the kind PACKET; 0: it takes none */
+	bool more_gso;			/* it takes that of UDP and of tunnels */
 };
 
 static void send_on(const struct way *way, struct sk_buff *skb, const struct ipoib_packet *pkt);
@@ -49,7 +47,8 @@ static void post(const struct way *way, struct sk_buff *skb, enum ipoib_tx_metho
 	struct ipoib_tx_cb *tx = &ipoib_cb(skb)->tx;
 	struct ipoib_port *port = way->link->port;
 
-	if (unlikely(skb_shinfo(skb)->nr_frags + 2 > way->qp->max_sge) && skb_linearize(skb)) {
+	if (unlikely(skb_shinfo(skb)->nr_frags + 2 > way->qp->max_sge || skb_has_frag_list(skb)) &&
+	    skb_linearize(skb)) {
 		ipoib_drop(port, skb, tx_drop_no_memory);
 		return;
 	}
@@ -108,17 +107,23 @@ static bool adapter_can_help(const struct way *way, const struct sk_buff *skb,
 static bool is_plain_tso(struct sk_buff *skb, const struct ipoib_packet *pkt)
 {
 	return pkt->transport == IPPROTO_TCP && ipoib_checksum_is_plain(skb, pkt) &&
-	       skb_is_gso_tcp(skb) && !skb_is_gso_v6(skb) == (pkt->proto == htons(ETH_P_IP)) &&
+	       ipoib_gso_is_plain_tcp(skb) &&
+	       !skb_is_gso_v6(skb) == (pkt->proto == htons(ETH_P_IP)) &&
 	       skb_shinfo(skb)->gso_size >= IPOIB_GSO_MIN_SIZE && pkt->len > pkt->hdr_len &&
 	       pskb_may_pull(skb, pkt->offset + pkt->hdr_len);
 }
 
-static void send_by_software_gso(const struct way *way, struct sk_buff *skb)
+/* A checksum in an odd place is done before send_derived() looks at the headers again. */
+static void send_by_software_gso(const struct way *way, struct sk_buff *skb,
+				 const struct ipoib_packet *pkt)
 {
+	netdev_features_t features = NETIF_F_SG;
 	struct ipoib_cb cb = *ipoib_cb(skb);
 	struct sk_buff *segments, *next;
 
-	segments = skb_gso_segment(skb, 0);
+	if (ipoib_checksum_is_plain(skb, pkt))
+		features |= NETIF_F_HW_CSUM;
+	segments = skb_gso_segment(skb, features);
 	if (IS_ERR_OR_NULL(segments)) {
 		ipoib_drop(way->link->port, skb, tx_drop_malformed);
 		return;
@@ -129,36 +134,100 @@ static void send_by_software_gso(const struct way *way, struct sk_buff *skb)
 		skb_mark_not_on_list(skb);
 		skb_gso_reset(skb);
 		*ipoib_cb(skb) = cb;
+		ipoib_cb(skb)->tx.more |= !!next;
 		send_derived(way, skb);
 	}
 }
 
+/* The longest packet that may leave its segmentation to the other end. */
+static unsigned int offload_room(const struct way *way, const struct sk_buff *skb)
+{
+	if (takes_offloads(way, skb))
+		return room(way, skb);
+	return max_t(int, way->max_packet - IPOIB_ENCAP_LEN - IPOIB_PACKET_OVERHEAD, 0);
+}
+
+static void post_offloaded(const struct way *way, struct sk_buff *skb, u8 gso_type,
+			   unsigned int slices)
+{
+	ipoib_cb(skb)->tx.as_packet = !takes_offloads(way, skb);
+	ipoib_cb(skb)->tx.gso_type = gso_type;
+	ipoib_count_add(way->link->port, tx_offloaded, slices);
+	post(way, skb, slices > 1 ? IPOIB_TX_SLICE : IPOIB_TX_WHOLE, slices);
+}
+
+/* Returns false if the other end does not take it. */
+static bool send_tcp_offloaded(const struct way *way, struct sk_buff *skb,
+			       const struct ipoib_packet *pkt)
+{
+	unsigned int payload = pkt->len - pkt->hdr_len, mss = skb_shinfo(skb)->gso_size;
+	unsigned int max = offload_room(way, skb), step, slices;
+	u8 type = ipoib_gso_type(false, skb_is_gso_v6(skb), false);
+
+	if (likely(pkt->len <= min_t(unsigned int, max, U16_MAX))) {
+		if (skb_has_frag_list(skb) && skb_linearize(skb))
+			return false;
+		post_offloaded(way, skb, payload > mss ? type : IPOIB_GSO_NONE, 1);
+		return true;
+	}
+	if (max < pkt->hdr_len + mss || pkt->hdr_len + mss > U16_MAX || skb_has_frag_list(skb))
+		return false;
+
+	step = rounddown(min_t(unsigned int, max, U16_MAX) - pkt->hdr_len, mss);
+	slices = DIV_ROUND_UP(payload, step);
+	if (slices > IPOIB_MAX_PARTS)
+		return false;
+	ipoib_cb(skb)->tx.step = step;
+	post_offloaded(way, skb, type, slices);
+	return true;
+}
+
 /* TCP does not mind smaller segments than it asked for, so they are cut to fit. */
-static void send_gso(const struct way *way, struct sk_buff *skb, const struct ipoib_packet *pkt)
+static void send_tcp(const struct way *way, struct sk_buff *skb, const struct ipoib_packet *pkt)
 {
 	struct ipoib_tx_cb *tx = &ipoib_cb(skb)->tx;
 	unsigned int max = room(way, skb), parts;
 
-	if (!is_plain_tso(skb, pkt) || max < pkt->hdr_len + IPOIB_GSO_MIN_SIZE) {
-		send_by_software_gso(way, skb);
-		return;
-	}
-
 	tx->hdr_len = pkt->hdr_len;
-	if ((takes_offloads(way, skb) && pkt->len <= max) || choose_packet_message(way, skb, pkt)) {
-		ipoib_count(way->link->port, tx_offloaded);
-		post(way, skb, IPOIB_TX_WHOLE, 1);
+	if (send_tcp_offloaded(way, skb, pkt))
+		return;
+	if (max < pkt->hdr_len + IPOIB_GSO_MIN_SIZE || skb_has_frag_list(skb)) {
+		send_by_software_gso(way, skb, pkt);
 		return;
 	}
 
 	tx->step = min_t(unsigned int, skb_shinfo(skb)->gso_size, max - pkt->hdr_len);
 	parts = DIV_ROUND_UP(pkt->len - pkt->hdr_len, tx->step);
-	if (adapter_can_help(way, skb, pkt))
+
+	/* The verbs do not say what an adapter does with CWR. */
+	if (adapter_can_help(way, skb, pkt) && pkt->len <= U16_MAX &&
+	    !(skb_shinfo(skb)->gso_type & SKB_GSO_TCP_ECN))
 		post(way, skb, IPOIB_TX_LSO, 1);
 	else if (parts <= IPOIB_MAX_PARTS)
 		post(way, skb, IPOIB_TX_SEGMENT, parts);
 	else
-		send_by_software_gso(way, skb);
+		send_by_software_gso(way, skb, pkt);
+}
+
+static void send_gso(const struct way *way, struct sk_buff *skb, const struct ipoib_packet *pkt)
+{
+	bool whole = way->more_gso && pkt->len <= offload_room(way, skb);
+	u8 type = IPOIB_GSO_NONE;
+
+	if (unlikely(skb_shinfo(skb)->gso_type & SKB_GSO_FRAGLIST))
+		whole = whole && !ipoib_gso_merge_list(skb, pkt);
+	if (likely(is_plain_tso(skb, pkt))) {
+		send_tcp(way, skb, pkt);
+		return;
+	}
+
+	if (whole && !ipoib_gso_is_plain_tcp(skb) &&
+	    (!skb_has_frag_list(skb) || !skb_linearize(skb)))
+		type = ipoib_gso_describe(skb, pkt);
+	if (type)
+		post_offloaded(way, skb, type, 1);
+	else
+		send_by_software_gso(way, skb, pkt);
 }
 
 /* An Ethernet frame that tells the sender of @skb the MTU, or NULL if none is due. */
@@ -268,8 +337,11 @@ static void way_by_ud(struct way *way, struct ipoib_link *link, const struct sk_
 
 static bool is_too_big(const struct way *way, const struct sk_buff *skb)
 {
-	return !skb_is_gso(skb) &&
-	       skb->len - ipoib_cb(skb)->tx.offset > max(room(way, skb), way->split_mtu);
+	unsigned int mtu = max(room(way, skb), way->split_mtu);
+
+	if (skb_is_gso(skb))
+		return !ipoib_gso_is_plain_tcp(skb) && !skb_gso_validate_network_len(skb, mtu);
+	return skb->len - ipoib_cb(skb)->tx.offset > mtu;
 }
 
 /* A restarted peer says nothing, and the stack may take most of a minute to wonder. */
@@ -357,14 +429,11 @@ void ipoib_send_on_conn(struct ipoib_conn *conn, struct sk_buff *skb,
 		conn->link, &conn->qp,
 		.max_message = conn->max_message,
 		.max_packet = conn->max_packet,
+		.more_gso = conn->remote.abilities & IPOIB_CM_MORE_GSO,
 	};
 
 	note_packet(conn->link, skb, pkt);
 	ipoib_cb(skb)->tx.extended = conn->extended;
-
-	/* If this peer stalls, it must not hold the buffer of a socket that has others. */
-	if (skb->sk && READ_ONCE(skb->sk->sk_state) == TCP_CLOSE)
-		skb_orphan(skb);
 	ipoib_touch(&conn->used);
 	send_on(&way, skb, pkt);
 }
@@ -408,6 +477,8 @@ void ipoib_send_to_peer(struct ipoib_peer *peer, struct sk_buff *skb,
 		}
 		if (!prefers_datagrams(peer, skb)) {
 			if (conn) {
+				if (conn->lanes)
+					conn = ipoib_lane_choose(conn, skb);
 				ipoib_send_on_conn(conn, skb, pkt);
 				return;
 			}

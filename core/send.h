@@ -3,6 +3,7 @@
 #ifndef _IPOIB_SEND_H
 #define _IPOIB_SEND_H
 
+#include "core/lane.h"
 #include "core/mcast.h"
 #include "ipoib_neigh.h"
 
@@ -24,11 +25,14 @@ struct sk_buff *ipoib_too_big_frame(struct ipoib_port *port, struct ratelimit_st
 void ipoib_send_again_to_peer(void *peer, struct sk_buff *skb);
 void ipoib_send_again_to_group(void *group, struct sk_buff *skb);
 
-/* The transmit queue of the QP that a packet for @peer, or else for a group, will likely take. */
-static inline unsigned int ipoib_send_queue(struct ipoib_link *link, struct ipoib_peer *peer)
+/* The transmit queue of the QP that @skb will likely take: to @peer, or else to a group. */
+static inline unsigned int ipoib_send_queue(struct ipoib_link *link, struct ipoib_peer *peer,
+					    struct sk_buff *skb)
 {
 	struct ipoib_conn *conn = peer ? rcu_dereference(peer->established) : NULL;
 
+	if (conn && conn->lanes)
+		return ipoib_lane_queue(conn, skb);
 	return (conn ? &conn->qp : &link->ud.qp)->queue->index;
 }
 

@@ -146,6 +146,7 @@ static int get_coalesce(struct net_device *dev, struct ethtool_coalesce *coalesc
 
 	coalesce->rx_coalesce_usecs = port->rx_usecs;
 	coalesce->rx_max_coalesced_frames = port->rx_frames;
+	coalesce->use_adaptive_rx_coalesce = port->adaptive;
 	return 0;
 }
 
@@ -165,14 +166,15 @@ static int set_coalesce(struct net_device *dev, struct ethtool_coalesce *coalesc
 		return -EINVAL;
 	}
 
-	err = ipoib_qp_moderate_all(port, frames, usecs);
+	err = ipoib_moderation_set(port, frames, usecs, coalesce->use_adaptive_rx_coalesce);
 	if (err)
 		NL_SET_ERR_MSG(extack, "The adapter refused these values");
 	return err;
 }
 
 const struct ethtool_ops ipoib_ethtool_ops = {
-	.supported_coalesce_params = ETHTOOL_COALESCE_RX_USECS | ETHTOOL_COALESCE_RX_MAX_FRAMES,
+	.supported_coalesce_params = ETHTOOL_COALESCE_RX_USECS | ETHTOOL_COALESCE_RX_MAX_FRAMES |
+				     ETHTOOL_COALESCE_USE_ADAPTIVE_RX,
 	.get_drvinfo = get_drvinfo,
 	.get_link = ethtool_op_get_link,
 	.get_ts_info = ethtool_op_get_ts_info,

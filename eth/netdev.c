@@ -44,10 +44,18 @@ static int iface_kill_vid(struct net_device *dev, __be16 proto, u16 vid)
 	return iface_set_vid(dev, vid, false);
 }
 
+static netdev_features_t iface_features(struct sk_buff *skb, struct net_device *dev,
+					netdev_features_t features)
+{
+	return ipoib_gso_features(skb, features,
+				  skb_headlen(skb) < ETH_HLEN || is_multicast_ether_addr(skb->data));
+}
+
 static const struct net_device_ops iface_ops = {
 	.ndo_open = ipoib_iface_restart,
 	.ndo_stop = ipoib_iface_restart,
 	.ndo_start_xmit = ipoib_tx_xmit,
+	.ndo_features_check = iface_features,
 	.ndo_select_queue = ipoib_tx_select_queue,
 	.ndo_tx_timeout = ipoib_iface_tx_timeout,
 	.ndo_change_mtu = ipoib_iface_change_mtu,

@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Receive: from an IPoIB message to an Ethernet frame. */
+#include <linux/udp.h>
+
 #include "core/recv.h"
 #include "core/sender.h"
 #include "core/wait.h"
 #include "eth/frame.h"
 #include "eth/gateway.h"
 #include "eth/switch.h"
+#include "ipoib_compat.h"
 
 /* Reports that come this soon after the first answer our census, and not a guest. */
 #define CENSUS_TIME	(3 * HZ)
@@ -49,6 +52,39 @@ static noinline void too_big_for_guest(struct ipoib_segment *seg, struct sk_buff
 		ipoib_count(seg->port, rx_fragmented);
 		consume_skb(skb);
 		while ((skb = __skb_dequeue(&fragments)))
+			ipoib_deliver(seg, skb);
+	}
+}
+
+/* Datagrams cannot be made smaller, so each gets what it would have got alone. */
+static noinline void large_send_for_guest(struct ipoib_segment *seg, struct sk_buff *skb,
+					  const struct ipoib_packet *pkt, unsigned int mtu)
+{
+	struct ipoib_cb cb = *ipoib_cb(skb);
+	struct sk_buff *segments, *next;
+
+	if (skb_checksum_start_offset(skb) - ETH_HLEN + sizeof(struct udphdr) +
+	    skb_shinfo(skb)->gso_size <= mtu) {
+		ipoib_deliver(seg, skb);
+		return;
+	}
+
+	skb->dev = seg->port->dev;
+	skb->protocol = pkt->proto;
+	skb_set_network_header(skb, ETH_HLEN);
+	segments = __skb_gso_segment(skb, 0, false);
+	if (IS_ERR_OR_NULL(segments)) {
+		ipoib_drop(seg->port, skb, rx_drop_too_big);
+		return;
+	}
+	consume_skb(skb);
+
+	skb_list_walk_safe(segments, skb, next) {
+		skb_mark_not_on_list(skb);
+		*ipoib_cb(skb) = cb;
+		if (skb->len > ETH_HLEN + mtu)
+			too_big_for_guest(seg, skb, mtu);
+		else
 			ipoib_deliver(seg, skb);
 	}
 }
@@ -98,12 +134,14 @@ static void accept_frame(struct ipoib_segment *seg, struct sk_buff *skb,
 
 	count(port, skb);
 	/* The MTU may or may not count an inner tag, so that is for the bridge to judge. */
-	if (unlikely(pkt->len > mtu) && !skb_is_gso(skb) && !eth_type_vlan(pkt->proto) &&
-	    ipoib_setting(seg->eth, promiscuous) &&
-	    !ether_addr_equal(skb->data, port->dev->dev_addr))
-		too_big_for_guest(seg, skb, mtu);
-	else
+	if (likely(pkt->len <= mtu) || (skb_is_gso(skb) && skb_is_gso_tcp(skb)) ||
+	    eth_type_vlan(pkt->proto) || !ipoib_setting(seg->eth, promiscuous) ||
+	    ether_addr_equal(skb->data, port->dev->dev_addr))
 		ipoib_deliver(seg, skb);
+	else if (skb_is_gso(skb))
+		large_send_for_guest(seg, skb, pkt, mtu);
+	else
+		too_big_for_guest(seg, skb, mtu);
 }
 
 /* Returns who has the packet's source address, if that is behind @peer. */
@@ -385,22 +423,20 @@ static bool restore_frame_dest(struct ipoib_segment *seg, struct sk_buff *skb,
 static void rx_frame(struct ipoib_segment *seg, struct sk_buff *skb, struct frame *frame,
 		     unsigned int offset)
 {
-	unsigned int len = skb->len - offset, avail = min_t(unsigned int, len, IPOIB_EXT_CHECK_LEN);
 	const struct ipoib_packet *pkt = &frame->pkt;
-	u8 copy[IPOIB_EXT_CHECK_LEN] __aligned(4);
 	struct ipoib_port *port = seg->port;
 	struct ipoib_ext_frame header;
 	enum ipoib_counter why;
 	int hdr_len;
 
-	hdr_len = ipoib_ext_check_frame(skb_header_pointer(skb, offset, avail, copy), avail, len);
+	hdr_len = ipoib_ext_check_frame((void *)skb->data + offset, skb_headlen(skb) - offset,
+					skb->len - offset);
 	if (hdr_len < 0) {
 		ipoib_stats_drop(port, skb, hdr_len == -EBADMSG ? IPOIB_C_rx_drop_bad_offload :
 								  IPOIB_C_rx_drop_malformed);
 		return;
 	}
 
-	/* Every message has its first bytes in the linear area. */
 	memcpy(&header, skb->data + offset, sizeof(header));
 	frame->start = offset + sizeof(header);
 	why = check_payload(skb, frame) ?: check_tags(seg, skb, frame);
@@ -535,8 +571,8 @@ static void rx_extended(struct ipoib_segment *seg, struct sk_buff *skb)
 	frame.tag_proto = 0;
 	frame.vlan = 0;
 
-	/* These two kinds get here only from inside pieces, where they do not belong. */
-	if (kind == -EINVAL || kind == IPOIB_EXT_PIECE || kind == IPOIB_EXT_PACKET)
+	/* The core's kinds get here only from where they do not belong. */
+	if (kind == -EINVAL || kind == IPOIB_EXT_PIECE || kind >= IPOIB_EXT_PACKET)
 		ipoib_drop(seg->port, skb, rx_drop_malformed);
 	else if (kind < 0 || !ipoib_setting(seg->link->iface, extension) ||
 		 (kind >= IPOIB_EXT_CTAG && !flags))

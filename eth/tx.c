@@ -405,6 +405,9 @@ static void strip_vid(struct sk_buff *skb)
 static enum ipoib_counter prepare(struct ipoib_segment *seg, struct sk_buff *skb,
 				  struct ipoib_packet *pkt)
 {
+	if (unlikely(skb->len > U16_MAX) &&
+	    ipoib_gso_drop_jumbo(skb, ETH_HLEN, skb_eth_hdr(skb)->h_proto))
+		return IPOIB_C_tx_drop_no_memory;
 	if (ipoib_frame_parse(pkt, skb) && skb_is_gso(skb))
 		return IPOIB_C_tx_drop_malformed;
 	if (unlikely(ipoib_headers_may_change(skb, pkt)))
@@ -464,7 +467,7 @@ static void keep_probe(struct ipoib_segment *seg, const struct sk_buff *skb,
 		consume_skb(copy);
 }
 
-static void xmit(struct ipoib_eth *eth, struct sk_buff *skb)
+static void xmit(struct ipoib_eth *eth, struct sk_buff *skb, bool more)
 {
 	struct ipoib_port *port = &eth->iface.port;
 	struct ipoib_packet pkt;
@@ -492,8 +495,7 @@ static void xmit(struct ipoib_eth *eth, struct sk_buff *skb)
 		ipoib_vid_note(&eth->carried, vlan);
 	}
 
-	ipoib_cb_clear(skb);
-	ipoib_cb(skb)->tx.in_xmit = true;
+	ipoib_cb_start_xmit(skb, more);
 	why = prepare(seg, skb, &pkt) ?: learn(seg, skb, &pkt);
 	if (unlikely(why)) {
 		ipoib_stats_drop(port, skb, why);
@@ -508,9 +510,13 @@ static void xmit(struct ipoib_eth *eth, struct sk_buff *skb)
 
 netdev_tx_t ipoib_tx_xmit(struct sk_buff *skb, struct net_device *dev)
 {
+	unsigned int queue = skb_get_queue_mapping(skb);
+	bool more = netdev_xmit_more();
+
 	skb_tx_timestamp(skb);
 	rcu_read_lock();
-	xmit(netdev_priv(dev), skb);
+	xmit(netdev_priv(dev), skb, more);
+	ipoib_xmit_done(netdev_priv(dev), queue, more);
 	rcu_read_unlock();
 	return NETDEV_TX_OK;
 }
@@ -528,7 +534,7 @@ u16 ipoib_tx_select_queue(struct net_device *dev, struct sk_buff *skb, struct ne
 	if (seg && skb_headlen(skb) >= ETH_HLEN) {
 		station = ipoib_station_find(seg, skb->data, seg->vid ? 0 : vlan);
 		index = ipoib_send_queue(seg->link,
-					 station ? rcu_dereference(station->peer) : NULL);
+					 station ? rcu_dereference(station->peer) : NULL, skb);
 	}
 	rcu_read_unlock();
 	return index < dev->real_num_tx_queues ? index : 0;

@@ -87,6 +87,8 @@ struct net_device *ipoib_ib_find_device(struct ipoib_ib *parent, u16 pkey, const
 /* tx.c and rx.c */
 struct ipoib_peer *ipoib_ib_peer_at(struct ipoib_link *link, const struct ipoib_hwaddr *hw);
 netdev_tx_t ipoib_ib_xmit(struct sk_buff *skb, struct net_device *dev);
+netdev_features_t ipoib_ib_features(struct sk_buff *skb, struct net_device *dev,
+				    netdev_features_t features);
 u16 ipoib_ib_select_queue(struct net_device *dev, struct sk_buff *skb, struct net_device *sb_dev);
 void ipoib_ib_receive(struct ipoib_link *link, struct sk_buff *skb);
 void ipoib_ib_too_big(struct ipoib_link *link, const struct sk_buff *skb,

@@ -109,6 +109,7 @@ static const struct net_device_ops iface_ops = {
 	.ndo_open = iface_restart,
 	.ndo_stop = iface_restart,
 	.ndo_start_xmit = ipoib_ib_xmit,
+	.ndo_features_check = ipoib_ib_features,
 	.ndo_select_queue = ipoib_ib_select_queue,
 	.ndo_tx_timeout = ipoib_iface_tx_timeout,
 	.ndo_change_mtu = iface_change_mtu,

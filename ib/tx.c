@@ -61,14 +61,16 @@ static struct sk_buff *add_mark(struct ipoib_ib *ib, struct sk_buff *skb)
  */
 static enum ipoib_counter prepare(struct sk_buff *skb, struct ipoib_packet *pkt)
 {
-	const struct ipoib_ib_header *hdr;
+	__be16 type;
 
 	if (unlikely(skb->len <= HLEN || !pskb_may_pull(skb, HLEN)))
 		return IPOIB_C_tx_drop_malformed;
-	hdr = (const void *)skb->data;
-	if (unlikely(hdr->encap.type == htons(IPOIB_EXT_ETHERTYPE)))
+	type = ((const struct ipoib_ib_header *)skb->data)->encap.type;
+	if (unlikely(type == htons(IPOIB_EXT_ETHERTYPE)))
 		return IPOIB_C_tx_drop_unsupported;
-	if (ipoib_packet_parse(pkt, skb, HLEN, hdr->encap.type))
+	if (unlikely(skb->len > U16_MAX) && ipoib_gso_drop_jumbo(skb, HLEN, type))
+		return IPOIB_C_tx_drop_no_memory;
+	if (ipoib_packet_parse(pkt, skb, HLEN, type))
 		return IPOIB_C_tx_drop_malformed;
 	if (unlikely(ipoib_headers_may_change(skb, pkt)))
 		return skb_linearize(skb) ? IPOIB_C_tx_drop_no_memory : prepare(skb, pkt);
@@ -98,7 +100,7 @@ static void send_to_group(struct ipoib_link *link, struct sk_buff *skb,
 			    pkt);
 }
 
-static void xmit(struct ipoib_ib *ib, struct sk_buff *skb)
+static void xmit(struct ipoib_ib *ib, struct sk_buff *skb, bool more)
 {
 	struct ipoib_link *link = ib->link;
 	const struct ipoib_hwaddr *dest;
@@ -112,8 +114,7 @@ static void xmit(struct ipoib_ib *ib, struct sk_buff *skb)
 		return;
 	}
 
-	ipoib_cb_clear(skb);
-	ipoib_cb(skb)->tx.in_xmit = true;
+	ipoib_cb_start_xmit(skb, more);
 	if (unlikely(!ipoib_packet_is_ip(&pkt) || ipoib_packet_is_control(&pkt))) {
 		ipoib_cb(skb)->tx.ud_only = true;
 		if (takes_mark(link, &pkt))
@@ -134,11 +135,22 @@ static void xmit(struct ipoib_ib *ib, struct sk_buff *skb)
 
 netdev_tx_t ipoib_ib_xmit(struct sk_buff *skb, struct net_device *dev)
 {
+	unsigned int queue = skb_get_queue_mapping(skb);
+	bool more = netdev_xmit_more();
+
 	skb_tx_timestamp(skb);
 	rcu_read_lock();
-	xmit(netdev_priv(dev), skb);
+	xmit(netdev_priv(dev), skb, more);
+	ipoib_xmit_done(netdev_priv(dev), queue, more);
 	rcu_read_unlock();
 	return NETDEV_TX_OK;
+}
+
+netdev_features_t ipoib_ib_features(struct sk_buff *skb, struct net_device *dev,
+				    netdev_features_t features)
+{
+	return ipoib_gso_features(skb, features,
+				  skb_headlen(skb) < HLEN || is_multicast((const void *)skb->data));
 }
 
 /* A wrong guess only costs time. */
@@ -153,7 +165,7 @@ u16 ipoib_ib_select_queue(struct net_device *dev, struct sk_buff *skb, struct ne
 	if (ipoib_link_is_up(link) && skb_headlen(skb) >= HLEN) {
 		if (ipoib_addr_from_wire(&addr, (const void *)skb->data))
 			peer = ipoib_peer_find(link, &addr);
-		index = ipoib_send_queue(link, peer);
+		index = ipoib_send_queue(link, peer, skb);
 	}
 	rcu_read_unlock();
 	return index < dev->real_num_tx_queues ? index : 0;

@@ -16,6 +16,8 @@ struct ipoib_conn {
 	bool outbound;
 	bool offered;			/* the extension, by us */
 	bool extended;
+	u8 lane;			/* 0: it is the first with its peer, in its direction */
+	struct ipoib_lanes *lanes;	/* of a first one that we opened, if it can have any */
 	enum ipoib_conn_state state;
 	unsigned int max_message;	/* that may be sent on it */
 	unsigned int max_packet;	/* the same for the kind PACKET; 0: none may */
@@ -35,6 +37,9 @@ struct ipoib_conn {
 	struct ib_cm_id *id;
 	struct ipoib_cm_data remote;	/* from the REQ or the REP */
 	unsigned long heard;		/* from ib_cm, and not yet acted on */
+	unsigned long fences;		/* the same: the lanes that they were for */
+	bool nudged;
+	unsigned long opened;
 	struct ipoib_work work;
 	struct list_head turn;		/* to be considered for eviction */
 	struct hlist_node by_peer;
@@ -51,6 +56,12 @@ static inline unsigned int ipoib_conn_mtu(const struct ipoib_conn *conn)
 	return min_t(unsigned int, READ_ONCE(conn->max_message) - overhead, IPOIB_MAX_MTU);
 }
 
+/* The number of the queue that @lane has, beside the connection @first. */
+static inline unsigned int ipoib_conn_queue(const struct ipoib_conn *first, unsigned int lane)
+{
+	return (first->qp.queue->index + lane) % ipoib_setting(first->qp.port, queues);
+}
+
 /* Under RCU. */
 struct ipoib_conn *ipoib_conn_next(struct ipoib_link *link, unsigned long *cursor);
 unsigned int ipoib_conns_count(const struct ipoib_link *link);
@@ -65,6 +76,8 @@ void ipoib_cm_tick(struct ipoib_link *link);
 struct ipoib_conn *ipoib_cm_connect(struct ipoib_link *link, const struct ipoib_addr *peer,
 				    struct sa_path_rec *path, const struct in6_addr *ip,
 				    unsigned long load);
+struct ipoib_conn *ipoib_cm_connect_lane(struct ipoib_conn *first, u8 lane,
+					 struct sa_path_rec *path);
 void ipoib_cm_close(struct ipoib_conn *conn);
 void ipoib_cm_renegotiate(struct ipoib_link *link);
 void ipoib_cm_close_all(struct ipoib_link *link, const struct ipoib_addr *peer);

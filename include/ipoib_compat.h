@@ -3,6 +3,7 @@
 #ifndef _IPOIB_COMPAT_H
 #define _IPOIB_COMPAT_H
 
+#include <linux/dim.h>
 #include <linux/netdevice.h>
 #include <linux/version.h>
 
@@ -38,6 +39,23 @@
 #define IPOIB_NEWLINK_TB old_tb
 #define IPOIB_NEWLINK_DATA old_data
 #define IPOIB_NEWLINK_NET net
+#endif
+
+#if IPOIB_SINCE(6, 2, 0)
+#define ipoib_timer_stop timer_delete_sync
+#else
+#define ipoib_timer_stop del_timer_sync
+#endif
+
+#define IPOIB_HAS_QUEUE_STATS IPOIB_SINCE(6, 9, 0)
+#if IPOIB_HAS_QUEUE_STATS
+#include <net/netdev_queues.h>
+#endif
+
+#if IPOIB_SINCE(6, 13, 0)
+#define ipoib_net_dim(dim, sample) net_dim(dim, sample)
+#else
+#define ipoib_net_dim(dim, sample) net_dim(dim, *(sample))
 #endif
 
 static inline bool ipoib_gro_is_empty(const struct napi_struct *napi)

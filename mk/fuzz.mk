@@ -18,7 +18,7 @@ FUZZ_KERNEL_CC = $(FUZZ_CC) \
 	'-D__packed=__attribute__((packed))' '-D__aligned(n)=__attribute__((aligned(n)))' \
 	-include tests/fuzz/kernel.h -I. -Iinclude -Itests/unit -I$(FUZZ_DIR)/include
 
-FUZZ_SOURCES = ipoib_arp.c $(patsubst %,wire/%.c,ndisc dhcp igmp compose ext) \
+FUZZ_SOURCES = ipoib_arp.c $(patsubst %,wire/%.c,ndisc dhcp igmp compose ext offload) \
 	tests/unit/packets.c $(wildcard tests/unit/property_*.c)
 FUZZ_OBJECTS = $(FUZZ_SOURCES:%.c=$(FUZZ_DIR)/%.o)
 FUZZ_EMPTY_HEADERS = $(patsubst %,$(FUZZ_DIR)/include/%.h,kunit/test \

@@ -38,6 +38,7 @@ int ipoib_port_init(struct ipoib_port *port, struct net_device *dev, struct ib_d
 	port->settings.ud_ring = min(DEFAULT_RING, ipoib_max_ring(ibdev));
 	port->settings.tx_ring = port->settings.ud_ring;
 	port->settings.rc_ring = DEFAULT_RC_RING;
+	port->adaptive = ibdev->ops.modify_cq;
 	mutex_init(&port->qps_lock);
 	INIT_LIST_HEAD(&port->qps);
 
@@ -62,6 +63,7 @@ int ipoib_port_init(struct ipoib_port *port, struct net_device *dev, struct ib_d
 
 	for (i = 0; i < dev->num_tx_queues; i++)
 		ipoib_queue_init(port, i);
+	ipoib_stats_init(dev);
 	return 0;
 }
 
@@ -69,6 +71,9 @@ int ipoib_port_init(struct ipoib_port *port, struct net_device *dev, struct ib_d
 void ipoib_port_fini(struct ipoib_port *port)
 {
 	unsigned int i;
+
+	for (i = 0; i < port->dev->num_tx_queues; i++)
+		ipoib_moderation_fini(&port->queues[i]);
 
 	/* Address handles go through RCU and then the workqueue. */
 	rcu_barrier();

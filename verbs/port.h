@@ -2,6 +2,7 @@
 #ifndef _IPOIB_PORT_H
 #define _IPOIB_PORT_H
 
+#include <linux/dim.h>
 #include <linux/irq_work.h>
 #include <linux/netdevice.h>
 #include <rdma/ib_verbs.h>
@@ -12,8 +13,29 @@
 
 #define IPOIB_MIN_RING		128
 #define IPOIB_MAX_RING		4096
-#define IPOIB_MAX_QUEUES	16
 #define IPOIB_POLL_BATCH	16
+
+/* One queue's part in adaptive interrupt moderation. */
+struct ipoib_moderation {
+	/* The poll's. */
+	u16 events;
+	u32 completions;
+	u32 tx_bytes;
+	u8 step;			/* of DIM's, from 0 for no delay */
+	bool has_room;			/* the work would take a @candidate */
+	struct ipoib_qp *candidate;
+	unsigned long sampled;
+	struct dim dim;
+
+	struct ipoib_work work;
+	struct ipoib_qp *slowed[4];	/* under the port's qps_lock */
+};
+
+enum ipoib_queue_sync {
+	IPOIB_SYNC_NONE,
+	IPOIB_SYNC_ASKED,
+	IPOIB_SYNC_FLUSHED,
+};
 
 /*
  * One NAPI context and completion vector. Every QP has its own CQ, sized so
@@ -26,9 +48,16 @@ struct ipoib_queue {
 	spinlock_t lock;		/* @ready, and each QP's place in it */
 	struct list_head ready;
 	struct irq_work wake;
-	struct completion left;		/* a QP has had its last poll */
+	struct completion done;		/* what the worker has asked of the poll */
+	enum ipoib_queue_sync sync;
 	struct ib_wc wc[IPOIB_POLL_BATCH];
 	bool lone;			/* @wc holds a single completion */
+	unsigned long rx_packets;
+	unsigned long rx_bytes;
+	struct ipoib_moderation moderation;
+
+	/* Under the lock of the transmit queue with this number. */
+	struct ipoib_sq *unrung ____cacheline_aligned;	/* its doorbell waits for a burst's end */
 
 	/* The worker's. The SRQ exists while it has connections. */
 	struct ipoib_rq *srq;
@@ -39,6 +68,7 @@ void ipoib_queue_init(struct ipoib_port *port, unsigned int index);
 void ipoib_queue_fini(struct ipoib_queue *queue);
 void ipoib_queue_attach(struct ipoib_qp *qp);
 void ipoib_queue_detach(struct ipoib_qp *qp);
+void ipoib_queue_sync(struct ipoib_queue *queue);
 void ipoib_queue_schedule(struct ipoib_qp *qp);
 void ipoib_queue_hand_up(struct napi_struct *napi, struct sk_buff *skb);
 
@@ -69,7 +99,16 @@ struct ipoib_port {
 	struct list_head qps;
 	u16 rx_usecs;
 	u16 rx_frames;
+	bool adaptive;
 };
+
+void ipoib_moderation_init(struct ipoib_queue *queue);
+void ipoib_moderation_fini(struct ipoib_queue *queue);
+void ipoib_moderation_add(struct ipoib_qp *qp);
+void ipoib_moderation_del(struct ipoib_qp *qp);
+int ipoib_moderation_set(struct ipoib_port *port, u16 frames, u16 usecs, bool adaptive);
+void ipoib_moderation_sample(struct ipoib_queue *queue);
+void ipoib_moderation_offer(struct ipoib_qp *qp);
 
 unsigned int ipoib_max_ring(const struct ib_device *ibdev);
 unsigned int ipoib_max_queues(const struct ib_device *ibdev);

@@ -73,12 +73,7 @@ int ipoib_qp_create(struct ipoib_qp *qp, struct ib_qp_init_attr *attr, unsigned 
 	}
 	qp->cq = cq;
 	qp->ib = ib;
-
-	mutex_lock(&port->qps_lock);
-	list_add(&qp->node, &port->qps);
-	if (port->rx_frames || port->rx_usecs)
-		rdma_set_cq_moderation(cq, port->rx_frames, port->rx_usecs);
-	mutex_unlock(&port->qps_lock);
+	ipoib_moderation_add(qp);
 	return 0;
 }
 
@@ -87,10 +82,7 @@ void ipoib_qp_destroy(struct ipoib_qp *qp)
 	if (!qp->ib)
 		return;
 
-	mutex_lock(&qp->port->qps_lock);
-	list_del(&qp->node);
-	mutex_unlock(&qp->port->qps_lock);
-
+	ipoib_moderation_del(qp);
 	ib_destroy_qp(qp->ib);
 	ib_destroy_cq(qp->cq);
 	qp->ib = NULL;
@@ -153,30 +145,4 @@ void ipoib_qp_tick(struct ipoib_qp *qp)
 {
 	if (qp->attached && READ_ONCE(qp->rq->idle))
 		ipoib_queue_schedule(qp);
-}
-
-static int moderate_all(struct ipoib_port *port, u16 frames, u16 usecs)
-{
-	struct ipoib_qp *qp;
-	int err = 0;
-
-	list_for_each_entry(qp, &port->qps, node)
-		err = rdma_set_cq_moderation(qp->cq, frames, usecs) ?: err;
-	return err;
-}
-
-int ipoib_qp_moderate_all(struct ipoib_port *port, u16 frames, u16 usecs)
-{
-	int err;
-
-	mutex_lock(&port->qps_lock);
-	err = moderate_all(port, frames, usecs);
-	if (err) {
-		moderate_all(port, port->rx_frames, port->rx_usecs);
-	} else {
-		port->rx_frames = frames;
-		port->rx_usecs = usecs;
-	}
-	mutex_unlock(&port->qps_lock);
-	return err;
 }

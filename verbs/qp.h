@@ -9,6 +9,10 @@
 #define IPOIB_SQ_MAX_SGE	(MAX_SKB_FRAGS + 2)
 #define IPOIB_SQ_BACKLOG	256
 
+/* While a connection moves, for packets whose sockets will wait for them. */
+#define IPOIB_SQ_SOCKET_BACKLOG	4096
+#define IPOIB_SQ_SOCKET_BYTES	SZ_16M
+
 /* A ring is not worth anybody's life, so these allocations fail and never kill. */
 #define IPOIB_GFP_RING		(GFP_KERNEL | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
 
@@ -25,8 +29,13 @@ struct ipoib_sq {
 	unsigned int awaited;		/* completions */
 	unsigned long progress;
 	struct sk_buff_head backlog;	/* what the ring had no room for */
+	unsigned int backlog_bytes;
 
-	/* Only UD pushes back, since one slow peer must not stop a shared queue. */
+	/* One slow peer must not stop a shared queue, so a connection pushes back on sockets. */
+	struct timer_list watch;
+	u8 standstill;			/* of its rounds, since the last completion */
+
+	/* UD does stop its queue. */
 	struct netdev_queue *txq;
 	bool stopped;
 	unsigned int bql_done;
@@ -43,10 +52,20 @@ void ipoib_sq_trim(struct ipoib_sq *sq);
 void ipoib_sq_catch_up(struct ipoib_sq *sq);
 void ipoib_sq_collect(struct ipoib_sq *sq);
 void ipoib_sq_open(struct ipoib_sq *sq);
+void ipoib_sq_release(struct ipoib_sq *sq);
 void ipoib_sq_close(struct ipoib_sq *sq);
 void ipoib_sq_settle(struct ipoib_sq *sq);
 void ipoib_sq_send(struct ipoib_sq *sq, struct sk_buff *skb);
+void ipoib_sq_ring_for(struct ipoib_queue *queue);
 bool ipoib_sq_stalled(struct ipoib_sq *sq, unsigned long timeout);
+
+/* Ends ndo_start_xmit, under RCU. If its queue has stopped, no more of the burst will come. */
+static inline void ipoib_xmit_done(struct ipoib_port *port, unsigned int index, bool more)
+{
+	if (unlikely(READ_ONCE(port->queues[index].unrung)) &&
+	    (!more || netif_xmit_stopped(netdev_get_tx_queue(port->dev, index))))
+		ipoib_sq_ring_for(&port->queues[index]);
+}
 
 /*
  * A ring of receive buffers, for one QP or shared by the connections of one
@@ -56,13 +75,15 @@ struct ipoib_rq {
 	struct ipoib_port *port;
 	struct ib_qp *qp;		/* or */
 	struct ib_srq *srq;
-	struct page_pool *pool;
+	struct page_pool *pools[2];	/* for a buffer's first piece, and for the others */
+	unsigned int later_size;	/* of those; the first is a page */
 	struct ib_recv_wr *idle;	/* buffers to post again */
 	unsigned int posted;
 	unsigned int size;
 	unsigned int skip;		/* the GRH's space before each message */
-	unsigned int nr_pages;		/* in each buffer */
-	bool mapped;			/* the pool maps its pages */
+	unsigned int nr_pieces;		/* in each buffer */
+	unsigned int capacity;		/* of each, in bytes */
+	bool mapped;			/* the pools map their pages */
 	struct ipoib_rx_buf *bufs[];
 };
 
@@ -105,6 +126,8 @@ struct ipoib_qp {
 	bool flushing;
 	bool last_wqe;			/* the SRQ has all its buffers back */
 	unsigned long flushed_at;
+	unsigned long polled;
+	u16 usecs;			/* DIM's delay, that it has been given */
 	struct list_head node;		/* in its port's list */
 };
 
@@ -124,12 +147,12 @@ void ipoib_qp_flush(struct ipoib_qp *qp);
 bool ipoib_qp_draining(const struct ipoib_qp *qp);
 bool ipoib_qp_drain(struct ipoib_qp *qp);
 void ipoib_qp_tick(struct ipoib_qp *qp);
-int ipoib_qp_moderate_all(struct ipoib_port *port, u16 frames, u16 usecs);
 
 /* rc.c: the QP and rings of a connection. */
 unsigned int ipoib_rc_max_message(const struct ipoib_port *port);
 bool ipoib_rc_has_srq(const struct ipoib_port *port);
 int ipoib_rc_create(struct ipoib_qp *qp, bool outbound);
+int ipoib_rc_nudge(struct ipoib_qp *qp);
 int ipoib_rc_start(struct ipoib_qp *qp);
 void ipoib_rc_destroy(struct ipoib_qp *qp);
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Polls completion queues from NAPI. */
 #include <net/busy_poll.h>
+#include <net/gro.h>
 
 #include "ipoib_compat.h"
 #include "verbs/qp.h"
@@ -74,6 +75,10 @@ static int queue_poll_qp(struct ipoib_queue *queue, struct ipoib_qp *qp, int max
 	for (i = 0; i < n; i++)
 		queue->wc[i].wr_cqe->done(qp->cq, &queue->wc[i]);
 	ipoib_rq_post(qp->rq);
+
+	WRITE_ONCE(qp->polled, jiffies);
+	if (unlikely(READ_ONCE(queue->moderation.has_room)) && !READ_ONCE(qp->usecs))
+		ipoib_moderation_offer(qp);
 	return max(n, 0);
 }
 
@@ -86,7 +91,20 @@ static void queue_let_go(struct ipoib_queue *queue, struct ipoib_qp *qp)
 	qp->attached = false;
 	list_del_init(&qp->ready);
 	spin_unlock_irq(&queue->lock);
-	complete(&queue->left);
+	complete(&queue->done);
+}
+
+/* Returns whether to poll again: what GRO lets go reaches the stack as this poll ends. */
+static noinline bool queue_sync_step(struct ipoib_queue *queue)
+{
+	if (READ_ONCE(queue->sync) == IPOIB_SYNC_ASKED) {
+		napi_gro_flush(&queue->napi, false);
+		WRITE_ONCE(queue->sync, IPOIB_SYNC_FLUSHED);
+		return true;
+	}
+	WRITE_ONCE(queue->sync, IPOIB_SYNC_NONE);
+	complete(&queue->done);
+	return false;
 }
 
 static int queue_poll(struct napi_struct *napi, int budget)
@@ -94,6 +112,9 @@ static int queue_poll(struct napi_struct *napi, int budget)
 	struct ipoib_queue *queue = container_of(napi, struct ipoib_queue, napi);
 	struct ipoib_qp *qp;
 	int done = 0;
+
+	if (unlikely(READ_ONCE(queue->sync)) && queue_sync_step(queue))
+		return budget;
 
 	rcu_read_lock();
 	while (done < budget && (qp = queue_take_ready(queue))) {
@@ -112,9 +133,24 @@ static int queue_poll(struct napi_struct *napi, int budget)
 	}
 	rcu_read_unlock();
 
-	if (done < budget)
-		napi_complete_done(napi, done);
+	queue->moderation.completions += done;
+	if (done == budget)
+		return budget;
+	if (unlikely(!(++queue->moderation.events % DIM_NEVENTS)))
+		ipoib_moderation_sample(queue);
+	napi_complete_done(napi, done);
 	return done;
+}
+
+/* Returns once the stack has had every packet that the queue has taken so far. */
+void ipoib_queue_sync(struct ipoib_queue *queue)
+{
+	WRITE_ONCE(queue->sync, IPOIB_SYNC_ASKED);
+
+	local_bh_disable();
+	napi_schedule(&queue->napi);
+	local_bh_enable();
+	wait_for_completion(&queue->done);
 }
 
 /* Starts polling @qp, whose rings must be ready. */
@@ -140,7 +176,7 @@ void ipoib_queue_detach(struct ipoib_qp *qp)
 	local_bh_disable();
 	ipoib_queue_schedule(qp);
 	local_bh_enable();
-	wait_for_completion(&qp->queue->left);
+	wait_for_completion(&qp->queue->done);
 }
 
 void ipoib_queue_init(struct ipoib_port *port, unsigned int index)
@@ -151,8 +187,9 @@ void ipoib_queue_init(struct ipoib_port *port, unsigned int index)
 	queue->index = index;
 	spin_lock_init(&queue->lock);
 	INIT_LIST_HEAD(&queue->ready);
-	init_completion(&queue->left);
+	init_completion(&queue->done);
 	init_irq_work(&queue->wake, queue_wake);
+	ipoib_moderation_init(queue);
 	netif_napi_add(port->dev, &queue->napi, queue_poll);
 	napi_enable(&queue->napi);
 }

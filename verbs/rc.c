@@ -42,7 +42,7 @@ static struct ipoib_rq *srq_create(struct ipoib_port *port)
 	if (!rq)
 		return NULL;
 
-	attr.attr.max_sge = rq->nr_pages;
+	attr.attr.max_sge = rq->nr_pieces;
 	srq = ib_create_srq(port->pd, &attr);
 	if (!IS_ERR(srq)) {
 		rq->srq = srq;
@@ -70,14 +70,16 @@ static void srq_put(struct ipoib_queue *queue)
 	queue->srq = NULL;
 }
 
-/* After a failure too, the caller calls ipoib_rc_destroy(). */
+/* It may have a queue already. After a failure too, the caller calls ipoib_rc_destroy(). */
 int ipoib_rc_create(struct ipoib_qp *qp, bool outbound)
 {
 	struct ib_qp_init_attr attr = { .qp_type = IB_QPT_RC, .cap.max_send_wr = 1 };
 	struct ipoib_port *port = qp->port;
 	int err;
 
-	qp->queue = &port->queues[port->next_queue[outbound]++ % ipoib_setting(port, queues)];
+	if (!qp->queue)
+		qp->queue = &port->queues[port->next_queue[outbound]++ %
+					  ipoib_setting(port, queues)];
 
 	if (ipoib_rc_has_srq(port))
 		qp->rq = srq_get(qp->queue);
@@ -90,7 +92,7 @@ int ipoib_rc_create(struct ipoib_qp *qp, bool outbound)
 	attr.srq = qp->rq->srq;
 	if (!attr.srq) {
 		attr.cap.max_recv_wr = qp->rq->size;
-		attr.cap.max_recv_sge = qp->rq->nr_pages;
+		attr.cap.max_recv_sge = qp->rq->nr_pieces;
 	}
 
 	if (outbound) {
@@ -115,6 +117,21 @@ int ipoib_rc_start(struct ipoib_qp *qp)
 	}
 	ipoib_queue_attach(qp);
 	return 0;
+}
+
+static void nudge_done(struct ib_cq *cq, struct ib_wc *wc)
+{
+	if (wc->status != IB_WC_SUCCESS)
+		ipoib_qp_fail(cq->cq_context);
+}
+
+/* Sends an empty message on an inbound connection, which has room for just one. */
+int ipoib_rc_nudge(struct ipoib_qp *qp)
+{
+	static struct ib_cqe cqe = { nudge_done };
+	struct ib_send_wr wr = { .wr_cqe = &cqe, .opcode = IB_WR_SEND };
+
+	return ib_post_send(qp->ib, &wr, NULL);
 }
 
 void ipoib_rc_destroy(struct ipoib_qp *qp)

@@ -7,7 +7,11 @@
 #include "wire/packet.h"
 
 #define MAX_PAGES	DIV_ROUND_UP(IPOIB_EXT_MAX_MESSAGE, PAGE_SIZE)
+#define MAX_PIECES	5
 #define RECYCLE_PAGES	2048U
+
+/* Every piece costs the driver, the adapter and the stack, so a long buffer has larger ones. */
+#define LARGE_PIECE	max_t(unsigned int, SZ_16K, PAGE_SIZE)
 
 /* A socket is charged for whole pages, so a message that would waste most of one is copied. */
 #define COPY_MAX	(PAGE_SIZE / 8)
@@ -18,18 +22,18 @@
 struct ipoib_rx_buf {
 	struct ib_cqe cqe;
 	struct ib_recv_wr wr;
-	struct page *pages[MAX_PAGES];
+	struct page *pieces[MAX_PIECES];
 	struct ib_sge sge[];
 };
 
-static void buf_set_page(struct ipoib_rq *rq, struct ipoib_rx_buf *buf, unsigned int i,
-			 struct page *page)
+static void buf_set_piece(struct ipoib_rq *rq, struct ipoib_rx_buf *buf, unsigned int i,
+			  struct page *page)
 {
-	buf->pages[i] = page;
+	buf->pieces[i] = page;
 	if (rq->mapped)
 		buf->sge[i].addr = page_pool_get_dma_addr(page);
 	else
-		buf->sge[i].addr = ib_dma_map_page(rq->port->ibdev, page, 0, PAGE_SIZE,
+		buf->sge[i].addr = ib_dma_map_page(rq->port->ibdev, page, 0, buf->sge[i].length,
 						   DMA_FROM_DEVICE);
 }
 
@@ -39,29 +43,47 @@ static void buf_make_idle(struct ipoib_rq *rq, struct ipoib_rx_buf *buf)
 	rq->idle = &buf->wr;
 }
 
+/* Memory may be too fragmented to replace a large piece. The buffer then keeps it. */
+static noinline bool buf_copy_piece(struct ipoib_rq *rq, struct ipoib_rx_buf *buf, unsigned int i,
+				    struct sk_buff *skb, unsigned int len)
+{
+	unsigned int done, n;
+	struct page *page;
+
+	for (done = 0; done < len && (page = dev_alloc_page()); done += n) {
+		n = min_t(unsigned int, len - done, PAGE_SIZE);
+		memcpy(page_address(page), page_address(buf->pieces[i]) + done, n);
+		skb_add_rx_frag(skb, skb_shinfo(skb)->nr_frags, page, 0, n, PAGE_SIZE);
+	}
+	ib_dma_sync_single_for_device(rq->port->ibdev, buf->sge[i].addr, len, DMA_FROM_DEVICE);
+	return done == len;
+}
+
 /*
- * Moves the bytes from @start to @end into @skb, page by page. Each is replaced
+ * Moves @left bytes from @offset on into @skb, piece by piece. Each is replaced
  * first, so that running out of memory costs a packet and never a buffer.
  */
-static bool buf_give_pages(struct ipoib_rq *rq, struct ipoib_rx_buf *buf, struct sk_buff *skb,
-			   unsigned int start, unsigned int end)
+static bool buf_give_pieces(struct ipoib_rq *rq, struct ipoib_rx_buf *buf, struct sk_buff *skb,
+			    unsigned int offset, unsigned int left)
 {
-	unsigned int i;
+	unsigned int i, len;
 
 	skb_mark_for_recycle(skb);
-	for (i = 0; start < end; i++) {
-		unsigned int offset = offset_in_page(start);
-		unsigned int len = min_t(unsigned int, PAGE_SIZE - offset, end - start);
-		struct page *fresh = page_pool_dev_alloc_pages(rq->pool);
+	for (i = 0; left; i++, offset = 0, left -= len) {
+		struct page *fresh = page_pool_dev_alloc_pages(rq->pools[!!i]);
+		const struct ib_sge *sge = &buf->sge[i];
 
-		if (!fresh)
-			return false;
+		len = min(sge->length - offset, left);
 		if (i)
-			ib_dma_sync_single_for_cpu(rq->port->ibdev, buf->sge[i].addr, len,
+			ib_dma_sync_single_for_cpu(rq->port->ibdev, sge->addr, len,
 						   DMA_FROM_DEVICE);
-		skb_add_rx_frag(skb, i, buf->pages[i], offset, len, PAGE_SIZE);
-		buf_set_page(rq, buf, i, fresh);
-		start += len;
+		if (likely(fresh)) {
+			skb_add_rx_frag(skb, skb_shinfo(skb)->nr_frags, buf->pieces[i], offset, len,
+					sge->length);
+			buf_set_piece(rq, buf, i, fresh);
+		} else if (!i || !buf_copy_piece(rq, buf, i, skb, len)) {
+			return false;
+		}
 	}
 	return true;
 }
@@ -72,7 +94,7 @@ static void buf_receive(struct ipoib_qp *qp, struct ipoib_rx_buf *buf, const str
 	unsigned int first = min_t(unsigned int, wc->byte_len, PAGE_SIZE);
 	unsigned int len = wc->byte_len - rq->skip, head = len;
 	bool copy = len <= COPY_MAX;
-	const u8 *data = page_address(buf->pages[0]);
+	const u8 *data = page_address(buf->pieces[0]);
 	struct ib_device *ibdev = rq->port->ibdev;
 	union rdma_network_hdr grh;
 	struct sk_buff *skb;
@@ -94,14 +116,17 @@ static void buf_receive(struct ipoib_qp *qp, struct ipoib_rx_buf *buf, const str
 		head = ipoib_packet_head_len(data + rq->skip);
 	__skb_put_data(skb, data + rq->skip, head);
 	if (head < len)
-		ok = buf_give_pages(rq, buf, skb, rq->skip + head, wc->byte_len);
+		ok = buf_give_pieces(rq, buf, skb, rq->skip + head, len - head);
 	if (!skb_shinfo(skb)->nr_frags)
 		ib_dma_sync_single_for_device(ibdev, buf->sge[0].addr, first, DMA_FROM_DEVICE);
 
-	if (ok)
-		qp->ops->receive(qp, skb, wc, &grh);
-	else
+	if (unlikely(!ok)) {
 		ipoib_drop(rq->port, skb, rx_drop_no_memory);
+		return;
+	}
+	WRITE_ONCE(qp->queue->rx_packets, qp->queue->rx_packets + 1);
+	WRITE_ONCE(qp->queue->rx_bytes, qp->queue->rx_bytes + len);
+	qp->ops->receive(qp, skb, wc, &grh);
 }
 
 static void buf_done(struct ib_cq *cq, struct ib_wc *wc)
@@ -120,7 +145,7 @@ static void buf_done(struct ib_cq *cq, struct ib_wc *wc)
 	} else if (unlikely(READ_ONCE(qp->flushing))) {
 		ipoib_drop(rq->port, NULL, rx_drop_link_down);
 	} else if (unlikely(wc->opcode != IB_WC_RECV || wc->byte_len < rq->skip ||
-			    wc->byte_len > rq->nr_pages * PAGE_SIZE)) {
+			    wc->byte_len > rq->capacity)) {
 		ipoib_drop(rq->port, NULL, rx_drop_error);
 	} else {
 		buf_receive(qp, buf, wc);
@@ -159,25 +184,25 @@ static int rq_add_buf(struct ipoib_rq *rq, unsigned int index)
 	struct ipoib_rx_buf *buf;
 	unsigned int i;
 
-	buf = kzalloc(struct_size(buf, sge, rq->nr_pages), IPOIB_GFP_RING);
+	buf = kzalloc(struct_size(buf, sge, rq->nr_pieces), IPOIB_GFP_RING);
 	if (!buf)
 		return -ENOMEM;
 	rq->bufs[index] = buf;
 
-	for (i = 0; i < rq->nr_pages; i++) {
-		struct page *page = page_pool_alloc_pages(rq->pool, IPOIB_GFP_RING);
+	for (i = 0; i < rq->nr_pieces; i++) {
+		struct page *page = page_pool_alloc_pages(rq->pools[!!i], IPOIB_GFP_RING);
 
 		if (!page)
 			return -ENOMEM;
-		buf_set_page(rq, buf, i, page);
-		buf->sge[i].length = PAGE_SIZE;
+		buf->sge[i].length = i ? rq->later_size : PAGE_SIZE;
+		buf_set_piece(rq, buf, i, page);
 		buf->sge[i].lkey = rq->port->pd->local_dma_lkey;
 	}
 
 	buf->cqe.done = buf_done;
 	buf->wr.wr_cqe = &buf->cqe;
 	buf->wr.sg_list = buf->sge;
-	buf->wr.num_sge = rq->nr_pages;
+	buf->wr.num_sge = rq->nr_pieces;
 	buf_make_idle(rq, buf);
 	return 0;
 }
@@ -194,16 +219,46 @@ bool ipoib_rings_fit(u64 pages)
 	return pages <= si_mem_available() / 2;
 }
 
+/* For @count pieces of @size bytes. */
+static struct page_pool *pool_create(const struct ipoib_rq *rq, unsigned int size,
+				     unsigned int count)
+{
+	struct page_pool_params params = { .order = get_order(size), .nid = NUMA_NO_NODE };
+	struct page_pool *pool;
+
+	if (rq->mapped) {
+		params.flags = PP_FLAG_DMA_MAP | PP_FLAG_DMA_SYNC_DEV;
+		params.dev = rq->port->ibdev->dma_device;
+		params.dma_dir = DMA_FROM_DEVICE;
+		params.max_len = size;
+	}
+	params.pool_size = min(count, RECYCLE_PAGES >> params.order);
+	pool = page_pool_create(&params);
+	return IS_ERR(pool) ? NULL : pool;
+}
+
+static bool rq_create_pools(struct ipoib_rq *rq)
+{
+	if (rq->later_size == PAGE_SIZE) {
+		rq->pools[0] = pool_create(rq, PAGE_SIZE, rq->size * rq->nr_pieces);
+		rq->pools[1] = rq->pools[0];
+	} else {
+		rq->pools[0] = pool_create(rq, PAGE_SIZE, RECYCLE_PAGES / 4);
+		rq->pools[1] = pool_create(rq, rq->later_size, rq->size * (rq->nr_pieces - 1));
+	}
+	return rq->pools[0] && rq->pools[1];
+}
+
 /* The caller sets the QP or the SRQ, and posts the ring. */
 struct ipoib_rq *ipoib_rq_create(struct ipoib_port *port, unsigned int size, unsigned int skip,
 				 unsigned int max_message)
 {
-	struct page_pool_params params = { .nid = NUMA_NO_NODE };
-	struct page_pool *pool;
+	unsigned int later = max_t(int, skip + max_message - PAGE_SIZE, 0);
 	struct ipoib_rq *rq;
 	unsigned int i;
 
 	BUILD_BUG_ON(MAX_PAGES > MAX_SKB_FRAGS || COPY_MAX < IPOIB_HEAD_MAX);
+	BUILD_BUG_ON(IPOIB_EXT_MAX_MESSAGE > PAGE_SIZE + (MAX_PIECES - 1) * LARGE_PIECE);
 
 	if (!ipoib_rings_fit(ipoib_rq_pages(size, skip + max_message)))
 		return NULL;
@@ -213,23 +268,16 @@ struct ipoib_rq *ipoib_rq_create(struct ipoib_port *port, unsigned int size, uns
 	rq->port = port;
 	rq->size = size;
 	rq->skip = skip;
-	rq->nr_pages = DIV_ROUND_UP(skip + max_message, PAGE_SIZE);
+	rq->later_size = later > LARGE_PIECE ? LARGE_PIECE : PAGE_SIZE;
+	rq->nr_pieces = 1 + DIV_ROUND_UP(later, rq->later_size);
+	rq->capacity = PAGE_ALIGN(skip + max_message);
 
 	/* Software adapters have no DMA device. */
 	rq->mapped = !ib_uses_virt_dma(port->ibdev);
-	if (rq->mapped) {
-		params.flags = PP_FLAG_DMA_MAP | PP_FLAG_DMA_SYNC_DEV;
-		params.dev = port->ibdev->dma_device;
-		params.dma_dir = DMA_FROM_DEVICE;
-		params.max_len = PAGE_SIZE;
-	}
-	params.pool_size = min(size * rq->nr_pages, RECYCLE_PAGES);
-	pool = page_pool_create(&params);
-	if (IS_ERR(pool)) {
-		kvfree(rq);
+	if (!rq_create_pools(rq)) {
+		ipoib_rq_destroy(rq);
 		return NULL;
 	}
-	rq->pool = pool;
 
 	for (i = 0; i < size; i++) {
 		if (rq_add_buf(rq, i)) {
@@ -248,10 +296,12 @@ void ipoib_rq_destroy(struct ipoib_rq *rq)
 	for (i = 0; i < rq->size && rq->bufs[i]; i++) {
 		struct ipoib_rx_buf *buf = rq->bufs[i];
 
-		for (j = 0; j < rq->nr_pages && buf->pages[j]; j++)
-			page_pool_put_full_page(rq->pool, buf->pages[j], false);
+		for (j = 0; j < rq->nr_pieces && buf->pieces[j]; j++)
+			page_pool_put_full_page(rq->pools[!!j], buf->pieces[j], false);
 		kfree(buf);
 	}
-	page_pool_destroy(rq->pool);
+	if (rq->pools[1] != rq->pools[0])
+		page_pool_destroy(rq->pools[1]);
+	page_pool_destroy(rq->pools[0]);
 	kvfree(rq);
 }

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Send rings: planned packets in, work requests out. */
 #include <linux/delay.h>
+#include <net/sock.h>
+#include <net/tcp_states.h>
 
+#include "ipoib_compat.h"
 #include "verbs/ah.h"
 #include "verbs/qp.h"
 #include "wire/layout.h"
@@ -10,6 +13,10 @@
 #define SIGNAL_EVERY	32
 #define CHUNK_SLOTS	(PAGE_SIZE / IPOIB_PART_HEAD)
 #define CATCH_UP_TIME	msecs_to_jiffies(20)
+
+/* After so many rounds with no completion, a connection is stalled and not just busy. */
+#define WATCH_ROUND	msecs_to_jiffies(10)
+#define STALL_ROUNDS	8
 
 /* Or a packet could wait for slots that no completion will free. */
 static_assert(IPOIB_MAX_PARTS + SIGNAL_EVERY <= IPOIB_MIN_RING);
@@ -43,6 +50,7 @@ struct ipoib_tx_ring {
 	unsigned int size;		/* a power of two */
 	unsigned int missing;		/* chunks */
 	unsigned int trimmed_at;	/* the head, then */
+	unsigned int chained;		/* the last slots, which the adapter has not been given */
 	struct ib_ud_wr wr[CHAIN];
 	struct ib_sge sge[CHAIN][IPOIB_SQ_MAX_SGE];
 	struct tx_chunk *chunks[];
@@ -205,7 +213,7 @@ static void wr_add_range(struct ib_send_wr *wr, struct cursor *at, struct ipoib_
 	}
 }
 
-/* Fills @ud with part @index of @skb. Without a cursor, the packet is copied. */
+/* Fills @ud with part @index of @skb, which starts at the head. Without a cursor, it is copied. */
 static void sq_fill(struct ipoib_sq *sq, struct ib_ud_wr *ud, const struct sk_buff *skb,
 		    unsigned int index, struct cursor *at)
 {
@@ -252,34 +260,72 @@ static void sq_fill(struct ipoib_sq *sq, struct ib_ud_wr *ud, const struct sk_bu
 	}
 }
 
-static int sq_post_parts(struct ipoib_sq *sq, const struct sk_buff *skb, struct cursor *at)
+/* Some may be posted, so the slots stay taken until the QP is reset. */
+static noinline void sq_lose(struct ipoib_sq *sq, unsigned int first, unsigned int end)
+{
+	for (; first != end; first++) {
+		struct tx_slot *slot = sq_slot(sq, first);
+
+		sq->awaited -= slot->signalled;
+		slot->signalled = false;
+		slot->lost = slot->last;
+	}
+	sq->open = false;
+	ipoib_qp_fail(sq_qp(sq));
+}
+
+/* The doorbell, for the chain that ends before slot @end. */
+static bool sq_ring_to(struct ipoib_sq *sq, unsigned int end)
+{
+	struct ipoib_tx_ring *ring = sq->ring;
+	unsigned int n = ring->chained;
+
+	ring->chained = 0;
+	ring->wr[n - 1].wr.next = NULL;
+	if (likely(!ib_post_send(sq_qp(sq)->ib, &ring->wr->wr, NULL)))
+		return true;
+	sq_lose(sq, end - n, end);
+	return false;
+}
+
+static void sq_ring(struct ipoib_sq *sq)
+{
+	if (sq->ring && sq->ring->chained)
+		sq_ring_to(sq, sq->head);
+}
+
+/* With @more, the last of them may wait for a later doorbell. */
+static bool sq_post_parts(struct ipoib_sq *sq, const struct sk_buff *skb, struct cursor *at,
+			  bool more)
 {
 	unsigned int i, parts = ipoib_cb(skb)->tx.parts;
-	struct ib_ud_wr *chain = sq->ring->wr;
-	int err = 0;
+	struct ipoib_tx_ring *ring = sq->ring;
 
-	for (i = 0; i < parts && !err; i++) {
-		struct ib_ud_wr *ud = &chain[i % CHAIN];
+	for (i = 1; i <= parts; i++) {
+		struct ib_ud_wr *ud = &ring->wr[ring->chained++];
 
-		sq_fill(sq, ud, skb, i, at);
-		if (i + 1 < parts && (i + 1) % CHAIN) {
+		sq_fill(sq, ud, skb, i - 1, at);
+		if (ring->chained < CHAIN && (i < parts || more)) {
 			ud->wr.next = &ud[1].wr;
-		} else {
-			ud->wr.next = NULL;
-			err = ib_post_send(sq_qp(sq)->ib, &chain->wr, NULL);
+		} else if (unlikely(!sq_ring_to(sq, sq->head + i))) {
+			sq_lose(sq, sq->head + i, sq->head + parts);
+			return false;
 		}
 	}
-	return err;
+	return true;
 }
 
 static void sq_count(struct ipoib_sq *sq, const struct sk_buff *skb)
 {
 	const struct ipoib_tx_cb *tx = &ipoib_cb(skb)->tx;
-	unsigned int n = tx->method == IPOIB_TX_SEGMENT ? tx->parts : 1;
+	unsigned int n = tx->method == IPOIB_TX_SPLIT ? 1 : tx->parts;
+	unsigned int queue = sq_qp(sq)->queue->index;
 	struct ipoib_port *port = sq_qp(sq)->port;
 
 	sq->packets += n;
 	sq->bytes += skb->len;
+	this_cpu_add(port->stats->tx[queue].packets, n);
+	this_cpu_add(port->stats->tx[queue].bytes, skb->len);
 	ipoib_count_add(port, tx_bytes, skb->len);
 	if (tx->ah)
 		ipoib_count_add(port, tx_ud_packets, n);
@@ -295,7 +341,7 @@ static void sq_count(struct ipoib_sq *sq, const struct sk_buff *skb)
  * A small packet is copied and freed at once. Nobody then waits for its
  * completion, so most of those sends have none. Returns whether the ring keeps @skb.
  */
-static bool sq_post(struct ipoib_sq *sq, struct sk_buff *skb)
+static bool sq_post(struct ipoib_sq *sq, struct sk_buff *skb, bool more)
 {
 	const struct ipoib_tx_cb *tx = &ipoib_cb(skb)->tx;
 	bool copy = is_small(skb);
@@ -325,16 +371,8 @@ static bool sq_post(struct ipoib_sq *sq, struct sk_buff *skb)
 			sq->progress = jiffies;
 	}
 
-	/* Some parts may be posted, so the slots stay taken until the QP is reset. */
-	if (sq_post_parts(sq, skb, copy ? NULL : &at)) {
-		sq->open = false;
-		sq->awaited -= last->signalled;
-		last->signalled = false;
-		last->lost = true;
-		ipoib_qp_fail(sq_qp(sq));
-	} else {
+	if (sq_post_parts(sq, skb, copy ? NULL : &at, more))
 		sq_count(sq, skb);
-	}
 
 	sq->head += tx->parts;
 	if (copy)
@@ -342,26 +380,122 @@ static bool sq_post(struct ipoib_sq *sq, struct sk_buff *skb)
 	return !copy;
 }
 
+/* A socket that is not connected may have packets for other peers too. */
+static bool holds_shared_socket(const struct sk_buff *skb)
+{
+	return skb->sk && READ_ONCE(skb->sk->sk_state) == TCP_CLOSE;
+}
+
+static bool sq_stands_still(const struct ipoib_sq *sq)
+{
+	return sq->standstill == STALL_ROUNDS;
+}
+
+static void sq_free_sockets(struct ipoib_sq *sq)
+{
+	struct sk_buff *skb;
+	unsigned int i;
+
+	for (i = sq->tail; i != sq->head; i++) {
+		const struct tx_slot *slot = sq_slot(sq, i);
+
+		if (slot->last && slot->skb && holds_shared_socket(slot->skb))
+			skb_orphan(slot->skb);
+	}
+	skb_queue_walk(&sq->backlog, skb)
+		if (holds_shared_socket(skb))
+			skb_orphan(skb);
+}
+
+static void sq_watch(struct timer_list *timer)
+{
+	struct ipoib_sq *sq = container_of(timer, struct ipoib_sq, watch);
+
+	spin_lock(&sq->lock);
+	if (sq->awaited || !skb_queue_empty(&sq->backlog)) {
+		sq->standstill = min(sq->standstill + 1, STALL_ROUNDS);
+		if (sq_stands_still(sq))
+			sq_free_sockets(sq);
+		else
+			mod_timer(timer, jiffies + WATCH_ROUND);
+	}
+	spin_unlock(&sq->lock);
+}
+
+/* A connection keeps @skb. That slows its socket down, but only for as long as packets move. */
+static void sq_hold_socket(struct ipoib_sq *sq, struct sk_buff *skb)
+{
+	if (!sq_stands_still(sq)) {
+		if (!timer_pending(&sq->watch))
+			mod_timer(&sq->watch, jiffies + WATCH_ROUND);
+	} else if (holds_shared_socket(skb)) {
+		skb_orphan(skb);
+	}
+}
+
+static bool sq_may_wait(const struct ipoib_sq *sq, const struct sk_buff *skb)
+{
+	unsigned int waiting = skb_queue_len(&sq->backlog);
+
+	return waiting < IPOIB_SQ_BACKLOG ||
+	       (skb->sk && !sq->txq && !sq_stands_still(sq) && waiting < IPOIB_SQ_SOCKET_BACKLOG &&
+		sq->backlog_bytes < IPOIB_SQ_SOCKET_BYTES);
+}
+
+static struct sk_buff *sq_take_waiting(struct ipoib_sq *sq)
+{
+	struct sk_buff *skb = __skb_dequeue(&sq->backlog);
+
+	if (skb)
+		sq->backlog_bytes -= skb->len;
+	return skb;
+}
+
+/* Rings the doorbell that the transmit queue's burst has put off. */
+void ipoib_sq_ring_for(struct ipoib_queue *queue)
+{
+	struct ipoib_sq *sq = xchg(&queue->unrung, NULL);
+
+	if (!sq)
+		return;
+	spin_lock(&sq->lock);
+	sq_ring(sq);
+	spin_unlock(&sq->lock);
+}
+
+/* A transmit queue can owe one doorbell. Returns the queue, which may then owe that of @sq. */
+static struct ipoib_queue *sq_burst(struct ipoib_sq *sq, const struct sk_buff *skb)
+{
+	struct ipoib_queue *queue = &sq_qp(sq)->port->queues[ipoib_cb(skb)->tx.queue];
+
+	if (READ_ONCE(queue->unrung) != sq)
+		ipoib_sq_ring_for(queue);
+	return queue;
+}
+
 /* Takes @skb, planned, with its reference to an address handle. Bottom halves are off. */
 void ipoib_sq_send(struct ipoib_sq *sq, struct sk_buff *skb)
 {
 	struct ipoib_tx_cb *tx = &ipoib_cb(skb)->tx;
-	bool own_txq, charge;
+	struct ipoib_queue *burst = tx->more && tx->in_xmit ? sq_burst(sq, skb) : NULL;
+	bool own_txq, kept = true;
 
 	spin_lock(&sq->lock);
 	tx->bql_bytes = 0;
-	if (unlikely(!sq->open || skb_queue_len(&sq->backlog) >= IPOIB_SQ_BACKLOG)) {
+	if (unlikely(!sq->open || !sq_may_wait(sq, skb))) {
 		sq_drop(sq, skb, sq->open ? IPOIB_C_tx_drop_queue_full : IPOIB_C_tx_drop_link_down);
 		goto unlock;
 	}
 
-	own_txq = tx->in_xmit && sq->txq == skb_get_tx_queue(sq_qp(sq)->port->dev, skb);
-	charge = own_txq && !is_small(skb);
+	own_txq = tx->in_xmit && sq->txq && tx->queue == sq_qp(sq)->queue->index;
 
 	if (likely(skb_queue_empty(&sq->backlog) && sq_has_room(sq, skb))) {
-		charge &= sq_post(sq, skb);
+		kept = sq_post(sq, skb, burst);
+		if (burst)
+			WRITE_ONCE(burst->unrung, sq);
 	} else {
 		__skb_queue_tail(&sq->backlog, skb);
+		sq->backlog_bytes += skb->len;
 		if (own_txq) {
 			netif_tx_stop_queue(sq->txq);
 			sq->stopped = true;
@@ -370,9 +504,11 @@ void ipoib_sq_send(struct ipoib_sq *sq, struct sk_buff *skb)
 	}
 
 	/* Not earlier, since only the poll could tell BQL of a drop. The lock keeps @skb. */
-	if (charge) {
+	if (kept && own_txq && !is_small(skb)) {
 		tx->bql_bytes = skb->len;
 		netdev_tx_sent_queue(sq->txq, skb->len);
+	} else if (kept && !sq->txq && skb->sk) {
+		sq_hold_socket(sq, skb);
 	}
 unlock:
 	spin_unlock(&sq->lock);
@@ -408,8 +544,11 @@ static void sq_post_backlog(struct ipoib_sq *sq)
 {
 	struct sk_buff *skb;
 
+	if (likely(skb_queue_empty(&sq->backlog)))
+		return;
 	while (sq->open && (skb = skb_peek(&sq->backlog)) && sq_has_room(sq, skb))
-		sq_post(sq, __skb_dequeue(&sq->backlog));
+		sq_post(sq, sq_take_waiting(sq), true);
+	sq_ring(sq);
 }
 
 static void sq_resume(struct ipoib_sq *sq)
@@ -438,11 +577,14 @@ static void slot_done(struct ib_cq *cq, struct ib_wc *wc)
 	while (sq->tail != sq->head) {
 		bool reached = sq_slot(sq, sq->tail) == slot;
 
+		if (reached && slot->last && slot->skb)
+			qp->queue->moderation.tx_bytes += slot->skb->len;
 		sq_release_tail(sq, reached && failed);
 		if (reached)
 			break;
 	}
 	sq->progress = jiffies;
+	sq->standstill = 0;
 	if (unlikely(failed)) {
 		ipoib_log_failure(qp, "send", wc);
 		if (!qp->ops->send_failed(qp, wc->status)) {
@@ -479,6 +621,7 @@ bool ipoib_sq_stalled(struct ipoib_sq *sq, unsigned long timeout)
 	bool stalled;
 
 	spin_lock_bh(&sq->lock);
+	sq_ring(sq);
 	sq->signal_next = true;
 	stalled = sq->awaited && time_is_before_jiffies(sq->progress + timeout);
 	spin_unlock_bh(&sq->lock);
@@ -545,13 +688,25 @@ void ipoib_sq_open(struct ipoib_sq *sq)
 	spin_unlock_bh(&sq->lock);
 }
 
+/* Opens it only if it is still collecting. */
+void ipoib_sq_release(struct ipoib_sq *sq)
+{
+	spin_lock_bh(&sq->lock);
+	if (sq->open && !sq->room) {
+		sq->room = sq->ring->size;
+		sq_post_backlog(sq);
+	}
+	spin_unlock_bh(&sq->lock);
+}
+
 void ipoib_sq_close(struct ipoib_sq *sq)
 {
 	struct sk_buff *skb;
 
 	spin_lock_bh(&sq->lock);
+	sq_ring(sq);
 	sq->open = false;
-	while ((skb = __skb_dequeue(&sq->backlog)))
+	while ((skb = sq_take_waiting(sq)))
 		sq_drop(sq, skb, IPOIB_C_tx_drop_link_down);
 	spin_unlock_bh(&sq->lock);
 }
@@ -560,6 +715,7 @@ void ipoib_sq_init(struct ipoib_sq *sq)
 {
 	spin_lock_init(&sq->lock);
 	__skb_queue_head_init(&sq->backlog);
+	timer_setup(&sq->watch, sq_watch, 0);
 }
 
 /* The first @ready slots exist from the start, and the others once they are needed. */
@@ -586,11 +742,17 @@ int ipoib_sq_alloc(struct ipoib_sq *sq, unsigned int size, unsigned int ready)
 /* The queue is closed, and the adapter has let go: the QP is reset or destroyed. */
 void ipoib_sq_free(struct ipoib_sq *sq)
 {
+	struct ipoib_port *port = sq_qp(sq)->port;
 	struct ipoib_tx_ring *ring = sq->ring;
 	unsigned int i;
 
 	if (!ring)
 		return;
+
+	/* A burst that the stack cut short may have left us there. */
+	for (i = 0; i < port->dev->num_tx_queues; i++)
+		cmpxchg(&port->queues[i].unrung, sq, NULL);
+	ipoib_timer_stop(&sq->watch);
 
 	spin_lock_bh(&sq->lock);
 	while (sq->tail != sq->head)
@@ -600,6 +762,6 @@ void ipoib_sq_free(struct ipoib_sq *sq)
 	spin_unlock_bh(&sq->lock);
 
 	for (i = 0; i < DIV_ROUND_UP(ring->size, CHUNK_SLOTS); i++)
-		chunk_free(sq_qp(sq)->port->ibdev, ring->chunks[i]);
+		chunk_free(port->ibdev, ring->chunks[i]);
 	kvfree(ring);
 }

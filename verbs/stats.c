@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Counts what happens, and is the one way to drop a packet or report a failed completion. */
+#include "ipoib_compat.h"
 #include "verbs/qp.h"
 
 #define CREATE_TRACE_POINTS
@@ -63,4 +64,59 @@ void ipoib_stats_get64(struct net_device *dev, struct rtnl_link_stats64 *stats)
 	stats->tx_errors = ipoib_stats_read(port, IPOIB_C_tx_drop_error);
 	stats->rx_dropped = sum_range(port, IPOIB_C_rx_drop_error + 1, IPOIB_C_tx_drop_error);
 	stats->tx_dropped = sum_range(port, IPOIB_C_tx_drop_error + 1, IPOIB_NR_COUNTERS);
+}
+
+#if IPOIB_HAS_QUEUE_STATS
+static void get_queue_rx(struct net_device *dev, int index, struct netdev_queue_stats_rx *stats)
+{
+	const struct ipoib_port *port = netdev_priv(dev);
+
+	stats->packets = READ_ONCE(port->queues[index].rx_packets);
+	stats->bytes = READ_ONCE(port->queues[index].rx_bytes);
+}
+
+static void sum_queues_tx(struct net_device *dev, unsigned int first, unsigned int end,
+			  struct netdev_queue_stats_tx *stats)
+{
+	const struct ipoib_port *port = netdev_priv(dev);
+	int cpu;
+
+	stats->packets = 0;
+	stats->bytes = 0;
+	for (; first < end; first++) {
+		for_each_possible_cpu(cpu) {
+			const struct ipoib_stats *own = per_cpu_ptr(port->stats, cpu);
+
+			stats->packets += READ_ONCE(own->tx[first].packets);
+			stats->bytes += READ_ONCE(own->tx[first].bytes);
+		}
+	}
+}
+
+static void get_queue_tx(struct net_device *dev, int index, struct netdev_queue_stats_tx *stats)
+{
+	sum_queues_tx(dev, index, index + 1, stats);
+}
+
+/* Of the queues that Linux no longer lists. It always lists every receive queue. */
+static void get_base(struct net_device *dev, struct netdev_queue_stats_rx *rx,
+		     struct netdev_queue_stats_tx *tx)
+{
+	rx->packets = 0;
+	rx->bytes = 0;
+	sum_queues_tx(dev, dev->real_num_tx_queues, dev->num_tx_queues, tx);
+}
+
+static const struct netdev_stat_ops queue_stats = {
+	.get_queue_stats_rx = get_queue_rx,
+	.get_queue_stats_tx = get_queue_tx,
+	.get_base_stats = get_base,
+};
+#endif
+
+void ipoib_stats_init(struct net_device *dev)
+{
+#if IPOIB_HAS_QUEUE_STATS
+	dev->stat_ops = &queue_stats;
+#endif
 }

@@ -29,6 +29,7 @@ enum ipoib_tx_method {
 	IPOIB_TX_SPLIT,			/* into link-level pieces */
 	IPOIB_TX_SEGMENT,		/* into TCP segments, by us */
 	IPOIB_TX_LSO,			/* into TCP segments, by the adapter */
+	IPOIB_TX_SLICE,			/* into large TCP packets that are still offloaded */
 };
 
 /* A packet to send starts with its face's own header, which only an extended message carries. */
@@ -42,12 +43,15 @@ struct ipoib_tx_cb {
 	u8 flooded:1;			/* to nodes of version 2, and counted as that */
 	u8 marked:1;			/* even a standard message shows @flags */
 	u8 as_packet:1;			/* of the kind IPOIB_EXT_PACKET */
+	u8 more:1;			/* another follows at once, so the doorbell may wait */
+	u8 queue:4;			/* the transmit queue, with @in_xmit */
 	u8 flags;			/* IPOIB_V2 and its kin */
 	u8 offset;			/* these two are the parsed packet's */
 	__be16 proto;
 
 	/* The plan, made once the way is chosen. */
 	u8 method;
+	u8 gso_type;			/* for the message to name */
 	u16 parts;			/* work requests */
 	u16 step;			/* payload of a piece or a segment */
 	u16 hdr_len;			/* IP and TCP headers, if it is segmented */
@@ -73,6 +77,15 @@ static inline struct ipoib_cb *ipoib_cb(const struct sk_buff *skb)
 static inline void ipoib_cb_clear(struct sk_buff *skb)
 {
 	memset(ipoib_cb(skb), 0, sizeof(struct ipoib_cb));
+}
+
+/* For a packet that ndo_start_xmit has just been given. */
+static inline void ipoib_cb_start_xmit(struct sk_buff *skb, bool more)
+{
+	ipoib_cb_clear(skb);
+	ipoib_cb(skb)->tx.in_xmit = true;
+	ipoib_cb(skb)->tx.more = more;
+	ipoib_cb(skb)->tx.queue = skb_get_queue_mapping(skb);
 }
 
 #endif

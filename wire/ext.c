@@ -2,11 +2,9 @@
 /* Writes and checks the extension's headers, and the CM's private data. */
 
 #include <linux/etherdevice.h>
-#include <linux/tcp.h>
-#include <linux/udp.h>
 
-#include "wire/ext.h"
 #include "wire/inet.h"
+#include "wire/offload.h"
 
 #define QPN_MASK	0xffffff	/* as a QPN, it means multicast */
 #define QPN_FIRST	2		/* 0 and 1 are for management */
@@ -23,6 +21,11 @@ struct cm_private {
 	__be32 version_packet;		/* a byte, and three for the longest packet message */
 	__be32 ext_max_message;
 	struct in6_addr ip;
+	/* Zeros from version 1 */
+	u8 abilities;
+	u8 lanes;
+	u8 lane;
+	u8 lmc;
 };
 
 static_assert(sizeof(struct cm_private) == IPOIB_CM_DATA_LEN);
@@ -37,6 +40,10 @@ void ipoib_cm_data_write(void *out, const struct ipoib_cm_data *data)
 					data->packet_max_message),
 		.ext_max_message = htonl(data->ext_max_message),
 		.ip = data->ip,
+		.abilities = data->abilities,
+		.lanes = data->lanes,
+		.lane = data->lane,
+		.lmc = data->lmc,
 	};
 
 	memcpy(out, &wire, sizeof(wire));
@@ -57,13 +64,17 @@ int ipoib_cm_data_parse(struct ipoib_cm_data *data, const void *buf, size_t len)
 	if (data->qpn < QPN_FIRST || data->qpn == QPN_MASK || data->max_message < MESSAGE_MIN)
 		return -EINVAL;
 
-	if (len < sizeof(wire) || wire.magic != htonl(IPOIB_EXT_MAGIC) ||
+	if (len < offsetof(struct cm_private, abilities) || wire.magic != htonl(IPOIB_EXT_MAGIC) ||
 	    ntohl(wire.version_packet) >> VERSION_SHIFT != IPOIB_EXT_VERSION)
 		return 0;
 
 	data->ours = true;
 	data->ext_max_message = ntohl(wire.ext_max_message);
 	data->ip = wire.ip;
+	data->abilities = wire.abilities;
+	data->lanes = wire.lanes;
+	data->lane = wire.lane;
+	data->lmc = wire.lmc;
 	data->packet_max_message = ntohl(wire.version_packet) & PACKET_MASK;
 	if (data->ext_max_message && data->ext_max_message < MESSAGE_MIN + IPOIB_EXT_OVERHEAD)
 		return -EINVAL;
@@ -184,81 +195,18 @@ int ipoib_ext_check_move(const struct ipoib_ext_move *move, size_t len)
 	return len / sizeof(move->ips[0]);
 }
 
-/* What the frame's own headers say. Offsets count from its first byte. */
-struct offload_layout {
-	size_t transport;
-	size_t end;
-	u8 protocol;
-	u8 gso_type;
-};
-
-/* Its link header has @hlen bytes, and ends in the type. */
-static bool offload_read_layout(struct offload_layout *layout, const void *start, size_t hlen,
-				size_t avail)
-{
-	const __be16 *type = start + hlen - sizeof(*type);
-	struct ipoib_inet4 ip4;
-	struct ipv6hdr ip6;
-
-	if (*type == htons(ETH_P_IP)) {
-		if (!ipoib_inet4_peek(&ip4, start + hlen, avail - hlen) ||
-		    ip4.offset != sizeof(ip4.hdr) || ip_is_fragment(&ip4.hdr))
-			return false;
-
-		layout->transport = hlen + ip4.offset;
-		layout->end = hlen + ip4.len;
-		layout->protocol = ip4.hdr.protocol;
-		layout->gso_type = IPOIB_GSO_TCPV4;
-		return true;
-	}
-
-	if (*type != htons(ETH_P_IPV6) || avail < hlen + sizeof(ip6))
-		return false;
-
-	memcpy(&ip6, start + hlen, sizeof(ip6));
-	layout->transport = hlen + sizeof(ip6);
-	layout->end = layout->transport + ntohs(ip6.payload_len);
-	layout->protocol = ip6.nexthdr;
-	layout->gso_type = IPOIB_GSO_TCPV6;
-	return ip6.version == 6;
-}
-
-/* @avail and @len are of what follows @frame. */
+/* @avail and @len are of what follows @frame: @hlen bytes that end in the type, and a packet. */
 static int offload_check(const struct ipoib_ext_frame *frame, size_t hlen, size_t avail, size_t len)
 {
-	const void *start = frame + 1;
-	struct offload_layout layout;
-	struct tcphdr tcp;
-	size_t headers;
+	const void *ip = (const void *)(frame + 1) + hlen;
+	const struct ipoib_offload_packet pkt = {
+		((const __be16 *)ip)[-1], ip, hlen, avail - hlen, len - hlen
+	};
+	struct ipoib_offload offload;
 
-	if (!offload_read_layout(&layout, start, hlen, avail) || layout.end > len ||
-	    ntohs(frame->csum_start) != layout.transport)
+	if (!ipoib_offload_read(&offload, frame, &pkt))
 		return -EBADMSG;
-
-	if (layout.protocol == IPPROTO_UDP) {
-		if (frame->gso_type != IPOIB_GSO_NONE ||
-		    frame->csum_offset != htons(offsetof(struct udphdr, check)) ||
-		    layout.end < layout.transport + sizeof(struct udphdr))
-			return -EBADMSG;
-		return 0;
-	}
-
-	if (layout.protocol != IPPROTO_TCP || avail < layout.transport + sizeof(tcp) ||
-	    frame->csum_offset != htons(offsetof(struct tcphdr, check)))
-		return -EBADMSG;
-
-	memcpy(&tcp, start + layout.transport, sizeof(tcp));
-	headers = layout.transport + tcp.doff * 4;
-	if (headers < layout.transport + sizeof(tcp) || headers > layout.end)
-		return -EBADMSG;
-	if (frame->gso_type == IPOIB_GSO_NONE)
-		return 0;
-
-	/* To the stack, the largest size is not a size but GSO_BY_FRAGS. */
-	if (frame->gso_type != layout.gso_type || layout.end != len || headers == len ||
-	    ntohs(frame->gso_size) < IPOIB_GSO_MIN_SIZE || ntohs(frame->gso_size) == GSO_BY_FRAGS)
-		return -EBADMSG;
-	return headers;
+	return frame->gso_type == IPOIB_GSO_NONE ? 0 : hlen + offload.headers;
 }
 
 int ipoib_ext_check_frame(const struct ipoib_ext_frame *frame, size_t avail, size_t len)

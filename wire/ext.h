@@ -36,6 +36,7 @@ enum ipoib_ext_kind {
 	IPOIB_EXT_OWN_LINKS,
 	/* For any node whose connection offers it */
 	IPOIB_EXT_PACKET,
+	IPOIB_EXT_FENCE,
 	IPOIB_EXT_NR_KINDS
 };
 
@@ -63,7 +64,16 @@ struct ipoib_ext_piece {
 #define IPOIB_GSO_NONE		0
 #define IPOIB_GSO_TCPV4		1
 #define IPOIB_GSO_TCPV6		2
+/* These three only where the receiver has said IPOIB_CM_MORE_GSO. */
+#define IPOIB_GSO_UDPV4		3
+#define IPOIB_GSO_UDPV6		4
+#define IPOIB_GSO_TUNNEL	0x80	/* the rest is about the packet inside */
 #define IPOIB_GSO_MIN_SIZE	48
+
+static inline u8 ipoib_gso_type(bool udp, bool v6, bool tunnel)
+{
+	return ((udp ? IPOIB_GSO_UDPV4 : IPOIB_GSO_TCPV4) + v6) | (tunnel ? IPOIB_GSO_TUNNEL : 0);
+}
 
 /*
  * Followed by an Ethernet frame, from whose first byte csum_start counts. In a
@@ -89,6 +99,13 @@ struct ipoib_ext_notice {
 	struct ipoib_ext_hdr hdr;
 	__be16 value;
 	u8 addr[16];
+};
+
+/* On a first connection: the flows of @lane have sent their last packet here. */
+struct ipoib_ext_fence {
+	struct ipoib_ext_hdr hdr;
+	u8 lane;
+	u8 reserved;
 };
 
 /* The values of a hello. */
@@ -143,10 +160,16 @@ struct ipoib_cm_data {
 	u32 ext_max_message;		/* 0: frames are not offered */
 	struct in6_addr ip;		/* IPv4-mapped, or :: for none */
 	u32 packet_max_message;		/* 0: the kind PACKET is not */
+	u8 abilities;
+	u8 lanes;			/* that it can have with one peer; 0 counts as 1 */
+	u8 lane;			/* which of them this is */
+	u8 lmc;				/* of its port */
 	bool ours;			/* as parsed: ipoib_eth wrote it */
 };
 
-#define IPOIB_CM_DATA_LEN	36
+#define IPOIB_CM_MORE_GSO	0x01
+
+#define IPOIB_CM_DATA_LEN	40
 
 void ipoib_cm_data_write(void *out, const struct ipoib_cm_data *data);
 
@@ -174,9 +197,8 @@ static inline u8 ipoib_ext_flags(const struct ipoib_encap *encap)
 
 /*
  * Each takes a message of @len bytes, from its ipoib_ext_hdr on, of which the
- * first @avail can be read: all of it, or at least this many.
+ * first @avail can be read: all of it, or as many as ipoib_packet_head_len() says.
  */
-#define IPOIB_EXT_CHECK_LEN 128
 
 /* Returns the kind, -EINVAL if it is short, or -EPROTONOSUPPORT. */
 int ipoib_ext_kind(const void *msg, size_t len);
@@ -192,8 +214,7 @@ int ipoib_ext_check_move(const struct ipoib_ext_move *move, size_t len);
 /*
  * Returns -EINVAL for a short frame or a bad source MAC, and -EBADMSG for
  * offload state that does not describe the frame. Otherwise, for a segmentation
- * offload, the length of the frame's Ethernet, IP and TCP headers, or else 0.
- * Offloads are for TCP and UDP directly after a 20- or 40-byte IP header.
+ * offload, the length of all the frame's headers, or else 0.
  */
 int ipoib_ext_check_frame(const struct ipoib_ext_frame *frame, size_t avail, size_t len);
 

@@ -10,17 +10,9 @@
 #include "wire/ext.h"
 #include "wire/packet.h"
 
-#define DHCP_SERVER_PORT 67
-#define DHCP_CLIENT_PORT 68
-
 static bool is_initial_ttl(u8 ttl)
 {
 	return ttl == 64 || ttl == 128 || ttl == 255;
-}
-
-static bool is_dhcp_port(__be16 port)
-{
-	return port == htons(DHCP_SERVER_PORT) || port == htons(DHCP_CLIENT_PORT);
 }
 
 /* A broken transport header is for the end hosts to judge: it only stops offloads. */
@@ -45,22 +37,29 @@ static void parse_udp(struct ipoib_packet *pkt, unsigned int ip_len)
 	pkt->hdr_len = ip_len + sizeof(struct udphdr);
 }
 
+/* BIG TCP has no room for its length, and says 0. */
+static bool is_big_tcp(const struct ipoib_packet *pkt, const struct sk_buff *skb)
+{
+	return pkt->len > U16_MAX && skb_is_gso(skb) && skb_is_gso_tcp(skb);
+}
+
 static int parse_ipv4(struct ipoib_packet *pkt, const struct sk_buff *skb, unsigned int offset)
 {
 	const struct udphdr *udp;
 	const struct iphdr *ip;
+	unsigned int ip_len, len;
 	struct udphdr udp_copy;
-	unsigned int ip_len;
 	struct iphdr copy;
 
 	ip = skb_header_pointer(skb, offset, sizeof(copy), &copy);
 	if (!ip || ip->version != 4)
 		return -EINVAL;
 	ip_len = ip->ihl * 4;
-	if (ip_len < sizeof(*ip) || ntohs(ip->tot_len) < ip_len || ntohs(ip->tot_len) > pkt->len)
+	len = ntohs(ip->tot_len) ?: is_big_tcp(pkt, skb) ? pkt->len : 0;
+	if (ip_len < sizeof(*ip) || len < ip_len || len > pkt->len)
 		return -EINVAL;
 
-	pkt->len = ntohs(ip->tot_len);
+	pkt->len = len;
 	pkt->first_hop = is_initial_ttl(ip->ttl);
 	ipv6_addr_set_v4mapped(ip->saddr, &pkt->src);
 	ipv6_addr_set_v4mapped(ip->daddr, &pkt->dst);
@@ -76,8 +75,8 @@ static int parse_ipv4(struct ipoib_packet *pkt, const struct sk_buff *skb, unsig
 		if (ip_len == sizeof(*ip))
 			parse_udp(pkt, ip_len);
 		udp = skb_header_pointer(skb, offset + ip_len, sizeof(udp_copy), &udp_copy);
-		if (ip_len + sizeof(*udp) <= pkt->len && is_dhcp_port(udp->dest) &&
-		    is_dhcp_port(udp->source))
+		if (ip_len + sizeof(*udp) <= pkt->len && ipoib_is_dhcp_port(udp->dest) &&
+		    ipoib_is_dhcp_port(udp->source))
 			pkt->class = IPOIB_CLASS_DHCP;
 		break;
 	case IPPROTO_IGMP:
@@ -125,7 +124,8 @@ static int parse_ipv6(struct ipoib_packet *pkt, const struct sk_buff *skb, unsig
 	if (!ip || ip->version != 6 || sizeof(*ip) + ntohs(ip->payload_len) > pkt->len)
 		return -EINVAL;
 
-	pkt->len = sizeof(*ip) + ntohs(ip->payload_len);
+	if (likely(ip->payload_len) || !is_big_tcp(pkt, skb))
+		pkt->len = sizeof(*ip) + ntohs(ip->payload_len);
 	pkt->first_hop = is_initial_ttl(ip->hop_limit);
 	pkt->src = ip->saddr;
 	pkt->dst = ip->daddr;
@@ -180,6 +180,18 @@ bool ipoib_checksum_is_plain(const struct sk_buff *skb, const struct ipoib_packe
 								    offsetof(struct udphdr, check));
 }
 
+/* @frame is still unchecked. If it is false, the message is dropped whatever we say. */
+static unsigned int offloaded_head_len(const u8 *msg, const struct ipoib_ext_frame *frame)
+{
+	unsigned int start = (const u8 *)(frame + 1) - msg + ntohs(frame->csum_start);
+	unsigned int len = sizeof(struct udphdr);
+
+	if (frame->csum_offset != htons(offsetof(struct udphdr, check)))
+		len = start + sizeof(struct tcphdr) <= IPOIB_HEAD_MAX ?
+		      ((const struct tcphdr *)(msg + start))->doff * 4 : 0;
+	return clamp_t(unsigned int, start + len, IPOIB_HEAD_MIN, IPOIB_HEAD_MAX);
+}
+
 /*
  * How much of a received message, longer than IPOIB_HEAD_MAX, belongs in the
  * linear area. GRO merges cheaply only where that is the headers and no more.
@@ -190,11 +202,14 @@ unsigned int ipoib_packet_head_len(const u8 *msg)
 	unsigned int len = IPOIB_ENCAP_LEN;
 
 	if (proto == htons(IPOIB_EXT_ETHERTYPE)) {
-		u8 kind = ((const struct ipoib_ext_hdr *)(msg + len))->kind;
+		const struct ipoib_ext_frame *frame = (const void *)msg + len;
 
-		if (kind == IPOIB_EXT_CTAG || kind == IPOIB_EXT_STAG)
+		if (frame->hdr.kind == IPOIB_EXT_CTAG || frame->hdr.kind == IPOIB_EXT_STAG)
 			len += sizeof(struct ipoib_ext_tag);
-		len += kind == IPOIB_EXT_PACKET ? IPOIB_PACKET_OVERHEAD : IPOIB_EXT_OVERHEAD;
+		frame = (const void *)msg + len;
+		if (frame->flags & IPOIB_FRAME_CSUM)
+			return offloaded_head_len(msg, frame);
+		len += IPOIB_EXT_OVERHEAD;
 		proto = *(const __be16 *)(msg + len - sizeof(proto));
 	}
 
@@ -207,5 +222,5 @@ unsigned int ipoib_packet_head_len(const u8 *msg)
 	else
 		return IPOIB_HEAD_MAX / 2;
 
-	return len + ((const struct tcphdr *)(msg + len))->doff * 4;
+	return max(len + ((const struct tcphdr *)(msg + len))->doff * 4, IPOIB_HEAD_MIN);
 }

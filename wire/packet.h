@@ -81,6 +81,8 @@ bool ipoib_may_fragment(const struct sk_buff *skb, const struct ipoib_packet *pk
 int ipoib_fragment(struct sk_buff *skb, const struct ipoib_packet *pkt, unsigned int mtu,
 		   struct sk_buff_head *fragments);
 
+/* The least is enough for every link header, and never too much for TCP. */
+#define IPOIB_HEAD_MIN 44U
 #define IPOIB_HEAD_MAX 256
 
 unsigned int ipoib_packet_head_len(const u8 *msg);

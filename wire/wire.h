@@ -36,4 +36,9 @@ struct ipoib_hwaddr {
  */
 #define IPOIB_NOBODY_V4 0xc0000008
 
+static inline bool ipoib_is_dhcp_port(__be16 port)
+{
+	return port == htons(67) || port == htons(68);
+}
+
 #endif

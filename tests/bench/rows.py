@@ -28,19 +28,36 @@ def throughput(adapter: str) -> list[Row]:
     tcp = partial(stream, adapter)
     rows = [
         Row("tcp-1500", tcp("ours::1500"),
-            [tcp("stock:datagram:1500"), tcp("stock:connected:1500")], 4),
+            [tcp("stock:datagram:1500"), tcp("stock:connected:1500")], 5.5),
         Row("tcp-guests", f"bridged {adapter} ours::1500",
             [f"vxlan {adapter} stock",
              f"vxlan {adapter} stock:connected:65520"], 4),
         Row("tcp-65520", tcp("ours:connected:65520"),
-            [tcp("stock:connected:65520")], 1.4)]
-    for name, ours, stock in (
-            ("datagram", "ours:datagram:2044", "stock"),
-            ("connected", "ours:connected:65520", "stock:connected:65520"),
-            ("default", "ours", "stock")):
-        rows += [Row(f"to-stock-{name}", tcp(ours, stock), [tcp(stock)], 1),
-                 Row(f"from-stock-{name}", tcp(stock, ours), [tcp(stock)], 1)]
+            [tcp("stock:connected:65520")], 1.6)]
+    for name, ours, stock, goal in (
+            ("datagram", "ours:datagram:2044", "stock", 1),
+            ("connected", "ours:connected:65520", "stock:connected:65520", 1),
+            ("default", "ours", "stock", 1.25)):
+        rows += [
+            Row(f"to-stock-{name}", tcp(ours, stock), [tcp(stock)], goal),
+            Row(f"from-stock-{name}", tcp(stock, ours), [tcp(stock)], goal)]
     return rows
+
+
+def other_workloads() -> list[Row]:
+    return [
+        Row("tcp-vxlan", "vxlan plain ours",
+            ["vxlan plain stock", "vxlan plain stock:connected:65520"], 4),
+        Row("tcp-vlan", "bridged plain ours::1500 100",
+            ["bridged plain ours::1500"], 0.95),
+        against_better_mode("udp-gso", "gso", "ours", 4),
+        Row("veth", "tcp plain ours::1500 ours::1500", ["veth"])]
+
+
+def against_better_mode(name: str, kind: str, ours: str, goal: float) -> Row:
+    return Row(name, f"cost {kind} plain {ours}",
+               [f"cost {kind} plain stock:{mode}"
+                for mode in ("datagram", "connected")], goal)
 
 
 def packet_costs(adapter: str) -> list[Row]:
@@ -85,19 +102,18 @@ def with_offloads(rows: list[Row]) -> list[Row]:
 
 
 TABLES = [
-    Table("TCP, plain adapter: Mbit per 10^9 instructions",
-          throughput("plain")
-          + [Row("veth", "tcp plain ours::1500 ours::1500", ["veth"])]),
+    Table("Streams, plain adapter: Mbit per 10^9 instructions",
+          throughput("plain") + other_workloads()),
     Table("Small packets, plain adapter: instructions each",
           packet_costs("plain")
+          + [against_better_mode("ping", "ping", "ours:connected", 1),
+             against_better_mode("udp-batch", "batch", "ours", 0.9)]
           + [Row("tables", "crowded 48000 100000", ["crowded 10 10"], 1.1)],
           more_is_better=False),
     Table("TCP, InfiniBand face: Mbit per 10^9 instructions",
           face_throughput()),
     Table("Ping, InfiniBand face: instructions each",
-          [Row("face-ping", "cost ping plain ib",
-               [f"cost ping plain stock:{mode}"
-                for mode in ("datagram", "connected")], 1)],
+          [against_better_mode("face-ping", "ping", "ib", 1)],
           more_is_better=False),
     Table("Longest gap in a ping beside a transfer to stock: ms",
           stalls(), more_is_better=False),

@@ -104,21 +104,34 @@ profiled()
 	fi
 }
 
+fresh_stream()
+{
+	nsenter --net="/run/netns/$1" iperf3 --server --one-off --interval 0 >/dev/null 2>&1 &
+	disown
+	defer end_server $!
+	wait_for 30 is_listening -n "$1" 5201
+	receive_rate "$2" 0.1 nsenter --net="/run/netns/$3"
+}
+
+end_server()
+{
+	kill -KILL "$1" 2>/dev/null || :
+	wait_for 30 test ! -e "/proc/$1"
+}
+
 # stream SENDER ITS_ADDRESS RECEIVER
 stream()
 {
 	warm_up "$3" "$2"
-	nsenter --net="/run/netns/$1" iperf3 --server --interval 0 >/dev/null 2>&1 &
-	disown
-	defer kill -KILL $!
-	wait_for 30 is_listening -n "$1" 5201
-	profiled receive_rates "$2" 0.1 nsenter --net="/run/netns/$3"
+	profiled until_repeatable fresh_stream "$@"
 }
 
 packets()
 {
+	local -A count=([batch]=$((4 * PACKETS)) [gso]=$((16 * PACKETS)))
+
 	warm_up a 192.0.2.2
-	profiled packet_cost "$1" /run/netns/{a,b} 192.0.2.2 "$PACKETS" "$SAMPLES"
+	profiled packet_cost "$1" /run/netns/{a,b} 192.0.2.2 "${count[$1]:-$PACKETS}" "$SAMPLES"
 }
 
 # longest_gap FILE START END: in ms, between the answers that "ping -D" has logged.
@@ -249,12 +262,17 @@ tcp()
 	stream a 192.0.2.1 b
 }
 
-# bridged ADAPTER NODE
+# bridged ADAPTER NODE [VID]
 bridged()
 {
+	local host
+
 	nodes_add "$1" "$2" "$2"
-	guest_add a 1 ib0
-	guest_add b 2 ib0
+	for host in ${3:+a b}; do
+		ip -n "$host" link add link ib0 name "ib0.$3" type vlan id "$3"
+	done
+	guest_add a 1 "ib0${3:+.$3}"
+	guest_add b 2 "ib0${3:+.$3}"
 	stream guest_a 198.51.100.1 guest_b
 }
 
@@ -280,7 +298,7 @@ veth()
 	stream a 192.0.2.1 b
 }
 
-# cost ping|udp ADAPTER NODE
+# cost ping|udp|batch|gso ADAPTER NODE
 cost()
 {
 	nodes_add "$2" "$3" "$3"

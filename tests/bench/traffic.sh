@@ -16,17 +16,49 @@ measure_each()
 	done
 }
 
-# receive_rates ADDRESS SECONDS [PREFIX...]: Mbit/s from the iperf3 server there, for
-# each interval of SECONDS. The first two, while TCP's buffers grow, are left out.
-receive_rates()
+# receive_rate ADDRESS SECONDS [PREFIX...]: Mbit/s on a new connection from the iperf3 server
+# there, in its third interval of SECONDS. In the first two, TCP's buffers grow.
+receive_rate()
 {
 	local line seen=0
 
-	while ((seen < SAMPLES + 2)); do
+	while ((seen < 3)); do
 		read -r line || fail "iperf3 ended early"
-		[[ $line =~ ([0-9.]+)\ Mbits/sec ]] || continue
-		((seen++ < 2)) || echo "${BASH_REMATCH[1]}"
+		[[ $line =~ ([0-9]+)[0-9.]*\ Mbits/sec ]] || continue
+		((++seen < 3)) || echo "${BASH_REMATCH[1]}"
 	done < <(exec "${@:3}" iperf3 --client "$1" --reverse --time 0 --interval "$2" \
 		--format m --forceflush)
 	kill -KILL $!
+}
+
+median()
+{
+	printf '%s\n' "$@" | sort -n |
+		awk '{ n[NR] = $1 } END { print int((n[int((NR + 1) / 2)] + n[int(NR / 2) + 1]) / 2) }'
+}
+
+# halves_agree NUMBER...: the medians of the earlier and the later half, within 5%.
+halves_agree()
+{
+	local early late
+
+	early=$(median "${@:1:$# / 2}")
+	late=$(median "${@:$# / 2 + 1}")
+	((early * 100 <= late * 105 && late * 100 <= early * 105))
+}
+
+# until_repeatable COMMAND...: prints what each run of it prints. Connections settle at
+# different rates, so it goes on past SAMPLES until the result repeats, or to five times as many.
+until_repeatable()
+{
+	local rates=()
+
+	while ((${#rates[@]} < SAMPLES || ${#rates[@]} < 2)) || ! halves_agree "${rates[@]}"; do
+		if ((${#rates[@]} >= 5 * SAMPLES)); then
+			echo "the samples do not repeat within 5%" >&2
+			break
+		fi
+		rates+=("$(scoped "$@")")
+	done
+	printf '%s\n' "${rates[@]}"
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 
 #include "../../wire/ext.c"
+#include "../../wire/offload.c"
 #include "unit.h"
 
 #define TCP_HEADER	"00010002 00000000 00000000 5010ffff 00000000"

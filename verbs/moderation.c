@@ -1,0 +1,180 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Interrupt moderation. The user's values hold for every CQ. While a queue is busy, the
+ * kernel's DIM may choose a longer delay, which only its few busiest CQs are given.
+ */
+#include "ipoib_compat.h"
+#include "verbs/qp.h"
+
+/* A queue that takes longer for DIM's sample has nothing to gain, and its packets come alone. */
+#define BUSY_TIME	msecs_to_jiffies(40)
+
+/* Well within the smallest ring. */
+#define MAX_FRAMES	32
+
+/* With a longer delay than the user's if @usecs is one. */
+static int moderate(struct ipoib_qp *qp, u16 usecs)
+{
+	const struct ipoib_port *port = qp->port;
+
+	lockdep_assert_held(&port->qps_lock);
+
+	WRITE_ONCE(qp->usecs, usecs);
+	if (usecs > port->rx_usecs)
+		return rdma_set_cq_moderation(qp->cq, MAX_FRAMES, usecs);
+	return rdma_set_cq_moderation(qp->cq, port->rx_frames, port->rx_usecs);
+}
+
+static void review(struct ipoib_moderation *mod, u16 usecs)
+{
+	struct ipoib_qp *qp, *candidate = xchg(&mod->candidate, NULL);
+	bool room = false;
+	unsigned int i;
+
+	for (i = 0; i < ARRAY_SIZE(mod->slowed); i++) {
+		qp = mod->slowed[i];
+		if (qp && (!usecs || ipoib_older(&qp->polled, BUSY_TIME))) {
+			moderate(qp, 0);
+			qp = NULL;
+		}
+		if (!qp && usecs && candidate && !candidate->usecs)
+			swap(qp, candidate);
+		if (qp && qp->usecs != usecs)
+			moderate(qp, usecs);
+		mod->slowed[i] = qp;
+		room |= !qp;
+	}
+	WRITE_ONCE(mod->has_room, usecs && room);
+}
+
+static void moderation_work(struct ipoib_work *work)
+{
+	struct ipoib_queue *queue = container_of(work, struct ipoib_queue, moderation.work);
+	struct ipoib_moderation *mod = &queue->moderation;
+	u16 usecs = 0;
+
+	/* DIM's mildest step is still a delay, so that one stands for none. */
+	if (READ_ONCE(mod->step) && READ_ONCE(queue->port->adaptive) &&
+	    !ipoib_older(&mod->sampled, BUSY_TIME))
+		usecs = net_dim_get_rx_moderation(DIM_CQ_PERIOD_MODE_START_FROM_EQE,
+						  READ_ONCE(mod->step)).usec;
+
+	mutex_lock(&queue->port->qps_lock);
+	review(mod, usecs);
+	mutex_unlock(&queue->port->qps_lock);
+	if (usecs)
+		ipoib_work_after(work, BUSY_TIME);
+}
+
+/* DIM runs this on the system's workqueue, but the verbs are for our own worker to call. */
+static void dim_decided(struct work_struct *work)
+{
+	struct ipoib_moderation *mod = container_of(work, struct ipoib_moderation, dim.work);
+
+	WRITE_ONCE(mod->step, READ_ONCE(mod->dim.profile_ix));
+	ipoib_work_now(&mod->work);
+}
+
+/* In the poll, once for every DIM_NEVENTS interrupts. */
+void ipoib_moderation_sample(struct ipoib_queue *queue)
+{
+	struct ipoib_moderation *mod = &queue->moderation;
+	bool busy = !ipoib_older(&mod->sampled, BUSY_TIME);
+	struct dim_sample sample = {};
+	struct dim *dim = &mod->dim;
+
+	WRITE_ONCE(mod->sampled, jiffies);
+	if (!busy || !READ_ONCE(queue->port->adaptive)) {
+		dim->state = DIM_START_MEASURE;
+		dim->tune_state = DIM_PARKING_ON_TOP;
+		dim->prev_stats = (struct dim_stats){};
+		dim->profile_ix = 0;
+		WRITE_ONCE(mod->step, 0);
+	} else {
+		/* What is measured after a step must not start before the step is made. */
+		if (dim->state == DIM_APPLY_NEW_PROFILE)
+			dim->state = DIM_START_MEASURE;
+		dim_update_sample(mod->events, mod->completions, queue->rx_bytes + mod->tx_bytes,
+				  &sample);
+		ipoib_net_dim(dim, &sample);
+	}
+}
+
+/* In the poll: @qp is in use, and has not been given the queue's delay. */
+void ipoib_moderation_offer(struct ipoib_qp *qp)
+{
+	struct ipoib_moderation *mod = &qp->queue->moderation;
+
+	WRITE_ONCE(mod->has_room, false);
+	WRITE_ONCE(mod->candidate, qp);
+	ipoib_work_now(&mod->work);
+}
+
+/* @qp has just got its CQ. */
+void ipoib_moderation_add(struct ipoib_qp *qp)
+{
+	struct ipoib_port *port = qp->port;
+
+	mutex_lock(&port->qps_lock);
+	list_add(&qp->node, &port->qps);
+	qp->usecs = 0;
+	if (port->rx_frames || port->rx_usecs)
+		moderate(qp, 0);
+	mutex_unlock(&port->qps_lock);
+}
+
+/* @qp is no longer polled. */
+void ipoib_moderation_del(struct ipoib_qp *qp)
+{
+	struct ipoib_moderation *mod = &qp->queue->moderation;
+	unsigned int i;
+
+	mutex_lock(&qp->port->qps_lock);
+	list_del(&qp->node);
+	cmpxchg(&mod->candidate, qp, NULL);
+	for (i = 0; i < ARRAY_SIZE(mod->slowed); i++)
+		if (mod->slowed[i] == qp)
+			mod->slowed[i] = NULL;
+	mutex_unlock(&qp->port->qps_lock);
+}
+
+static int moderate_all(struct ipoib_port *port, u16 frames, u16 usecs)
+{
+	struct ipoib_qp *qp;
+	int err = 0;
+
+	port->rx_frames = frames;
+	port->rx_usecs = usecs;
+	list_for_each_entry(qp, &port->qps, node)
+		err = moderate(qp, qp->usecs) ?: err;
+	return err;
+}
+
+/* The user's values. After a failure the old ones hold. */
+int ipoib_moderation_set(struct ipoib_port *port, u16 frames, u16 usecs, bool adaptive)
+{
+	u16 old_frames = port->rx_frames, old_usecs = port->rx_usecs;
+	int err;
+
+	mutex_lock(&port->qps_lock);
+	err = moderate_all(port, frames, usecs);
+	if (err)
+		moderate_all(port, old_frames, old_usecs);
+	else
+		WRITE_ONCE(port->adaptive, adaptive);
+	mutex_unlock(&port->qps_lock);
+	return err;
+}
+
+void ipoib_moderation_init(struct ipoib_queue *queue)
+{
+	INIT_WORK(&queue->moderation.dim.work, dim_decided);
+	ipoib_work_init(&queue->moderation.work, queue->port->wq, moderation_work);
+}
+
+/* The queue has no QP left. */
+void ipoib_moderation_fini(struct ipoib_queue *queue)
+{
+	cancel_work_sync(&queue->moderation.dim.work);
+	cancel_delayed_work_sync(&queue->moderation.work.dwork);
+}

@@ -250,11 +250,6 @@ static bool make_room_outbound(struct ipoib_link *link, unsigned long load)
 	return !IS_ERR(victim);
 }
 
-static void choose_lane_queue(struct ipoib_conn *conn, const struct ipoib_conn *first)
-{
-	WRITE_ONCE(conn->qp.queue, &conn->qp.port->queues[ipoib_conn_queue(first, conn->lane)]);
-}
-
 /* A lane is a luxury, and takes nobody's place but that of its own former self. */
 static bool make_room_for_lane(struct ipoib_conn *conn)
 {
@@ -265,7 +260,7 @@ static bool make_room_for_lane(struct ipoib_conn *conn)
 	former = ipoib_pool_lane(conn->link, &conn->peer, false, conn->lane);
 	if (former)
 		ipoib_cm_close(former);
-	choose_lane_queue(conn, first);
+	WRITE_ONCE(conn->qp.queue, ipoib_queue_after(first->qp.queue, conn->lane));
 	return ipoib_pool_has_room_for_lane(conn->link, false);
 }
 
@@ -542,7 +537,7 @@ struct ipoib_conn *ipoib_cm_connect_lane(struct ipoib_conn *first, u8 lane,
 	conn->extended = first->extended;
 	conn->load = first->load;
 	conn->lane = lane;
-	choose_lane_queue(conn, first);
+	WRITE_ONCE(conn->qp.queue, ipoib_queue_after(first->qp.queue, conn->lane));
 	return conn_start(conn, path);
 }
 

@@ -63,7 +63,7 @@ static unsigned int lane_of(struct ipoib_lanes *lanes, struct sk_buff *skb)
 /* It does not depend on whether the lane is open, so a flow's packets never pass in the stack. */
 unsigned int ipoib_lane_queue(struct ipoib_conn *first, struct sk_buff *skb)
 {
-	return ipoib_conn_queue(first, lane_of(first->lanes, skb));
+	return ipoib_queue_after(first->qp.queue, lane_of(first->lanes, skb))->index;
 }
 
 static void earn(struct ipoib_lanes *lanes, struct lane *lane, unsigned int bytes)

@@ -6,7 +6,7 @@
 #include "core/pool.h"
 #include "core/recv.h"
 #include "core/sender.h"
-#include "ipoib_cm.h"
+#include "core/spread.h"
 #include "ipoib_trace.h"
 
 #define WATCHDOG_TIME (3 * HZ)
@@ -81,6 +81,7 @@ static void link_stop(struct ipoib_link *link, bool briefly)
 	else
 		ipoib_cm_stop(link);
 	ipoib_groups_stop(link);
+	ipoib_spread_stop(link);
 	ipoib_ud_stop(link);
 
 	rdma_put_gid_attr(link->local.gid_attr);
@@ -241,8 +242,10 @@ void ipoib_link_tick(struct ipoib_link *link)
 	ipoib_groups_tick(link);
 	ipoib_reasm_expire(link, false);
 	ipoib_qp_tick(&link->ud.qp);
-	if (link->state == IPOIB_LINK_UP)
+	if (link->state == IPOIB_LINK_UP) {
 		ipoib_groups_sync(link);
+		ipoib_spread_tick(link);
+	}
 
 	if (ipoib_sq_stalled(&link->ud.qp.sq, WATCHDOG_TIME)) {
 		if (net_ratelimit())

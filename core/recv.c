@@ -10,7 +10,7 @@
 #define REASM_TIME	HZ
 #define PIECE_HLEN	(IPOIB_ENCAP_LEN + sizeof(struct ipoib_ext_piece))
 
-/* A sender posts a message's pieces together, so it needs one slot at a time. */
+/* A sender posts a message's pieces together, so it needs one slot for each queue. */
 struct ipoib_reasm_slot {
 	struct sk_buff *skb;		/* its control block says whose it is */
 	u16 id;
@@ -31,7 +31,8 @@ static bool same_sender(const struct sk_buff *a, const struct sk_buff *b)
 {
 	const struct ipoib_rx_cb *x = &ipoib_cb(a)->rx, *y = &ipoib_cb(b)->rx;
 
-	return x->lid == y->lid && x->multicast == y->multicast &&
+	/* Its flows may come by several QPs at once. */
+	return x->lid == y->lid && x->multicast == y->multicast && x->napi == y->napi &&
 	       ipoib_addr_equal(&x->from, &y->from);
 }
 
@@ -91,7 +92,6 @@ static struct sk_buff *reasm_add(struct ipoib_link *link, struct sk_buff *skb)
 	skb_copy_bits(skb, PIECE_HLEN, skb_put(slot->skb, len), len);
 	if (slot->skb->len == slot->total) {
 		swap(whole, slot->skb);
-		ipoib_cb(whole)->rx.napi = ipoib_cb(skb)->rx.napi;
 		ipoib_count(link->port, rx_reassembled);
 	}
 	spin_unlock(&link->lock);

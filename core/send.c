@@ -2,6 +2,7 @@
 /* Send: chooses the transport to a peer or a group, and fits the packet to it. */
 #include "core/pool.h"
 #include "core/send.h"
+#include "core/spread.h"
 #include "core/wait.h"
 #include "ipoib_compat.h"
 #include "verbs/ah.h"
@@ -351,7 +352,8 @@ static noinline void check_peer(struct ipoib_peer *peer, const struct ipoib_pack
 	bool silent = unanswered >= IPOIB_PEER_SILENT && !rcu_access_pointer(peer->established);
 	unsigned long since = jiffies - READ_ONCE(peer->used);
 
-	WRITE_ONCE(peer->load, READ_ONCE(peer->sent) / max(since, 1UL) * HZ);
+	WRITE_ONCE(peer->load,
+		   min_t(u32, READ_ONCE(peer->sent) / (since ?: 1), U32_MAX / HZ) * HZ);
 	WRITE_ONCE(peer->sent, 0);
 	if (since > CONVERSATION_GAP)
 		WRITE_ONCE(peer->packets, 0);
@@ -406,17 +408,21 @@ void ipoib_want_connection(struct ipoib_peer *peer, const struct ipoib_packet *p
 		ask_for_connection(peer, pkt, true);
 }
 
+/* One that has waited was counted before. */
+static void note_datagram(struct ipoib_peer *peer, const struct sk_buff *skb)
+{
+	if (ipoib_cb(skb)->deadline)
+		return;
+	WRITE_ONCE(peer->sent, READ_ONCE(peer->sent) + skb->len);
+	WRITE_ONCE(peer->packets, min(READ_ONCE(peer->packets) + 1, CONVERSATION_PACKETS));
+}
+
 /* @skb would have gone by a connection, and @way is what it has instead. */
 static void earn_connection(struct ipoib_peer *peer, const struct way *way,
 			    const struct sk_buff *skb, const struct ipoib_packet *pkt)
 {
 	bool needed = is_too_big(way, skb);
 
-	/* One that has waited was counted before. */
-	if (!ipoib_cb(skb)->deadline) {
-		WRITE_ONCE(peer->sent, READ_ONCE(peer->sent) + skb->len);
-		WRITE_ONCE(peer->packets, min(READ_ONCE(peer->packets) + 1, CONVERSATION_PACKETS));
-	}
 	if (needed || ipoib_peer_load(peer) >= IPOIB_PEER_BUSY ||
 	    (READ_ONCE(peer->packets) == CONVERSATION_PACKETS && ipoib_conn_is_spare(peer->link)))
 		ask_for_connection(peer, pkt, needed);
@@ -462,7 +468,7 @@ void ipoib_send_to_peer(struct ipoib_peer *peer, struct sk_buff *skb,
 	struct ipoib_tx_cb *tx = &ipoib_cb(skb)->tx;
 	struct ipoib_link *link = peer->link;
 	struct ipoib_conn *conn = NULL;
-	bool earns = false;
+	bool earns = false, spreads = false;
 	struct way way;
 
 	if (unlikely(ipoib_older(&peer->used, CHECK_INTERVAL)))
@@ -483,13 +489,18 @@ void ipoib_send_to_peer(struct ipoib_peer *peer, struct sk_buff *skb,
 				return;
 			}
 			earns = may_connect(peer);
+			spreads = tx->extended;
 		}
 	}
 
 	note_packet(link, skb, pkt);
 	way_by_ud(&way, link, skb, rcu_dereference(peer->ah), peer->addr.qpn);
+	if (earns || spreads)
+		note_datagram(peer, skb);
 	if (earns)
 		earn_connection(peer, &way, skb, pkt);
+	if (spreads)
+		way.qpn = ipoib_spread_qpn(peer, skb);
 
 	/* Once one packet waits for the connection, all do, to stay in order. */
 	if (!way.ah ||

@@ -551,6 +551,9 @@ static void rx_notice(struct ipoib_segment *seg, struct sk_buff *skb, u8 flags)
 		if (!seg->vid && ipoib_vlan_is_carried(seg->eth, ntohs(notice->value)))
 			ipoib_station_remote(seg, notice->addr, ntohs(notice->value), peer, true);
 		break;
+	case IPOIB_EXT_QUEUES:
+		ipoib_switch_queues_notice(peer, notice);
+		break;
 	case IPOIB_EXT_OWN_LINKS:
 		if (!seg->vid)
 			ipoib_own_links_heard(seg->eth);
@@ -572,7 +575,8 @@ static void rx_extended(struct ipoib_segment *seg, struct sk_buff *skb)
 	frame.vlan = 0;
 
 	/* The core's kinds get here only from where they do not belong. */
-	if (kind == -EINVAL || kind == IPOIB_EXT_PIECE || kind >= IPOIB_EXT_PACKET)
+	if (kind == -EINVAL || kind == IPOIB_EXT_PIECE || kind == IPOIB_EXT_PACKET ||
+	    kind == IPOIB_EXT_FENCE)
 		ipoib_drop(seg->port, skb, rx_drop_malformed);
 	else if (kind < 0 || !ipoib_setting(seg->link->iface, extension) ||
 		 (kind >= IPOIB_EXT_CTAG && !flags))

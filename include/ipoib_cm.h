@@ -56,12 +56,6 @@ static inline unsigned int ipoib_conn_mtu(const struct ipoib_conn *conn)
 	return min_t(unsigned int, READ_ONCE(conn->max_message) - overhead, IPOIB_MAX_MTU);
 }
 
-/* The number of the queue that @lane has, beside the connection @first. */
-static inline unsigned int ipoib_conn_queue(const struct ipoib_conn *first, unsigned int lane)
-{
-	return (first->qp.queue->index + lane) % ipoib_setting(first->qp.port, queues);
-}
-
 /* Under RCU. */
 struct ipoib_conn *ipoib_conn_next(struct ipoib_link *link, unsigned long *cursor);
 unsigned int ipoib_conns_count(const struct ipoib_link *link);

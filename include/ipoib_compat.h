@@ -27,6 +27,12 @@
 #include <net/page_pool.h>
 #endif
 
+#if IPOIB_SINCE(6, 7, 0)
+#define IPOIB_PP_FRAGMENTS 0
+#else
+#define IPOIB_PP_FRAGMENTS PP_FLAG_PAGE_FRAG
+#endif
+
 /* The newlink operation's parameters, and how to get at them. The namespace is the parent's. */
 #if IPOIB_SINCE(6, 15, 0)
 #define IPOIB_NEWLINK_PARAMETERS struct net_device *dev, struct rtnl_newlink_params *params

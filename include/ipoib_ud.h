@@ -3,8 +3,15 @@
 #define _IPOIB_UD_H
 
 #include "verbs/qp.h"
+#include "wire/ext.h"
 
 struct ipoib_link;
+
+/* A further QP that only receives. */
+struct ipoib_ud_extra {
+	struct ipoib_qp qp;
+	struct ipoib_link *link;
+};
 
 /* A link's UD QP. It is kept while the link is down, so that the QPN stays. */
 struct ipoib_ud {
@@ -14,6 +21,11 @@ struct ipoib_ud {
 	bool send_failed;		/* the worker must look at its state */
 	bool rx_csum;
 	bool tx_offloads;		/* checksums and segmentation, for IPv4 */
+
+	/* core/spread.c's. */
+	struct ipoib_ud_extra *spread[IPOIB_SPREAD_QPS];
+	u32 spread_qpns[IPOIB_SPREAD_QPS];
+	unsigned long spread_asked;
 };
 
 u64 ipoib_ud_pages(unsigned int size);
@@ -22,5 +34,7 @@ int ipoib_ud_create(struct ipoib_link *link);
 int ipoib_ud_start(struct ipoib_link *link);
 void ipoib_ud_resume(struct ipoib_link *link);
 void ipoib_ud_stop(struct ipoib_link *link);
+struct ipoib_ud_extra *ipoib_ud_extra_create(struct ipoib_link *link, unsigned int distance);
+void ipoib_ud_extra_destroy(struct ipoib_ud_extra *extra);
 
 #endif

@@ -50,6 +50,7 @@ struct ipoib_queue {
 	struct irq_work wake;
 	struct completion done;		/* what the worker has asked of the poll */
 	enum ipoib_queue_sync sync;
+	struct page_pool *heads;	/* for the linear areas of what it receives */
 	struct ib_wc wc[IPOIB_POLL_BATCH];
 	bool lone;			/* @wc holds a single completion */
 	unsigned long rx_packets;
@@ -101,6 +102,12 @@ struct ipoib_port {
 	u16 rx_frames;
 	bool adaptive;
 };
+
+static inline struct ipoib_queue *ipoib_queue_after(const struct ipoib_queue *queue,
+						    unsigned int distance)
+{
+	return &queue->port->queues[(queue->index + distance) % ipoib_setting(queue->port, queues)];
+}
 
 void ipoib_moderation_init(struct ipoib_queue *queue);
 void ipoib_moderation_fini(struct ipoib_queue *queue);

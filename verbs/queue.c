@@ -6,6 +6,8 @@
 #include "ipoib_compat.h"
 #include "verbs/qp.h"
 
+#define RECYCLED_HEAD_PAGES 64
+
 static void queue_add_ready(struct ipoib_queue *queue, struct ipoib_qp *qp)
 {
 	unsigned long flags;
@@ -181,8 +183,16 @@ void ipoib_queue_detach(struct ipoib_qp *qp)
 
 void ipoib_queue_init(struct ipoib_port *port, unsigned int index)
 {
+	struct page_pool_params heads = {
+		.flags = IPOIB_PP_FRAGMENTS,
+		.pool_size = RECYCLED_HEAD_PAGES,
+		.nid = NUMA_NO_NODE,
+	};
 	struct ipoib_queue *queue = &port->queues[index];
 
+	queue->heads = page_pool_create(&heads);
+	if (IS_ERR(queue->heads))
+		queue->heads = NULL;
 	queue->port = port;
 	queue->index = index;
 	spin_lock_init(&queue->lock);
@@ -199,4 +209,5 @@ void ipoib_queue_fini(struct ipoib_queue *queue)
 	irq_work_sync(&queue->wake);
 	napi_disable(&queue->napi);
 	netif_napi_del(&queue->napi);
+	page_pool_destroy(queue->heads);
 }

@@ -88,6 +88,32 @@ static bool buf_give_pieces(struct ipoib_rq *rq, struct ipoib_rx_buf *buf, struc
 	return true;
 }
 
+/* Many kernels zero every new page, so a recycled one is far cheaper. */
+static struct sk_buff *skb_for(struct ipoib_queue *queue, unsigned int len)
+{
+	unsigned int size = SKB_DATA_ALIGN(NET_SKB_PAD + NET_IP_ALIGN + len) +
+			    SKB_DATA_ALIGN(sizeof(struct skb_shared_info));
+	struct page *page = NULL;
+	struct sk_buff *skb;
+	unsigned int offset;
+
+	if (likely(queue->heads))
+		page = page_pool_dev_alloc_frag(queue->heads, &offset, size);
+	/* This one may use the reserves, on which swapping over the network depends. */
+	if (unlikely(!page))
+		return napi_alloc_skb(&queue->napi, len);
+
+	skb = napi_build_skb(page_address(page) + offset, size);
+	if (unlikely(!skb)) {
+		page_pool_put_full_page(queue->heads, page, false);
+		return NULL;
+	}
+	skb_mark_for_recycle(skb);
+	skb_reserve(skb, NET_SKB_PAD + NET_IP_ALIGN);
+	skb->dev = queue->port->dev;
+	return skb;
+}
+
 static void buf_receive(struct ipoib_qp *qp, struct ipoib_rx_buf *buf, const struct ib_wc *wc)
 {
 	struct ipoib_rq *rq = qp->rq;
@@ -100,7 +126,7 @@ static void buf_receive(struct ipoib_qp *qp, struct ipoib_rx_buf *buf, const str
 	struct sk_buff *skb;
 	bool ok = true;
 
-	skb = napi_alloc_skb(&qp->queue->napi, HEADROOM + (copy ? len : IPOIB_HEAD_MAX));
+	skb = skb_for(qp->queue, HEADROOM + (copy ? len : IPOIB_HEAD_MAX));
 	if (!skb) {
 		ipoib_drop(rq->port, NULL, rx_drop_no_memory);
 		return;

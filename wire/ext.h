@@ -37,6 +37,8 @@ enum ipoib_ext_kind {
 	/* For any node whose connection offers it */
 	IPOIB_EXT_PACKET,
 	IPOIB_EXT_FENCE,
+	/* A notice of version 2 */
+	IPOIB_EXT_QUEUES,
 	IPOIB_EXT_NR_KINDS
 };
 
@@ -114,6 +116,14 @@ enum ipoib_hello {
 	IPOIB_HELLO_ASK,		/* for one back */
 	IPOIB_HELLO_STARTED,		/* the sender holds no connection */
 };
+
+/* Those of the kind QUEUES. An answer's address is this many QPNs, or zeros. */
+enum ipoib_queues_notice {
+	IPOIB_QUEUES_ASK,
+	IPOIB_QUEUES_ANSWER,
+};
+
+#define IPOIB_SPREAD_QPS	4
 
 #define IPOIB_EXT_OVERHEAD	(sizeof(struct ipoib_ext_frame) + ETH_HLEN)
 #define IPOIB_PACKET_HLEN	sizeof(__be16)

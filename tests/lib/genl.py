@@ -1,4 +1,4 @@
-#!/usr/bin/python3 -S
+#!/usr/bin/python3 -SB
 # SPDX-License-Identifier: GPL-2.0
 """Sends the driver netlink requests that ipoibctl never would, about ib0.
 
@@ -12,53 +12,22 @@ A request is a command and its attributes, named as in the uapi header:
 A value is hexadecimal bytes, or a number after its letter in "struct".
 """
 
-import errno
 import random
 import re
 import socket
 import struct
 import sys
 
-NETLINK_GENERIC, SOL_NETLINK, CAP_ACK, EXT_ACK = 16, 270, 10, 11
-REQUEST_AND_ACK, NESTED, ERROR, CONTROLLER, GET_FAMILY = 5, 0x8000, 2, 16, 3
+from netlink import ask, family_number, pack
+
+NESTED = 0x8000
 
 with open(f"{sys.path[0]}/../../include/uapi/ipoib_eth.h") as file:
     HEADER = file.read()
 COMMANDS = re.findall(r"^\tIPOIB_CMD_(\w+),", HEADER, re.M)
 TYPES = re.findall(r"^\tIPOIB_A_(\w+),", HEADER, re.M)
 
-link = socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, NETLINK_GENERIC)
-link.setsockopt(SOL_NETLINK, CAP_ACK, 1)
-link.setsockopt(SOL_NETLINK, EXT_ACK, 1)
-
-
-def pack(kind, data):
-    padding = bytes(-len(data) % 4)
-    return struct.pack("HH", 4 + len(data), kind) + data + padding
-
-
-def unpack(data):
-    found = {}
-    while data:
-        length, kind = struct.unpack_from("HH", data)
-        found[kind] = data[4:length]
-        data = data[length + -length % 4:]
-    return found
-
-
-def ask(family, command, body):
-    """Returns the error's name, its words, and the reply's attributes."""
-    link.send(struct.pack("IHHIIBBH", 20 + len(body), family, REQUEST_AND_ACK,
-                          0, 0, command, 1, 0) + body)
-    reply = {}
-    while struct.unpack_from("H", message := link.recv(65536), 4)[0] != ERROR:
-        reply = unpack(message[20:])
-    error = errno.errorcode.get(-struct.unpack_from("i", message, 16)[0], "OK")
-    return error, unpack(message[36:]).get(1, b"")[:-1].decode(), reply
-
-
-FAMILY, = struct.unpack(
-    "H", ask(CONTROLLER, GET_FAMILY, pack(2, b"ipoib_eth\0"))[2][1])
+FAMILY = family_number("ipoib_eth")
 IB0 = pack(TYPES.index("IFINDEX"),
            struct.pack("I", socket.if_nametoindex("ib0")))
 

@@ -28,6 +28,8 @@ enum swib_counter {
 	SWIB_LONGEST_UD,
 	SWIB_LONGEST_RC,
 	SWIB_INTERRUPTS,
+	SWIB_DOORBELLS,
+	SWIB_RC_LIDS,
 	SWIB_TAILS,
 	/* Legal, but harmful on some machines */
 	SWIB_NONZERO_TAILS,

@@ -128,6 +128,8 @@ static void transmit(struct swib_qp *qp, struct swib_send *send)
 		return;
 	}
 	peer->port->adapter->counters[SWIB_RX_RC] += !status;
+	peer->port->adapter->counters[SWIB_RC_LIDS] |=
+		BIT_ULL(packet.dlid & swib_port_path_mask(peer->port) & 63);
 	qp->sq_psn = next_psn(&packet);
 	peer->rq_psn = qp->sq_psn;
 	qp->timeouts = 0;

@@ -209,6 +209,7 @@ static int swib_post_send(struct ib_qp *ib, const struct ib_send_wr *wr,
 	int err = 0;
 
 	spin_lock_irqsave(&swib_lock, flags);
+	to_adapter(ib->device)->counters[SWIB_DOORBELLS]++;
 	while (wr && !(err = post_one(qp, wr)))
 		wr = wr->next;
 	if (qp->sq.next != qp->sq.head)

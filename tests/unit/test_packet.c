@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
+#include "../../wire/gso.c"
 #include "../../wire/packet.c"
 #include "unit.h"
 

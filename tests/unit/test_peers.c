@@ -67,6 +67,18 @@ void ipoib_agent_solicit(struct ipoib_segment *seg, struct ipoib_peer *peer,
 {
 }
 
+void ipoib_lanes_start(struct ipoib_conn *first, const struct sa_path_rec *path)
+{
+}
+
+void ipoib_lanes_stop(struct ipoib_conn *first)
+{
+}
+
+void ipoib_switch_ask_for_queues(struct ipoib_peer *peer)
+{
+}
+
 void ipoib_switch_hello(struct ipoib_peer *peer, bool ask)
 {
 }

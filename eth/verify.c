@@ -12,7 +12,7 @@
 #include "eth/share.h"
 
 #define TODO			XA_MARK_1	/* the agent is to ask or to announce */
-#define WAITING			XA_MARK_2	/* for an answer, with reminders */
+#define WAITING			XA_MARK_2	/* for an answer to a question that has gone out */
 
 /* A reminder goes out in rounds 1, 2, 4 and so on. The last outwaits spanning tree. */
 #define ROUND_TIME		(HZ / 10)
@@ -36,6 +36,14 @@ static void call_agent(struct ipoib_segment *seg, struct ipoib_binding *binding)
 	ipoib_work_after(&seg->errands, 0);
 }
 
+/* The rounds pass it by until the question has gone out, or a long queue would cost its square. */
+static void ask(struct ipoib_segment *seg, struct ipoib_binding *binding, bool remind)
+{
+	binding->remind = remind;
+	xa_clear_mark(all_of(seg), binding->entry.id, WAITING);
+	call_agent(seg, binding);
+}
+
 /* Unless it is @urgent, the guest is left alone for as long as no standard peer is known. */
 void ipoib_binding_verify(struct ipoib_segment *seg, struct ipoib_binding *binding, bool urgent)
 {
@@ -44,11 +52,8 @@ void ipoib_binding_verify(struct ipoib_segment *seg, struct ipoib_binding *bindi
 
 	WRITE_ONCE(binding->state, IPOIB_BINDING_VERIFYING);
 	binding->waited = 0;
-	if (!urgent && !ipoib_has_standard_peers(seg))
-		return;
-	call_agent(seg, binding);
-	xa_set_mark(all_of(seg), binding->entry.id, WAITING);
-	ipoib_work_after(&seg->reminders, ROUND_TIME);
+	if (urgent || ipoib_has_standard_peers(seg))
+		ask(seg, binding, true);
 }
 
 /* Its owner has just claimed it. An NA must also say whether that is a router, so we may ask. */
@@ -90,6 +95,11 @@ struct ipoib_binding *ipoib_binding_take_errand(struct ipoib_segment *seg,
 	if (binding->state == IPOIB_BINDING_TO_ANNOUNCE && !ipoib_binding_just_claimed(binding))
 		ipoib_binding_verify(seg, binding, true);
 	xa_clear_mark(all_of(seg), id, TODO);
+	if (binding->remind) {
+		binding->remind = false;
+		xa_set_mark(all_of(seg), id, WAITING);
+		ipoib_work_after(&seg->reminders, ROUND_TIME);
+	}
 
 	if (binding->state == IPOIB_BINDING_TO_ANNOUNCE) {
 		WRITE_ONCE(binding->state, IPOIB_BINDING_SETTLED);
@@ -120,7 +130,7 @@ static bool remind(struct ipoib_segment *seg, struct ipoib_binding *binding)
 	if (binding->is_static && !ipoib_station_is_here(ipoib_owner_of(seg, binding)))
 		last = LAST_ROUND_IF_ABSENT;
 	if (is_power_of_2(++binding->waited))
-		call_agent(seg, binding);
+		ask(seg, binding, binding->waited < last);
 	return binding->waited < last;
 }
 

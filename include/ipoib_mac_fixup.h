@@ -40,6 +40,7 @@ struct ipoib_binding {
 	u8 state;			/* enum ipoib_binding_state */
 	u8 asked;			/* times since it was last seen */
 	u8 role;
+	bool remind;			/* once the agent has asked */
 };
 
 struct ipoib_via {

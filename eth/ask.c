@@ -135,14 +135,21 @@ static void ask(struct ipoib_segment *seg, const u8 *mac, const struct in6_addr 
 }
 
 /* Asks all guests who has @ip. */
-void ipoib_agent_search(struct ipoib_segment *seg, const struct in6_addr *ip)
+void ipoib_agent_ask_guests(struct ipoib_segment *seg, const struct in6_addr *ip)
 {
-	if (!ipoib_has_standard_peers(seg) || !ipoib_setting(seg->eth, promiscuous) ||
+	if (!ipoib_setting(seg->eth, promiscuous) ||
 	    !ipoib_agent_may_ask(seg, IPOIB_ASK_SEARCH, ip))
 		return;
 	if (ipoib_ip_is_v4(ip))
 		ipoib_inquiry_open(seg, IPOIB_INQUIRY_SEARCH, ip, seg->port->dev->broadcast);
 	ask_as(seg, NULL, NULL, ip);
+}
+
+/* The same, if the gateway needs to know. */
+void ipoib_agent_search(struct ipoib_segment *seg, const struct in6_addr *ip)
+{
+	if (ipoib_has_standard_peers(seg))
+		ipoib_agent_ask_guests(seg, ip);
 }
 
 /* Repeats a fresh claim to @ip to the guest at @mac. Returns false if there is none. */

@@ -98,6 +98,7 @@ void ipoib_agent_send(struct ipoib_segment *seg, struct ipoib_peer *peer, const 
 
 /* ---- ask.c ---- */
 
+void ipoib_agent_ask_guests(struct ipoib_segment *seg, const struct in6_addr *ip);
 void ipoib_agent_search(struct ipoib_segment *seg, const struct in6_addr *ip);
 void ipoib_agent_mend(struct ipoib_segment *seg, const u8 *mac, const struct in6_addr *sender,
 		      const struct in6_addr *ip);

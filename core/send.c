@@ -370,17 +370,9 @@ static noinline void check_peer(struct ipoib_peer *peer, const struct ipoib_pack
 		peer->link->iface->face->peer_used(peer, pkt, silent);
 }
 
-/*
- * Stock accepts connections in datagram mode too, but receives datagrams more
- * cheaply. It shows that mode by opening no connection of its own.
- */
 static bool prefers_datagrams(const struct ipoib_peer *peer, const struct sk_buff *skb)
 {
-	const struct ipoib_link *link = peer->link;
-
-	return !ipoib_cb(skb)->tx.extended && READ_ONCE(peer->sends_datagrams) &&
-	       !READ_ONCE(peer->connects) && !READ_ONCE(peer->eager) &&
-	       READ_ONCE(link->port->dev->mtu) + IPOIB_ENCAP_LEN <= link->max_datagram;
+	return !ipoib_cb(skb)->tx.extended && ipoib_peer_prefers_datagrams(peer);
 }
 
 static bool may_connect(const struct ipoib_peer *peer)

@@ -69,6 +69,19 @@ static inline bool ipoib_peer_is_extended(const struct ipoib_peer *peer)
 	return READ_ONCE(peer->extended) && ipoib_setting(peer->link->iface, extension);
 }
 
+/*
+ * Stock accepts connections in datagram mode too, but receives datagrams more
+ * cheaply. It shows that mode by opening no connection of its own.
+ */
+static inline bool ipoib_peer_prefers_datagrams(const struct ipoib_peer *peer)
+{
+	const struct ipoib_link *link = peer->link;
+
+	return READ_ONCE(peer->sends_datagrams) &&
+	       !READ_ONCE(peer->connects) && !READ_ONCE(peer->eager) &&
+	       READ_ONCE(link->port->dev->mtu) + IPOIB_ENCAP_LEN <= link->max_datagram;
+}
+
 static inline void ipoib_peer_heard(struct ipoib_peer *peer)
 {
 	ipoib_touch(&peer->heard);

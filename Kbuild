@@ -16,7 +16,7 @@ eth := ipoib_mac_fixup.o $(addprefix eth/, agent.o ask.o bond.o bulk.o diagnose.
 	from_wire.o host.o incident.o inquiry.o learn.o migrate.o netdev.o owner.o peer.o rx.o \
 	segment.o share.o snoop.o source.o station.o switch.o to_wire.o tx.o verify.o vlan.o welcome.o)
 ib := $(addprefix ib/, address.o admin.o groups.o lookup.o netdev.o rx.o tx.o)
-ctl := $(addprefix ctl/, ethtool.o netlink.o report.o)
+ctl := $(addprefix ctl/, ethtool.o netlink.o report.o trace.o)
 main := ipoib_main.o
 
 ipoib_eth-y := $(foreach layer,$(layers),$($(layer)))

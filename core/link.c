@@ -46,7 +46,12 @@ static void link_set_reason(struct ipoib_link *link, enum ipoib_reason reason)
 	const char *words = reason_words[reason];
 	u16 pkey = ipoib_link_wanted_pkey(link);
 
-	WRITE_ONCE(link->reason, reason);
+	if (reason != link->reason) {
+		WRITE_ONCE(link->reason, reason);
+		rcu_read_lock();
+		link->iface->notify(link, IPOIB_CMD_LINK_GET, IPOIB_EVENT_CHANGE, NULL);
+		rcu_read_unlock();
+	}
 	if (reason == link->logged || reason == IPOIB_REASON_JOINING)
 		return;
 	link->logged = reason;

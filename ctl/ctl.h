@@ -27,4 +27,8 @@ int ipoib_report_resolved(struct sk_buff *skb, struct ipoib_peer *peer, const st
 			  const u8 *mac);
 ipoib_notify_fn ipoib_report_event;
 
+/* trace.c */
+int ipoib_trace_packet(struct sk_buff *skb, struct ipoib_eth *eth, u16 vid, const u8 *mac,
+		       const struct in6_addr *ip);
+
 #endif

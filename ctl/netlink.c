@@ -5,11 +5,13 @@
  */
 #include <linux/ip.h>
 #include <linux/rtnetlink.h>
+#include <linux/sort.h>
 
 #include "core/send.h"
 #include "ctl/ctl.h"
 #include "eth/frame.h"
 #include "eth/gateway.h"
+#include "eth/host.h"
 #include "eth/vlan.h"
 #include "ipoib_inet.h"
 
@@ -21,6 +23,7 @@ static const struct nla_policy entry_policy[IPOIB_A_MAX + 1] = {
 	[IPOIB_A_PREFIX_LEN] = NLA_POLICY_MAX(NLA_U8, IPOIB_HOST_PREFIX),
 	[IPOIB_A_MAC] = NLA_POLICY_ETH_ADDR,
 	[IPOIB_A_VIA] = { .type = NLA_BINARY, .len = sizeof(struct in6_addr) },
+	[IPOIB_A_STRICT] = { .type = NLA_FLAG },
 };
 
 static const struct nla_policy policy[IPOIB_A_MAX + 1] = {
@@ -41,6 +44,7 @@ static const struct nla_policy policy[IPOIB_A_MAX + 1] = {
 	[IPOIB_A_PKEY] = { .type = NLA_U16 },
 	[IPOIB_A_IP] = { .type = NLA_BINARY, .len = sizeof(struct in6_addr) },
 	[IPOIB_A_PREFIX_LEN] = NLA_POLICY_MAX(NLA_U8, IPOIB_HOST_PREFIX),
+	[IPOIB_A_MAC] = NLA_POLICY_ETH_ADDR,
 	[IPOIB_A_ENTRY] = NLA_POLICY_NESTED(entry_policy),
 	[IPOIB_A_STATIC] = { .type = NLA_FLAG },
 	[IPOIB_A_STRICT] = { .type = NLA_FLAG },
@@ -262,38 +266,111 @@ static int get_target(struct genl_info *info, const struct nlattr *entry, struct
 	return 0;
 }
 
-/* Once @line has a segment, it must be committed or cancelled. */
-static int reserve_entry(struct ipoib_eth *eth, struct genl_info *info,
-			 const struct nlattr *entry, struct ipoib_static *line)
+/* An ENTRY. Once @line has a segment, it must be committed or cancelled. */
+struct addition {
+	struct ipoib_static line;
+	const struct nlattr *entry;
+	u16 vid;
+};
+
+static int read_entry(struct genl_info *info, const struct nlattr *entry, struct addition *add)
 {
+	struct ipoib_static *line = &add->line;
 	struct nlattr *attrs[IPOIB_A_MAX + 1];
 	int err;
 
 	err = nla_parse_nested(attrs, IPOIB_A_MAX, entry, entry_policy, info->extack) ?:
-	      get_prefix(info, attrs, &line->key);
+	      get_prefix(info, attrs, &line->key) ?: get_target(info, entry, attrs, line);
 	if (err)
 		return err;
 
-	line->seg = ipoib_segment_get(eth, get_vid(attrs[IPOIB_A_VLAN] ? attrs : info->attrs));
-	if (!line->seg)
+	add->entry = entry;
+	add->vid = get_vid(attrs[IPOIB_A_VLAN] ? attrs : info->attrs);
+	line->strict = info->attrs[IPOIB_A_STRICT] || attrs[IPOIB_A_STRICT];
+	if (info->attrs[IPOIB_A_HINT] && line->strict)
+		return refuse(info, entry, -EINVAL, "A hint cannot be strict");
+	if (info->attrs[IPOIB_A_HINT] && (line->via || line->key.len != IPOIB_HOST_PREFIX))
+		return refuse(info, entry, -EINVAL, "A hint needs one address and a MAC");
+	return 0;
+}
+
+static int refuse_count(struct genl_info *info, const struct addition *add)
+{
+	return refuse(info, add->entry, -ENOSPC, "More bindings than max-bindings allows");
+}
+
+static int reserve_entry(struct genl_info *info, struct addition *add, struct ipoib_segment *seg)
+{
+	int err;
+
+	add->line.seg = seg;
+	if (info->attrs[IPOIB_A_HINT])
+		return 0;
+
+	err = ipoib_static_reserve(&add->line);
+	if (err == -ENOSPC)
+		return refuse_count(info, add);
+	if (err == -EADDRINUSE)
+		return refuse(info, add->entry, err, "This MAC stands for a node of the fabric");
+	return err;
+}
+
+static int compare_additions(const void *left, const void *right)
+{
+	const struct addition *a = *(struct addition *const *)left;
+	const struct addition *b = *(struct addition *const *)right;
+
+	cond_resched();
+	return a->vid - b->vid ?: memcmp(&a->line.key, &b->line.key, sizeof(a->line.key));
+}
+
+/* Whether the @count entries for VLANs without a segment would fit in new ones. */
+static int check_room(struct ipoib_eth *eth, struct genl_info *info, struct addition **homeless,
+		      unsigned int count)
+{
+	unsigned int i, limit = ipoib_setting(eth, max_bindings), in_vlan = 1;
+
+	if (count <= limit || info->attrs[IPOIB_A_HINT])
+		return 0;
+
+	sort(homeless, count, sizeof(*homeless), compare_additions, NULL);
+	for (i = 1; i < count; i++) {
+		if (homeless[i]->vid != homeless[i - 1]->vid)
+			in_vlan = 1;
+		else if (compare_additions(&homeless[i], &homeless[i - 1]) && ++in_vlan > limit)
+			return refuse_count(info, homeless[i]);
+	}
+	return 0;
+}
+
+/* A segment lasts as long as the interface, so none is made while a refusal may yet come. */
+static int reserve_entries(struct ipoib_eth *eth, struct genl_info *info, struct addition *adds,
+			   unsigned int count)
+{
+	struct addition **homeless = kvcalloc(count, sizeof(*homeless), GFP_KERNEL);
+	unsigned int i, nr_homeless = 0;
+	struct ipoib_segment *seg;
+	int err = 0;
+
+	if (!homeless)
 		return -ENOMEM;
 
-	err = get_target(info, entry, attrs, line);
-	if (err)
-		return err;
-
-	if (info->attrs[IPOIB_A_HINT]) {
-		if (line->via || line->key.len != IPOIB_HOST_PREFIX)
-			return refuse(info, entry, -EINVAL, "A hint needs one address and a MAC");
-		return 0;
+	for (i = 0; i < count && !err; i++) {
+		seg = ipoib_segment_find(eth, adds[i].vid);
+		if (seg)
+			err = reserve_entry(info, &adds[i], seg);
+		else
+			homeless[nr_homeless++] = &adds[i];
+		cond_resched();
 	}
 
-	line->strict = info->attrs[IPOIB_A_STRICT];
-	err = ipoib_static_reserve(line);
-	if (err == -ENOSPC)
-		return refuse(info, entry, err, "More bindings than max-bindings allows");
-	if (err == -EADDRINUSE)
-		return refuse(info, entry, err, "This MAC stands for a node of the fabric");
+	err = err ?: check_room(eth, info, homeless, nr_homeless);
+	for (i = 0; i < nr_homeless && !err; i++) {
+		seg = ipoib_segment_get(eth, homeless[i]->vid);
+		err = seg ? reserve_entry(info, homeless[i], seg) : -ENOMEM;
+		cond_resched();
+	}
+	kvfree(homeless);
 	return err;
 }
 
@@ -310,7 +387,9 @@ static void give_hint(const struct ipoib_static *line)
 
 static void finish_entry(struct genl_info *info, struct ipoib_static *line, int err)
 {
-	if (err) {
+	if (!line->seg) {
+		kfree(line->via);
+	} else if (err) {
 		ipoib_static_cancel(line);
 	} else if (info->attrs[IPOIB_A_HINT]) {
 		give_hint(line);
@@ -323,7 +402,7 @@ static void finish_entry(struct genl_info *info, struct ipoib_static *line, int 
 static int binding_add(struct ipoib_eth *eth, struct genl_info *info)
 {
 	unsigned int i, count = 0, used = 0;
-	struct ipoib_static *lines;
+	struct addition *adds;
 	struct nlattr *attr;
 	int left, err = 0;
 
@@ -334,21 +413,22 @@ static int binding_add(struct ipoib_eth *eth, struct genl_info *info)
 	if (count > IPOIB_MAX_BINDINGS)
 		return refuse(info, NULL, -E2BIG, "More than 1048576 bindings");
 
-	lines = kvcalloc(count, sizeof(*lines), GFP_KERNEL);
-	if (!lines)
+	adds = kvcalloc(count, sizeof(*adds), GFP_KERNEL);
+	if (!adds)
 		return -ENOMEM;
 
 	nlmsg_for_each_attr(attr, info->nlhdr, GENL_HDRLEN, left) {
 		if (!err && nla_type(attr) == IPOIB_A_ENTRY)
-			err = reserve_entry(eth, info, attr, &lines[used++]);
+			err = read_entry(info, attr, &adds[used++]);
 		cond_resched();
 	}
+	err = err ?: reserve_entries(eth, info, adds, count);
 
-	for (i = 0; i < used && lines[i].seg; i++) {
-		finish_entry(info, &lines[i], err);
+	for (i = 0; i < used; i++) {
+		finish_entry(info, &adds[i].line, err);
 		cond_resched();
 	}
-	kvfree(lines);
+	kvfree(adds);
 	ipoib_iface_settle(&eth->iface);
 	return err;
 }
@@ -401,7 +481,7 @@ static int find_eth_peer(struct ipoib_segment *seg, struct question *q)
 {
 	struct ipoib_station *owner = ipoib_binding_owner(seg, &q->ip);
 
-	if (ipoib_station_is_here(owner))
+	if (ipoib_station_is_here(owner) || ipoib_host_device(seg, 0, &q->ip))
 		return -EADDRINUSE;
 
 	q->peer = owner ? rcu_dereference(owner->peer) : NULL;
@@ -409,6 +489,9 @@ static int find_eth_peer(struct ipoib_segment *seg, struct question *q)
 		q->mac = owner->mac;
 		return 0;
 	}
+	/* It may be a quiet guest's. */
+	if (!q->peer)
+		ipoib_agent_ask_guests(seg, &q->ip);
 	if ((!q->peer || !READ_ONCE(q->peer->introduced)) &&
 	    ipoib_agent_may_ask(seg, IPOIB_ASK_FABRIC, &q->ip))
 		ipoib_agent_solicit(seg, NULL, NULL, &q->ip, 0);
@@ -434,6 +517,16 @@ static int find_peer(struct ipoib_link *link, struct genl_info *info, struct que
 	err = ipoib_eth_of(link->port->dev) ? find_eth_peer(link->owner, q) :
 					      find_ib_peer(link->owner, q);
 	return err == -EADDRINUSE ? refuse(info, NULL, err, "This address is on this host") : err;
+}
+
+static int send_reply(struct sk_buff *reply, void *hdr, struct genl_info *info, int err)
+{
+	if (err) {
+		nlmsg_free(reply);
+		return err;
+	}
+	genlmsg_end(reply, hdr);
+	return genlmsg_reply(reply, info);
 }
 
 static int ask(struct ipoib_iface *iface, struct genl_info *info, struct question *q,
@@ -465,12 +558,7 @@ static int ask(struct ipoib_iface *iface, struct genl_info *info, struct questio
 	ipoib_datapath_enter();
 	err = find_peer(xa_load(&iface->links, vid), info, q) ?: answer(reply, info, q);
 	ipoib_datapath_exit();
-	if (err) {
-		nlmsg_free(reply);
-		return err;
-	}
-	genlmsg_end(reply, hdr);
-	return genlmsg_reply(reply, info);
+	return send_reply(reply, hdr, info, err);
 }
 
 static int answer_resolve(struct sk_buff *reply, struct genl_info *info, struct question *q)
@@ -581,11 +669,37 @@ static int run_probe(struct ipoib_iface *iface, struct genl_info *info)
 	return err;
 }
 
+static int run_trace(struct ipoib_eth *eth, struct genl_info *info)
+{
+	const struct nlattr *mac = info->attrs[IPOIB_A_MAC];
+	struct sk_buff *reply;
+	struct in6_addr ip;
+	void *hdr;
+	int err;
+
+	if (!mac == !info->attrs[IPOIB_A_IP])
+		return refuse(info, NULL, -EINVAL, "A trace needs an IP address or a MAC");
+	err = mac ? 0 : get_ip(info, info->attrs[IPOIB_A_IP], &ip);
+	if (err)
+		return err;
+
+	reply = genlmsg_new(NLMSG_DEFAULT_SIZE, GFP_KERNEL);
+	if (!reply)
+		return -ENOMEM;
+	hdr = genlmsg_put_reply(reply, info, &ipoib_genl_family, 0, IPOIB_CMD_TRACE);
+
+	ipoib_datapath_enter();
+	err = ipoib_trace_packet(reply, eth, get_vid(info->attrs), mac ? nla_data(mac) : NULL, &ip);
+	ipoib_datapath_exit();
+	return send_reply(reply, hdr, info, err);
+}
+
 static int (*const eth_handlers[])(struct ipoib_eth *eth, struct genl_info *info) = {
 	[IPOIB_CMD_LINK_SET] = link_set,
 	[IPOIB_CMD_BINDING_ADD] = binding_add,
 	[IPOIB_CMD_BINDING_DEL] = binding_del,
 	[IPOIB_CMD_BINDING_FLUSH] = binding_flush,
+	[IPOIB_CMD_TRACE] = run_trace,
 };
 
 static int handle(struct net_device *dev, struct genl_info *info)
@@ -637,6 +751,7 @@ static const struct genl_small_ops ops[] = {
 	{ .cmd = IPOIB_CMD_RESOLVE, .doit = with_port },
 	{ .cmd = IPOIB_CMD_PROBE, .doit = with_port, .flags = GENL_ADMIN_PERM },
 	{ .cmd = IPOIB_CMD_INCIDENT_GET, .dumpit = ipoib_report_dump },
+	{ .cmd = IPOIB_CMD_TRACE, .doit = with_port },
 };
 
 static const struct genl_multicast_group groups[] = { { .name = IPOIB_GENL_EVENTS } };

@@ -202,6 +202,8 @@ static int put_peer_as(struct sk_buff *skb, const struct ipoib_peer *peer,
 	       (mac && nla_put(skb, IPOIB_A_MAC, ETH_ALEN, mac)) ||
 	       put_flag(skb, IPOIB_A_CM, READ_ONCE(peer->cm)) ||
 	       put_flag(skb, IPOIB_A_EXTENDED, ipoib_peer_is_extended(peer)) ||
+	       put_flag(skb, IPOIB_A_PREFERS_UD,
+			!ipoib_peer_is_extended(peer) && ipoib_peer_prefers_datagrams(peer)) ||
 	       put_age(skb, &peer->heard) ||
 	       put_ip_if_any(skb, ip) ||
 	       (rcu_access_pointer(peer->ah) && put_path(skb, peer));

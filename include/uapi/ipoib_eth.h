@@ -33,13 +33,14 @@ enum ipoib_cmd {
 	 * VLAN has only VLAN, CARRIED, REASON and WARNINGS. One that is only
 	 * registered by a bridge, and has neither a P_Key nor recent frames, is
 	 * left out unless it is carried and the request's VLAN names it.
+	 * A link that is not carried has an event when its REASON changes.
 	 */
 	IPOIB_CMD_LINK_GET,
 	/* VLAN (0: untagged) and PKEY (0: back to the default). */
 	IPOIB_CMD_LINK_SET,
 	/*
-	 * Dump and event: GID, QPN, MAC, CM, EXTENDED, AGE; IP if it has
-	 * claimed one; LID, SL, PKEY and MTU once the path is known.
+	 * Dump and event: GID, QPN, MAC, CM, EXTENDED, PREFERS_UD, AGE; IP if it
+	 * has claimed one; LID, SL, PKEY and MTU once the path is known.
 	 */
 	IPOIB_CMD_PEER_GET,
 	/* Dump: GID, STATE, SEND_ONLY; IP unless it is a link's own; LID. */
@@ -52,8 +53,8 @@ enum ipoib_cmd {
 	/*
 	 * One or more ENTRY, each with IP, [PREFIX_LEN], [VLAN], and MAC or
 	 * VIA; all are added or none. They replace what bound the same prefix.
-	 * STRICT applies to all. With HINT nothing is bound: each MAC is asked
-	 * whether it has its IP.
+	 * STRICT applies to all, or to the ENTRY that it is in. With HINT nothing
+	 * is bound: each MAC is asked whether it has its IP.
 	 */
 	IPOIB_CMD_BINDING_ADD,
 	/* IP, [PREFIX_LEN], [VLAN]. */
@@ -84,6 +85,12 @@ enum ipoib_cmd {
 	 * minute, and at most 16 of a kind for an interface.
 	 */
 	IPOIB_CMD_INCIDENT_GET,
+	/*
+	 * IP or MAC, [VLAN]. Sends nothing. Answers CARRIED and FATE; MAC if the
+	 * frame's is known; GID and QPN if it is for a peer. For a unicast IP
+	 * outside a carried VLAN also ARRIVAL, and GUEST if that names one.
+	 */
+	IPOIB_CMD_TRACE,
 	__IPOIB_CMD_MAX
 };
 
@@ -158,6 +165,10 @@ enum ipoib_attr {
 	IPOIB_A_WARNING,	/* u8, enum ipoib_warning */
 	IPOIB_A_LIMITS,		/* u32, bits numbered by enum ipoib_limit */
 	IPOIB_A_FACE,		/* string, "ethernet" or "infiniband" */
+	IPOIB_A_PREFERS_UD,	/* flag, the peer gets datagrams although it has CM */
+	IPOIB_A_FATE,		/* u8, enum ipoib_fate */
+	IPOIB_A_ARRIVAL,	/* u8, enum ipoib_arrival */
+	IPOIB_A_GUEST,		/* 6 bytes */
 	__IPOIB_A_MAX
 };
 
@@ -185,6 +196,27 @@ enum ipoib_way {
 	IPOIB_WAY_DATAGRAM,
 	IPOIB_WAY_CONNECTION,
 	IPOIB_WAY_BROADCAST,	/* a datagram to the broadcast group */
+};
+
+/* What becomes of an IP packet that this host or a guest sends. */
+enum ipoib_fate {
+	IPOIB_FATE_DOWN,		/* dropped: its VLAN has no link that is up */
+	IPOIB_FATE_PEER,
+	IPOIB_FATE_PEER_UNBRIDGED,	/* the same, but dropped if a bridge passed it on */
+	IPOIB_FATE_LOCAL,
+	IPOIB_FATE_MULTICAST,
+	IPOIB_FATE_FLOOD,		/* nobody is known to have the MAC */
+	IPOIB_FATE_UNRESOLVED,		/* the same, without the switch */
+	IPOIB_FATE_UNKNOWN,		/* no MAC is known for the address */
+};
+
+/* Who gets a packet that comes without MACs. */
+enum ipoib_arrival {
+	IPOIB_ARRIVAL_HOST,
+	IPOIB_ARRIVAL_GUEST,
+	IPOIB_ARRIVAL_UNKNOWN,		/* the host, since nobody has the address */
+	IPOIB_ARRIVAL_UNRESTORED,	/* the host, since RESTORE is off */
+	IPOIB_ARRIVAL_BARRED,		/* nobody: a strict binding's router is not here */
 };
 
 /* Why a link carries no traffic. */

@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * What the Ethernet face would do with a packet, without sending or asking anything. It
+ * follows eth/tx.c for an IP packet that leaves, and eth/from_wire.c for one that arrives.
+ */
+#include "ctl/ctl.h"
+#include "eth/host.h"
+#include "eth/owner.h"
+#include "eth/peer.h"
+#include "eth/vlan.h"
+
+static enum ipoib_fate fate_at_peer(struct ipoib_peer *peer, const struct ipoib_station *station)
+{
+	if (READ_ONCE(station->derived) && ipoib_peer_is_extended(peer) &&
+	    !ipoib_recent(&ipoib_eth_peer(peer)->mac_in_use, IPOIB_MIGRANT_TIME))
+		return IPOIB_FATE_PEER_UNBRIDGED;
+	return IPOIB_FATE_PEER;
+}
+
+static bool leads_to_peer(const struct ipoib_station *station, const struct ipoib_peer *peer)
+{
+	if (ipoib_peer_is_v2(peer))
+		return READ_ONCE(station->heard) || READ_ONCE(station->derived);
+	return !station->vlan;
+}
+
+/* @tag is a carried VLAN, or 0. Sets @to if the frame is for one peer. */
+static enum ipoib_fate fate_of_mac(struct ipoib_segment *seg, u16 tag, const u8 *mac,
+				   struct ipoib_peer **to)
+{
+	struct ipoib_station *station = ipoib_station_find(seg, mac, tag);
+	struct ipoib_peer *peer = station ? rcu_dereference(station->peer) : NULL;
+
+	if (is_multicast_ether_addr(mac))
+		return IPOIB_FATE_MULTICAST;
+	if (peer && leads_to_peer(station, peer)) {
+		*to = peer;
+		return fate_at_peer(peer, station);
+	}
+	if (ipoib_station_is_here(station) ||
+	    (!tag && (ether_addr_equal(mac, seg->port->dev->dev_addr) ||
+		      ether_addr_equal(mac, seg->eth->agent_mac))))
+		return IPOIB_FATE_LOCAL;
+	return ipoib_link_is_v2(seg->link) ? IPOIB_FATE_FLOOD : IPOIB_FATE_UNRESOLVED;
+}
+
+/* These return nonzero if the message is full. */
+
+static int put_mac_fate(struct sk_buff *skb, struct ipoib_segment *seg, u16 tag, const u8 *mac)
+{
+	struct ipoib_peer *peer = NULL;
+
+	return nla_put_u8(skb, IPOIB_A_FATE, fate_of_mac(seg, tag, mac, &peer)) ||
+	       nla_put(skb, IPOIB_A_MAC, ETH_ALEN, mac) ||
+	       (peer && (nla_put(skb, IPOIB_A_GID, sizeof(peer->addr.gid), &peer->addr.gid) ||
+			 nla_put_u32(skb, IPOIB_A_QPN, peer->addr.qpn)));
+}
+
+static int put_arrival(struct sk_buff *skb, struct ipoib_segment *seg, const struct in6_addr *ip)
+{
+	enum ipoib_arrival arrival = IPOIB_ARRIVAL_HOST;
+	struct ipoib_delivery to;
+
+	if (!ipoib_setting(seg->eth, restore))
+		return nla_put_u8(skb, IPOIB_A_ARRIVAL, IPOIB_ARRIVAL_UNRESTORED);
+
+	to = ipoib_delivery_of(seg, ip, NULL);
+	if (to.barred)
+		arrival = IPOIB_ARRIVAL_BARRED;
+	else if (to.guest && !ipoib_is_uplink_mac(seg->eth, to.guest->mac))
+		arrival = IPOIB_ARRIVAL_GUEST;
+	else if (to.unknown)
+		arrival = IPOIB_ARRIVAL_UNKNOWN;
+	return nla_put_u8(skb, IPOIB_A_ARRIVAL, arrival) ||
+	       (arrival == IPOIB_ARRIVAL_GUEST &&
+		nla_put(skb, IPOIB_A_GUEST, ETH_ALEN, to.guest->mac));
+}
+
+static int put_ip_fate(struct sk_buff *skb, struct ipoib_segment *seg, u16 tag,
+		       const struct in6_addr *ip)
+{
+	struct ipoib_station *owner = tag ? NULL : ipoib_binding_owner(seg, ip);
+
+	if (!ipoib_ip_is_host(ip))
+		return nla_put_u8(skb, IPOIB_A_FATE, IPOIB_FATE_MULTICAST);
+	if (!tag && put_arrival(skb, seg, ip))
+		return -EMSGSIZE;
+	if (ipoib_host_device(seg, tag, ip))
+		return nla_put_u8(skb, IPOIB_A_FATE, IPOIB_FATE_LOCAL);
+	return owner ? put_mac_fate(skb, seg, 0, owner->mac) :
+		       nla_put_u8(skb, IPOIB_A_FATE, IPOIB_FATE_UNKNOWN);
+}
+
+/* Under RCU, with bottom halves off. It is for @ip if @mac is NULL. */
+int ipoib_trace_packet(struct sk_buff *skb, struct ipoib_eth *eth, u16 vid, const u8 *mac,
+		       const struct in6_addr *ip)
+{
+	bool carried = ipoib_vlan_is_carried(eth, vid);
+	struct ipoib_segment *seg = carried ? eth->untagged : ipoib_segment_find(eth, vid);
+	u16 tag = carried ? vid : 0;
+
+	if (nla_put_u32(skb, IPOIB_A_IFINDEX, eth->iface.port.dev->ifindex) ||
+	    nla_put_u16(skb, IPOIB_A_VLAN, vid) || (carried && nla_put_flag(skb, IPOIB_A_CARRIED)))
+		return -EMSGSIZE;
+	if (!seg || !ipoib_link_is_up(seg->link))
+		return nla_put_u8(skb, IPOIB_A_FATE, IPOIB_FATE_DOWN);
+	if (mac ? put_mac_fate(skb, seg, tag, mac) : put_ip_fate(skb, seg, tag, ip))
+		return -EMSGSIZE;
+	return 0;
+}

@@ -94,6 +94,26 @@ const char *mac_format(const uint8_t mac[MAC_LEN], char text[MAC_TEXT_LEN])
 	return text;
 }
 
+/* As "guest add" takes it. */
+const char *binding_format(const struct binding *binding, char text[BINDING_TEXT_LEN])
+{
+	char ip[INET6_ADDRSTRLEN], target[INET6_ADDRSTRLEN];
+	bool via = binding->via.len;
+
+	snprintf(text, BINDING_TEXT_LEN, "%s/%u %s%s", ip_format(&binding->ip, ip),
+		 binding->prefix_len, via ? "via " : "",
+		 via ? ip_format(&binding->via, target) : mac_format(binding->mac, target));
+	return text;
+}
+
+bool binding_covers(const struct binding *binding, const struct ip *ip)
+{
+	for (unsigned int bit = 0; bit < binding->prefix_len && bit < ip->len * 8U; bit++)
+		if ((binding->ip.bytes[bit / 8] ^ ip->bytes[bit / 8]) & (0x80 >> bit % 8))
+			return false;
+	return binding->ip.len == ip->len;
+}
+
 const char *binding_parse_prefix(const char *text, struct binding *binding)
 {
 	char address[INET6_ADDRSTRLEN];

@@ -30,6 +30,11 @@ bool ip_is_unicast(const struct ip *ip);
 bool mac_parse(const char *text, uint8_t mac[MAC_LEN]);
 const char *mac_format(const uint8_t mac[MAC_LEN], char text[MAC_TEXT_LEN]);
 
+#define BINDING_TEXT_LEN (2 * INET6_ADDRSTRLEN + sizeof("/128 via "))
+
+const char *binding_format(const struct binding *binding, char text[BINDING_TEXT_LEN]);
+bool binding_covers(const struct binding *binding, const struct ip *ip);
+
 /* These return NULL, or what is wrong as words to follow the quoted text. */
 const char *binding_parse_prefix(const char *text, struct binding *binding);
 const char *binding_parse_mac(const char *text, struct binding *binding);

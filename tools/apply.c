@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <fnmatch.h>
+#include <net/if.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,8 +16,9 @@
 #include "commands.h"
 #include "field.h"
 #include "iface.h"
+#include "plan.h"
 
-#define MAX_FILE_BYTES	(16 << 20)
+#define MAX_FILE_BYTES	(256 << 20)
 #define MAX_WORDS	32
 #define BLANKS		" \t\r"
 #define BOM		"\xef\xbb\xbf"
@@ -24,10 +26,11 @@
 struct application {
 	const char *path;
 	unsigned int ifindex;
-	const char *name;
+	char name[IF_NAMESIZE];
 	char port[FIELD_TEXT_LEN];	/* DEVICE/PORT */
 	bool has_guests;
 	bool dry_run;
+	struct plan plan;
 	bool selected;			/* the last heading is for this interface */
 };
 
@@ -36,10 +39,10 @@ static enum status read_heading(struct application *app, char *heading)
 	char *end = strrchr(heading, ']');
 	bool any = false;
 
+	app->selected = false;
 	if (!end || end[1 + strspn(end + 1, BLANKS)])
 		return fail("a heading ends with ']'");
 	*end = '\0';
-	app->selected = false;
 	for (char *pattern = strtok(heading, BLANKS); pattern; pattern = strtok(NULL, BLANKS)) {
 		app->selected |= !fnmatch(pattern, app->name, 0) ||
 				 (app->has_guests && !fnmatch(pattern, app->port, 0));
@@ -71,6 +74,7 @@ static enum status apply_line(struct application *app, char *line)
 	args.scope.ifindex = app->ifindex;
 	args.in_file = true;
 	args.dry_run = app->dry_run;
+	args.plan = &app->plan;
 	return run_command(&args);
 }
 
@@ -110,13 +114,39 @@ static enum status describe_port(struct args *args, struct application *app)
 	app->has_guests = ports.count && port_has_guests(ports.at[0]);
 	records_free(&ports);
 	app->ifindex = args->scope.ifindex;
-	app->name = iface_name(app->ifindex);
+	snprintf(app->name, sizeof(app->name), "%s", iface_name(app->ifindex));
 	return STATUS_OK;
+}
+
+/* What protects guests comes first, and whatever else is wrong with the file. */
+static enum status apply_file(struct application *app, const char *text)
+{
+	bool protects, malformed = apply_text(app, text, true);
+	enum status status = STATUS_OK;
+
+	protects = app->has_guests && !app->plan.check && plan_protects(&app->plan);
+	if (protects)
+		status = plan_protect(&app->plan, app->ifindex);
+	if (malformed)
+		return fail("%s: nothing was applied to %s%s", app->path, app->name,
+			    protects ? ", except what protects its guests" : "");
+	if (app->plan.check)
+		return STATUS_OK;
+
+	status = apply_text(app, text, false) ?: status;
+	if (!app->plan.replace)
+		return status;
+	if (status)
+		return fail("%s: nothing was removed from %s", app->path, app->name);
+	return plan_prune(&app->plan, app->ifindex);
 }
 
 enum status cmd_apply(struct args *args)
 {
-	struct application app = {};
+	struct application app = {
+		.plan.check = args->options & OPT_CHECK,
+		.plan.replace = args->options & OPT_REPLACE,
+	};
 	enum status status;
 	size_t len;
 	char *text;
@@ -128,7 +158,7 @@ enum status cmd_apply(struct args *args)
 	status = describe_port(args, &app);
 	if (status)
 		return status;
-	if (!app.path && access(SETTINGS_FILE, F_OK) && errno == ENOENT)
+	if (!app.path && !app.plan.replace && access(SETTINGS_FILE, F_OK) && errno == ENOENT)
 		return STATUS_OK;
 	app.path = app.path ?: SETTINGS_FILE;
 	if (read_file(app.path, MAX_FILE_BYTES, &text, &len))
@@ -136,10 +166,11 @@ enum status cmd_apply(struct args *args)
 
 	if (strlen(text) != len)
 		status = fail("%s: not plain text; save it as UTF-8", app.path);
-	else if (apply_text(&app, text, true))
-		status = fail("%s: nothing was applied to %s", app.path, app.name);
-	else if (!(args->options & OPT_CHECK))
-		status = apply_text(&app, text, false);
+	else if (app.plan.replace && !len)
+		status = fail("%s: " EMPTY_FILE, app.path);
+	else
+		status = apply_file(&app, text);
+	free(app.plan.bindings);
 	free(text);
 	return status;
 }

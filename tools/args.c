@@ -9,7 +9,8 @@
 #include "iface.h"
 
 #define DEFAULT_TIMEOUT_MS	5000
-#define MAX_TIMEOUT_SECONDS	3600
+#define DEFAULT_INTERVAL_MS	1000
+#define MAX_SECONDS		3600
 
 /* getopt_long() returns a word as 1 and errors as characters; our bits lie above those. */
 #define WORD		1
@@ -28,29 +29,65 @@ static const struct option options[] = {
 	{ "syslog", no_argument, NULL, OPT_SYSLOG << OPTION_SHIFT },
 	{ "strict", no_argument, NULL, OPT_STRICT << OPTION_SHIFT },
 	{ "hint", no_argument, NULL, OPT_HINT << OPTION_SHIFT },
+	{ "ip-column", required_argument, NULL, OPT_IP_COLUMN << OPTION_SHIFT },
+	{ "mac-column", required_argument, NULL, OPT_MAC_COLUMN << OPTION_SHIFT },
+	{ "vlan-column", required_argument, NULL, OPT_VLAN_COLUMN << OPTION_SHIFT },
+	{ "replace", no_argument, NULL, OPT_REPLACE << OPTION_SHIFT },
+	{ "interval", required_argument, NULL, OPT_INTERVAL << OPTION_SHIFT },
+	{ "count", required_argument, NULL, OPT_COUNT << OPTION_SHIFT },
 	/* Abbreviations that were unambiguous in a release. */
 	{ "h", no_argument, NULL, OPT_HELP << OPTION_SHIFT },
 	{ "s", no_argument, NULL, OPT_SYSLOG << OPTION_SHIFT },
+	{ "c", no_argument, NULL, OPT_CHECK << OPTION_SHIFT },
+	{ "i", no_argument, NULL, OPT_IP << OPTION_SHIFT },
+	{ "vl", required_argument, NULL, OPT_VLAN << OPTION_SHIFT },
+	{ "vla", required_argument, NULL, OPT_VLAN << OPTION_SHIFT },
 	{}
 };
+
+static enum status parse_seconds(const char *name, const char *value, double least,
+				 unsigned int *ms)
+{
+	char *end;
+	double seconds = strtod(value, &end);
+
+	if (end == value || *end || !(seconds >= least && seconds <= MAX_SECONDS))
+		return misuse("--%s takes %g to %d seconds, not '%s'", name, least, MAX_SECONDS,
+			      value);
+	*ms = seconds * 1000;
+	return STATUS_OK;
+}
 
 static enum status set_option(struct args *args, enum option_bit option, const char *value)
 {
 	unsigned int vlan;
-	double seconds;
-	char *end;
 
 	args->options |= option;
-	if (option == OPT_VLAN) {
+	switch (option) {
+	case OPT_VLAN:
 		if (!parse_number(value, 0, MAX_VLAN, &vlan))
 			return misuse("--vlan takes 0 to %d, not '%s'", MAX_VLAN, value);
 		args->scope.vlan = vlan;
-	} else if (option == OPT_TIMEOUT) {
-		seconds = strtod(value, &end);
-		if (end == value || *end || !(seconds >= 0 && seconds <= MAX_TIMEOUT_SECONDS))
-			return misuse("--timeout takes 0 to %d seconds, not '%s'",
-				      MAX_TIMEOUT_SECONDS, value);
-		args->timeout_ms = seconds * 1000;
+		break;
+	case OPT_TIMEOUT:
+		return parse_seconds("timeout", value, 0, &args->timeout_ms);
+	case OPT_INTERVAL:
+		return parse_seconds("interval", value, 0.1, &args->interval_ms);
+	case OPT_COUNT:
+		if (!parse_number(value, 1, INT_MAX, &args->rounds))
+			return misuse("--count takes 1 to %d, not '%s'", INT_MAX, value);
+		break;
+	case OPT_IP_COLUMN:
+		args->column[COLUMN_IP] = value;
+		break;
+	case OPT_MAC_COLUMN:
+		args->column[COLUMN_MAC] = value;
+		break;
+	case OPT_VLAN_COLUMN:
+		args->column[COLUMN_VLAN] = value;
+		break;
+	default:
+		break;
 	}
 	return STATUS_OK;
 }
@@ -64,6 +101,7 @@ enum status args_parse(struct args *args, char **words, int count)
 	*args = (struct args){
 		.words = words,
 		.timeout_ms = DEFAULT_TIMEOUT_MS,
+		.interval_ms = DEFAULT_INTERVAL_MS,
 		.scope.vlan = ANY_VLAN,
 	};
 	optind = 0;

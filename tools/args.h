@@ -3,6 +3,7 @@
 #define ARGS_H
 
 #include "driver.h"
+#include "guestfile.h"
 
 enum option_bit {
 	OPT_JSON = 1 << 0,
@@ -17,6 +18,12 @@ enum option_bit {
 	OPT_SYSLOG = 1 << 9,
 	OPT_STRICT = 1 << 10,
 	OPT_HINT = 1 << 11,
+	OPT_IP_COLUMN = 1 << 12,
+	OPT_MAC_COLUMN = 1 << 13,
+	OPT_VLAN_COLUMN = 1 << 14,
+	OPT_REPLACE = 1 << 15,
+	OPT_INTERVAL = 1 << 16,
+	OPT_COUNT = 1 << 17,
 };
 
 /* A command line, or a line of the settings file. */
@@ -25,10 +32,14 @@ struct args {
 	int count;
 	unsigned int options;
 	unsigned int timeout_ms;
+	unsigned int interval_ms;
+	unsigned int rounds;	/* 0: no end */
+	const char *column[NR_CHOICES];
 	const char *iface;	/* NULL until one is named */
 	struct scope scope;
 	bool in_file;		/* the interface is given, and no word names it */
 	bool dry_run;		/* check the words, and ask nothing of the driver */
+	struct plan *plan;	/* in a file: notes what each good line asks for */
 };
 
 enum status args_parse(struct args *args, char **words, int count);

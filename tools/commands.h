@@ -20,16 +20,19 @@ enum status cmd_monitor(struct args *args);
 enum status cmd_guest_add(struct args *args);
 enum status cmd_guest_del(struct args *args);
 enum status cmd_guest_flush(struct args *args);
-enum status cmd_guest_load(struct args *args);
 
 /* settings.c */
 enum status cmd_set(struct args *args);
 enum status cmd_vlan(struct args *args);
-void settings_print_json(const struct record *port);
 
+enum status cmd_guest_load(struct args *args);
 enum status cmd_status(struct args *args);
 enum status cmd_selftest(struct args *args);
 enum status cmd_resolve(struct args *args);
 enum status cmd_apply(struct args *args);
+enum status cmd_save(struct args *args);
+enum status cmd_trace(struct args *args);
+enum status cmd_top(struct args *args);
+enum status cmd_metrics(struct args *args);
 
 #endif

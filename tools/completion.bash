@@ -14,8 +14,9 @@ _ipoibctl_options()
 	'') echo --version ;;
 	'guest list'* | 'guest flush'*) echo --all ;;
 	'guest add'*) echo --hint --strict ;;
-	'guest load'*) echo --check --hint --strict ;;
-	apply*) echo --check ;;
+	'guest load'*) echo --check --hint --strict --ip-column --mac-column --vlan-column ;;
+	apply*) echo --check --replace --syslog ;;
+	top*) echo --count --interval ;;
 	selftest*) echo --timeout ;;
 	resolve*) echo --gid --ip --timeout ;;
 	esac
@@ -28,7 +29,10 @@ _ipoibctl_words()
 
 	keys+=' service-level gid traffic-class gid-interface pkey'
 	case $1 in
-	'') echo status selftest peers groups connections guest set vlan resolve monitor apply ;;
+	'')
+		echo status selftest peers groups connections guest set vlan resolve trace monitor top \
+			metrics save apply
+		;;
 	guest) echo list add del flush load ;;
 	set*' mode') echo connected datagram ;;
 	set*' extension' | set*' learning' | set*' restore') echo on off ;;
@@ -57,7 +61,7 @@ _ipoibctl()
 	COMPREPLY=()
 	for ((i = 1; i < COMP_CWORD; i++)); do
 		case ${COMP_WORDS[i]} in
-		--vlan | --timeout) ((++i < COMP_CWORD)) || return 0 ;;
+		--vlan | --timeout | --interval | --count | --*-column) ((++i < COMP_CWORD)) || return 0 ;;
 		-*) ;;
 		*) so_far+=${so_far:+ }${COMP_WORDS[i]} ;;
 		esac

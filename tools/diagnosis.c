@@ -121,6 +121,15 @@ static const struct diagnosis warnings[] = {
 	},
 };
 
+static const char *const limits[__IPOIB_LIMIT_MAX] = {
+	[IPOIB_LIMIT_BINDINGS] = "max-bindings",
+	[IPOIB_LIMIT_MACS] = "max_macs",
+	[IPOIB_LIMIT_PEERS] = "max_peers",
+	[IPOIB_LIMIT_GROUPS] = "max_groups",
+	[IPOIB_LIMIT_CONNECTIONS] = "max_connections",
+	[IPOIB_LIMIT_ACCEPTED] = "max_accepted",
+};
+
 static const struct diagnosis unknown = {
 	"unknown",
 	"the driver reports something that this ipoibctl does not know",
@@ -135,4 +144,15 @@ const struct diagnosis *diagnose_reason(unsigned int reason)
 const struct diagnosis *diagnose_warning(unsigned int warning)
 {
 	return warning < ARRAY_SIZE(warnings) ? &warnings[warning] : &unknown;
+}
+
+unsigned int diagnose_warning_count(void)
+{
+	return ARRAY_SIZE(warnings);
+}
+
+/* The name of the setting or module parameter. */
+const char *diagnose_limit(unsigned int limit)
+{
+	return limits[limit];
 }

@@ -10,5 +10,7 @@ struct diagnosis {
 
 const struct diagnosis *diagnose_reason(unsigned int reason);
 const struct diagnosis *diagnose_warning(unsigned int warning);
+unsigned int diagnose_warning_count(void);
+const char *diagnose_limit(unsigned int limit);
 
 #endif

@@ -47,6 +47,30 @@ bool record_ip(const struct record *record, enum ipoib_attr type, struct ip *ip)
 	return true;
 }
 
+bool record_mac(const struct record *record, enum ipoib_attr type, uint8_t mac[MAC_LEN])
+{
+	const struct nlattr *attr = record_attr(record, type);
+
+	if (!attr || mnl_attr_get_payload_len(attr) != MAC_LEN)
+		return false;
+	memcpy(mac, mnl_attr_get_payload(attr), MAC_LEN);
+	return true;
+}
+
+/* Its GID has the length 0 if @record names none. */
+struct node record_node(const struct record *record)
+{
+	struct node node = { .qpn = record_uint(record, IPOIB_A_QPN) };
+
+	record_ip(record, IPOIB_A_GID, &node.gid);
+	return node;
+}
+
+int node_compare(const struct node *a, const struct node *b)
+{
+	return memcmp(&a->gid, &b->gid, sizeof(a->gid)) ?: (int)a->qpn - (int)b->qpn;
+}
+
 bool record_is_in(const struct record *record, struct scope scope)
 {
 	if (scope.ifindex && record_uint(record, IPOIB_A_IFINDEX) != scope.ifindex)
@@ -73,10 +97,7 @@ static void records_append(const struct nlmsghdr *msg, void *context)
 {
 	struct records *records = context;
 
-	/* The array is full at each power of two. */
-	if (!(records->count & (records->count - 1)))
-		records->at = xrealloc(records->at,
-				       (2 * records->count + 1) * sizeof(*records->at));
+	records->at = array_grow(records->at, records->count, sizeof(*records->at));
 	records->at[records->count++] = record_create(msg);
 }
 
@@ -263,6 +284,26 @@ enum status driver_dump(enum ipoib_cmd cmd, struct scope scope, struct records *
 	if (kept)
 		qsort(records->at, kept, sizeof(*records->at), compare_records);
 	return STATUS_OK;
+}
+
+/* For @mac, or if that is NULL for @ip. On success it has added one record to @answers. */
+enum status driver_trace(struct scope scope, const struct ip *ip, const uint8_t *mac,
+			 struct records *answers)
+{
+	uint32_t buffer[NETLINK_REQUEST_WORDS] = {};
+	struct nlmsghdr *request = driver_request(buffer, IPOIB_CMD_TRACE, scope);
+	size_t before = answers->count;
+	struct refusal refusal;
+	int err;
+
+	if (!driver_knows(IPOIB_A_FATE))
+		return fail("the loaded driver is too old for this: run ipoib-reload");
+	if (mac)
+		mnl_attr_put(request, IPOIB_A_MAC, MAC_LEN, mac);
+	else
+		mnl_attr_put(request, IPOIB_A_IP, ip->len, ip->bytes);
+	err = driver_try(request, answers, &refusal);
+	return driver_explain(!err && answers->count == before ? -ENODATA : err, &refusal);
 }
 
 struct listener {

@@ -17,6 +17,12 @@ struct scope {
 	int vlan;		/* or ANY_VLAN */
 };
 
+/* A node of the fabric. */
+struct node {
+	struct ip gid;
+	uint32_t qpn;
+};
+
 /* One answer or event, with its attributes indexed. */
 struct record {
 	uint16_t offset[IPOIB_A_MAX + 1];
@@ -33,6 +39,9 @@ const struct nlattr *record_attr(const struct record *record, enum ipoib_attr ty
 uint64_t record_uint(const struct record *record, enum ipoib_attr type);
 const char *record_string(const struct record *record, enum ipoib_attr type);
 bool record_ip(const struct record *record, enum ipoib_attr type, struct ip *ip);
+bool record_mac(const struct record *record, enum ipoib_attr type, uint8_t mac[MAC_LEN]);
+struct node record_node(const struct record *record);
+int node_compare(const struct node *a, const struct node *b);
 bool record_is_in(const struct record *record, struct scope scope);
 void records_keep(struct records *records, bool (*wanted)(const struct record *record));
 void records_move(struct records *to, struct records *from);
@@ -46,6 +55,8 @@ int driver_try(struct nlmsghdr *request, struct records *answers, struct refusal
 enum status driver_explain(int err, const struct refusal *refusal);
 enum status driver_change(struct nlmsghdr *request);
 enum status driver_dump(enum ipoib_cmd cmd, struct scope scope, struct records *records);
+enum status driver_trace(struct scope scope, const struct ip *ip, const uint8_t *mac,
+			 struct records *answers);
 enum status driver_monitor(void (*handler)(const struct record *event, void *context),
 			   void *context);
 

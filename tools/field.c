@@ -152,17 +152,21 @@ static void print_table(const struct field *fields, const struct records *record
 		print_row(fields, widths, records->at[i]);
 }
 
-void fields_print_list(const struct field *fields, const struct records *records, bool json)
+void fields_print_array(const char *key, const struct field *fields, const struct records *records)
 {
-	if (!json) {
-		print_table(fields, records);
-		return;
-	}
-	json_open(NULL, '[');
+	json_open(key, '[');
 	for (size_t i = 0; i < records->count; i++) {
 		json_open(NULL, '{');
 		fields_print_json(fields, records->at[i]);
 		json_close('}');
 	}
 	json_close(']');
+}
+
+void fields_print_list(const struct field *fields, const struct records *records, bool json)
+{
+	if (json)
+		fields_print_array(NULL, fields, records);
+	else
+		print_table(fields, records);
 }

@@ -35,6 +35,7 @@ bool field_format(const struct field *field, const struct record *record, bool j
 void field_print_json(const char *key, const struct field *field, const struct record *record);
 void fields_print_json(const struct field *fields, const struct record *record);
 void fields_print_line(const struct field *fields, const struct record *record);
+void fields_print_array(const char *key, const struct field *fields, const struct records *records);
 void fields_print_list(const struct field *fields, const struct records *records, bool json);
 
 #endif

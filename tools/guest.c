@@ -1,18 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Changing the bindings. */
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "commands.h"
-#include "guestfile.h"
-#include "json.h"
+#include "guest.h"
+#include "plan.h"
 
-/* The nest, two IPv6 addresses, the prefix length and the VLAN. */
-#define MAX_ENTRY_SIZE (5 * MNL_ATTR_HDRLEN + 2 * 16 + 2 * 4)
-
-#define BAD_HINT "--hint takes only whole addresses, each with a MAC"
+/* The nest, two IPv6 addresses, the prefix length, the VLAN and STRICT. */
+#define MAX_ENTRY_SIZE (6 * MNL_ATTR_HDRLEN + 2 * 16 + 2 * 4)
 
 static void put_prefix(struct nlmsghdr *request, const struct binding *binding)
 {
@@ -20,18 +17,21 @@ static void put_prefix(struct nlmsghdr *request, const struct binding *binding)
 	mnl_attr_put_u8(request, IPOIB_A_PREFIX_LEN, binding->prefix_len);
 }
 
-static void put_entry(struct nlmsghdr *request, const struct binding *binding, int vlan)
+static void put_entry(struct nlmsghdr *request, const struct guestfile_entry *entry)
 {
-	struct nlattr *entry = mnl_attr_nest_start(request, IPOIB_A_ENTRY);
+	struct nlattr *nest = mnl_attr_nest_start(request, IPOIB_A_ENTRY);
+	const struct binding *binding = &entry->binding;
 
 	put_prefix(request, binding);
-	if (vlan != ANY_VLAN)
-		mnl_attr_put_u16(request, IPOIB_A_VLAN, vlan);
+	if (entry->vlan)
+		mnl_attr_put_u16(request, IPOIB_A_VLAN, entry->vlan);
+	if (entry->strict)
+		mnl_attr_put(request, IPOIB_A_STRICT, 0, "");
 	if (binding->via.len)
 		mnl_attr_put(request, IPOIB_A_VIA, binding->via.len, binding->via.bytes);
 	else
 		mnl_attr_put(request, IPOIB_A_MAC, MAC_LEN, binding->mac);
-	mnl_attr_nest_end(request, entry);
+	mnl_attr_nest_end(request, nest);
 }
 
 static struct nlmsghdr *start_adding(void *buffer, const struct args *args)
@@ -46,7 +46,7 @@ static struct nlmsghdr *start_adding(void *buffer, const struct args *args)
 	return request;
 }
 
-static enum status check_options(const struct args *args)
+enum status guest_check_options(const struct args *args)
 {
 	if (args->options & OPT_STRICT && args->options & OPT_HINT)
 		return misuse("--hint binds nothing, so it does not go with --strict");
@@ -63,10 +63,83 @@ static enum status check_driver(const struct args *args)
 	return STATUS_OK;
 }
 
-static bool is_bad_hint(const struct args *args, const struct binding *binding)
+bool guest_is_bad_hint(const struct args *args, const struct guestfile_entry *entry)
 {
+	const struct binding *binding = &entry->binding;
+
 	return args->options & OPT_HINT &&
-	       (binding->via.len || binding->prefix_len != 8 * binding->ip.len);
+	       (entry->strict || binding->via.len || binding->prefix_len != 8 * binding->ip.len);
+}
+
+/* The line whose entry holds the attribute that the driver refused, or 0. */
+static unsigned int line_at(const struct guestfile_entry *entries, size_t count,
+			    const struct nlattr *nest, const void *refused)
+{
+	for (size_t i = 0; i < count && (const void *)nest <= refused; i++) {
+		nest = mnl_attr_next(nest);
+		if (refused < (const void *)nest)
+			return entries[i].line;
+	}
+	return 0;
+}
+
+/* In one request, so that the driver can take all or none. @path is where they come from. */
+enum status guest_send(const struct args *args, const struct guestfile_entry *entries, size_t count,
+		       const char *path)
+{
+	size_t size = NETLINK_REQUEST_WORDS * sizeof(uint32_t) + count * MAX_ENTRY_SIZE;
+	const struct nlattr *first;
+	struct nlmsghdr *request;
+	struct refusal refusal;
+	unsigned int line;
+	char *buffer;
+	int err;
+
+	if (check_driver(args))
+		return STATUS_FAILED;
+	buffer = memset(xrealloc(NULL, size), 0, size);
+	request = start_adding(buffer, args);
+	first = mnl_nlmsg_get_payload_tail(request);
+	for (size_t i = 0; i < count; i++) {
+		put_entry(request, &entries[i]);
+		if (args->plan && !(args->options & OPT_HINT))
+			plan_add_binding(args->plan, &entries[i]);
+	}
+	err = driver_try(request, NULL, &refusal);
+	line = line_at(entries, count, first, buffer + refusal.offset);
+	free(buffer);
+	if (err && line)
+		return fail("%s: line %u: %s; nothing was loaded", path, line,
+			    refusal.text[0] ? refusal.text : strerror(-err));
+	return driver_explain(err, &refusal);
+}
+
+enum status guest_delete(struct scope scope, const struct binding *binding)
+{
+	uint32_t buffer[NETLINK_REQUEST_WORDS] = {};
+	struct nlmsghdr *request = driver_request(buffer, IPOIB_CMD_BINDING_DEL, scope);
+
+	put_prefix(request, binding);
+	return driver_change(request);
+}
+
+struct guestfile_entry guest_of_record(const struct record *record)
+{
+	struct guestfile_entry entry = {
+		.binding.prefix_len = record_uint(record, IPOIB_A_PREFIX_LEN),
+		.vlan = record_uint(record, IPOIB_A_VLAN),
+		.strict = record_attr(record, IPOIB_A_STRICT),
+	};
+
+	record_ip(record, IPOIB_A_IP, &entry.binding.ip);
+	record_ip(record, IPOIB_A_VIA, &entry.binding.via);
+	record_mac(record, IPOIB_A_MAC, entry.binding.mac);
+	return entry;
+}
+
+bool guest_is_static(const struct record *record)
+{
+	return record_attr(record, IPOIB_A_STATIC);
 }
 
 static enum status take_part(struct args *args, struct binding *binding,
@@ -80,48 +153,38 @@ static enum status take_part(struct args *args, struct binding *binding,
 enum status cmd_guest_add(struct args *args)
 {
 	bool via = args->count >= 2 && !strcmp(args->words[args->count - 2], "via");
-	uint32_t buffer[NETLINK_REQUEST_WORDS] = {};
-	struct binding binding = {};
-	struct nlmsghdr *request;
+	struct guestfile_entry entry = {};
 	int wanted = via ? 3 : 2;
 	enum status status;
 
 	args_take_iface(args, args->count > wanted);
 	if (args->count != wanted)
 		return misuse("guest add takes IP[/LEN] MAC, or IP/LEN via IP");
-	status = take_part(args, &binding, binding_parse_prefix);
+	status = take_part(args, &entry.binding, binding_parse_prefix);
 	if (via)
 		args_take(args);
-	status = status ?: take_part(args, &binding, via ? binding_parse_via : binding_parse_mac) ?:
-		 check_options(args);
-	if (!status && is_bad_hint(args, &binding))
+	status = status ?:
+		 take_part(args, &entry.binding, via ? binding_parse_via : binding_parse_mac) ?:
+		 guest_check_options(args);
+	if (!status && guest_is_bad_hint(args, &entry))
 		status = misuse(BAD_HINT);
 	status = status ?: args_for_change(args);
 	if (status || args->dry_run)
 		return status;
 
-	request = start_adding(buffer, args);
-	put_entry(request, &binding, args->scope.vlan);
-	return check_driver(args) ?: driver_change(request);
+	entry.vlan = MAX(args->scope.vlan, 0);
+	return guest_send(args, &entry, 1, NULL);
 }
 
 enum status cmd_guest_del(struct args *args)
 {
-	uint32_t buffer[NETLINK_REQUEST_WORDS] = {};
 	struct binding binding = {};
-	struct nlmsghdr *request;
-	enum status status;
 
 	args_take_iface(args, args->count > 1);
 	if (args->count != 1)
 		return misuse("guest del takes IP[/LEN]");
-	status = take_part(args, &binding, binding_parse_prefix) ?: args_for_change(args);
-	if (status)
-		return status;
-
-	request = driver_request(buffer, IPOIB_CMD_BINDING_DEL, args->scope);
-	put_prefix(request, &binding);
-	return driver_change(request);
+	return take_part(args, &binding, binding_parse_prefix) ?: args_for_change(args) ?:
+	       guest_delete(args->scope, &binding);
 }
 
 enum status cmd_guest_flush(struct args *args)
@@ -139,122 +202,4 @@ enum status cmd_guest_flush(struct args *args)
 	if (args->options & OPT_ALL)
 		mnl_attr_put(request, IPOIB_A_STATIC, 0, "");
 	return driver_change(request);
-}
-
-static void print_binding(const struct binding *binding, bool json)
-{
-	char ip[INET6_ADDRSTRLEN], target[INET6_ADDRSTRLEN], len[sizeof("128")];
-	bool via = binding->via.len;
-
-	ip_format(&binding->ip, ip);
-	snprintf(len, sizeof(len), "%u", binding->prefix_len);
-	if (via)
-		ip_format(&binding->via, target);
-	else
-		mac_format(binding->mac, target);
-
-	if (!json) {
-		printf("%s/%s %s%s\n", ip, len, via ? "via " : "", target);
-		return;
-	}
-	json_open(NULL, '{');
-	json_string("ip", ip);
-	json_literal("prefix_len", len);
-	json_string(via ? "via" : "mac", target);
-	json_close('}');
-}
-
-static void print_file(const struct guestfile *file, bool json)
-{
-	if (json)
-		json_open(NULL, '[');
-	for (size_t i = 0; i < file->count; i++)
-		print_binding(&file->entries[i].binding, json);
-	if (json)
-		json_close(']');
-}
-
-/* The line whose entry holds the attribute that the driver refused, or 0. */
-static unsigned int line_at(const struct guestfile *file, const struct nlattr *entry,
-			    const void *refused)
-{
-	for (size_t i = 0; i < file->count && (const void *)entry <= refused; i++) {
-		entry = mnl_attr_next(entry);
-		if (refused < (const void *)entry)
-			return file->entries[i].line;
-	}
-	return 0;
-}
-
-/* In one request, so that the driver can take all or none. */
-static enum status send_file(const struct args *args, const struct guestfile *file,
-			     const char *path)
-{
-	size_t size = NETLINK_REQUEST_WORDS * sizeof(uint32_t) + file->count * MAX_ENTRY_SIZE;
-	char *buffer = memset(xrealloc(NULL, size), 0, size);
-	struct nlmsghdr *request = start_adding(buffer, args);
-	const struct nlattr *first = mnl_nlmsg_get_payload_tail(request);
-	struct refusal refusal;
-	unsigned int line;
-	int err;
-
-	for (size_t i = 0; i < file->count; i++)
-		put_entry(request, &file->entries[i].binding, args->scope.vlan);
-	err = driver_try(request, NULL, &refusal);
-	line = line_at(file, first, buffer + refusal.offset);
-	free(buffer);
-	if (err && line)
-		return fail("%s: line %u: %s; nothing was loaded", path, line,
-			    refusal.text[0] ? refusal.text : strerror(-err));
-	return driver_explain(err, &refusal);
-}
-
-static enum status read_guestfile(const struct args *args, const char *path,
-				  struct guestfile *file)
-{
-	size_t len;
-	char *text;
-	int err;
-
-	if (read_file(path, GUESTFILE_MAX_BYTES, &text, &len))
-		return STATUS_FAILED;
-	err = guestfile_parse(text, len, file);
-	free(text);
-	if (err)
-		return fail("%s: line %u: %s; nothing was loaded", path, file->error_line,
-			    file->error);
-	for (size_t i = 0; i < file->count; i++) {
-		if (!is_bad_hint(args, &file->entries[i].binding))
-			continue;
-		complain("%s: line %u: " BAD_HINT "; nothing was loaded", path,
-			 file->entries[i].line);
-		guestfile_free(file);
-		return STATUS_FAILED;
-	}
-	return STATUS_OK;
-}
-
-enum status cmd_guest_load(struct args *args)
-{
-	struct guestfile file;
-	enum status status;
-	const char *path;
-
-	if (args->count > 1)
-		args_take_iface(args, true);
-	if (args->count != 1)
-		return misuse("guest load takes one FILE");
-	path = args_take(args);
-	status = check_options(args) ?: read_guestfile(args, path, &file);
-	if (status)
-		return status;
-
-	if (args->options & OPT_CHECK)
-		print_file(&file, args->options & OPT_JSON);
-	else
-		status = args_for_change(args);
-	if (!status && !(args->options & OPT_CHECK) && !args->dry_run && file.count)
-		status = check_driver(args) ?: send_file(args, &file, path);
-	guestfile_free(&file);
-	return status;
 }

@@ -127,7 +127,8 @@ enum status iface_toward(const char *name, const struct ip *ip, struct scope *sc
 
 	if (list_ports(&ports))
 		return STATUS_FAILED;
-	found = descend(&ports, name ? if_nametoindex(name) : rtnl_get_route(ip), scope, 0);
+	found = descend(&ports, name ? if_nametoindex(name) : rtnl_get_route(ip).ifindex,
+			scope, 0);
 	records_free(&ports);
 	if (found)
 		return STATUS_OK;

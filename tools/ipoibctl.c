@@ -8,6 +8,7 @@
 #include "commands.h"
 
 #define OPT_ADDING (OPT_VLAN | OPT_STRICT | OPT_HINT)
+#define OPT_COLUMNS (OPT_IP_COLUMN | OPT_MAC_COLUMN | OPT_VLAN_COLUMN)
 
 struct command {
 	const char *name;
@@ -42,9 +43,12 @@ static const struct command commands[] = {
 	  "Remove a binding." },
 	{ "guest", "flush", cmd_guest_flush, OPT_VLAN | OPT_ALL, false, "[IFACE] [--all]",
 	  "Remove the learnt bindings; with --all, also the static ones." },
-	{ "guest", "load", cmd_guest_load, OPT_ADDING | OPT_CHECK, true,
+	{ "guest", "load", cmd_guest_load, OPT_ADDING | OPT_COLUMNS | OPT_CHECK, true,
 	  "[IFACE] FILE [--strict | --hint] [--check]",
-	  "Add a file's bindings, all or none; with --check, only print them." },
+	  "Add the bindings of a list, a table, /etc/ethers or dnsmasq's hosts, all or none.\n"
+	  "        --check    only print them\n"
+	  "        --ip-column, --mac-column, --vlan-column HEADING|NUMBER\n"
+	  "                   choose among a table's columns" },
 	{ "set", NULL, cmd_set, 0, true, "[IFACE] [KEY VALUE]...",
 	  "Show or change the settings:\n"
 	  "        mode connected|datagram   extension on|off     learning on|off\n"
@@ -59,10 +63,20 @@ static const struct command commands[] = {
 	{ "resolve", NULL, cmd_resolve, OPT_VLAN | OPT_TIMEOUT | OPT_GID | OPT_IP, false,
 	  "[IFACE] {IP | GID} [--ip | --gid] [--timeout SECONDS]",
 	  "Give the RDMA address and path of an IP, or the IPs behind a GID." },
+	{ "trace", NULL, cmd_trace, OPT_VLAN, false, "[IFACE] {IP | MAC}",
+	  "Say what would happen to a packet for that address, and why. Sends nothing." },
 	{ "monitor", NULL, cmd_monitor, OPT_VLAN, false, "[IFACE]",
-	  "Print peer, guest and connection events, and refused claims, as they happen." },
-	{ "apply", NULL, cmd_apply, OPT_CHECK | OPT_SYSLOG, false, "IFACE [FILE] [--check]",
-	  "Apply the settings file, by default " SETTINGS_FILE "." },
+	  "Print link, peer, guest and connection events, and refused claims, as they happen." },
+	{ "top", NULL, cmd_top, OPT_VLAN | OPT_INTERVAL | OPT_COUNT, false,
+	  "[IFACE] [--interval SECONDS] [--count N]", "Show live rates by peer and by guest." },
+	{ "metrics", NULL, cmd_metrics, 0, false, "[IFACE]",
+	  "Print the state and the counters in Prometheus's text format." },
+	{ "save", NULL, cmd_save, 0, false, "[IFACE]",
+	  "Print the settings and the static bindings as a settings file." },
+	{ "apply", NULL, cmd_apply, OPT_CHECK | OPT_SYSLOG | OPT_REPLACE, false,
+	  "IFACE [FILE] [--check] [--replace]",
+	  "Apply the settings file, by default " SETTINGS_FILE ".\n"
+	  "        --replace  also undo what the file does not have" },
 	{}
 };
 
@@ -103,7 +117,7 @@ enum status run_command(struct args *args)
 			args_take(args);
 		if (args->in_file && !c->in_file)
 			return misuse("only set, vlan, guest add and guest load may stand here");
-		return args_allow(args, args->in_file ? c->options & OPT_ADDING :
+		return args_allow(args, args->in_file ? c->options & ~OPT_CHECK :
 					c->options | OPT_JSON) ?: c->run(args);
 	}
 	return misuse("unknown command '%s %s': try --help", name, args->words[0]);

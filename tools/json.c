@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "json.h"
+#include "text.h"
 
 static unsigned int depth;
 static bool after_value;
@@ -11,14 +12,15 @@ static bool after_value;
 static void put_string(const char *text)
 {
 	putchar('"');
-	for (const unsigned char *c = (const void *)text; *c; c++) {
+	for (size_t len; *text; text += len ?: 1) {
+		len = text_printable(text);
 		/* An interface's name is any bytes, and need not be valid UTF-8. */
-		if (*c < ' ' || *c > '~')
-			printf("\\u%04x", *c);
-		else if (*c == '"' || *c == '\\')
-			printf("\\%c", *c);
+		if (!len)
+			printf("\\u%04x", (unsigned char)*text);
+		else if (*text == '"' || *text == '\\')
+			printf("\\%c", *text);
 		else
-			putchar(*c);
+			fwrite_unlocked(text, 1, len, stdout);
 	}
 	putchar('"');
 }
@@ -60,6 +62,12 @@ void json_literal(const char *key, const char *value)
 {
 	start_value(key);
 	fputs(value, stdout);
+}
+
+void json_number(const char *key, unsigned long long value)
+{
+	start_value(key);
+	printf("%llu", value);
 }
 
 void json_bool(const char *key, bool value)

@@ -9,6 +9,7 @@ void json_open(const char *key, char bracket);
 void json_close(char bracket);
 void json_string(const char *key, const char *value);
 void json_literal(const char *key, const char *value);
+void json_number(const char *key, unsigned long long value);
 void json_bool(const char *key, bool value);
 
 #endif

@@ -11,7 +11,7 @@
 #define FIRST_PAUSE_MS	5
 #define LAST_PAUSE_MS	500
 
-static int64_t now_ms(void)
+int64_t now_ms(void)
 {
 	struct timespec now;
 

@@ -9,6 +9,7 @@ struct retry {
 	unsigned int pause_ms;
 };
 
+int64_t now_ms(void);
 struct retry retry_start(unsigned int timeout_ms);
 unsigned int retry_left_ms(const struct retry *retry);
 bool retry_pause(struct retry *retry);

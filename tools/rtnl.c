@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Questions about network devices and routes. */
+/* Questions about network devices, routes and neighbours. */
 
 #include <linux/rtnetlink.h>
 #include <stdlib.h>
@@ -52,22 +52,59 @@ struct rtnl_device rtnl_get_device(unsigned int ifindex)
 	return device;
 }
 
-static void read_route(const struct nlmsghdr *msg, void *ifindex)
+/* Returns the length, or 0 if @attr is absent or too long. */
+static size_t copy_payload(void *to, size_t size, const struct nlattr *attr)
 {
-	*(unsigned int *)ifindex = netlink_uint(netlink_find(msg, sizeof(struct rtmsg), RTA_OIF));
+	if (!attr || mnl_attr_get_payload_len(attr) > size)
+		return 0;
+	memcpy(to, mnl_attr_get_payload(attr), mnl_attr_get_payload_len(attr));
+	return mnl_attr_get_payload_len(attr);
 }
 
-/* The outgoing interface, or 0. */
-unsigned int rtnl_get_route(const struct ip *ip)
+static void read_route(const struct nlmsghdr *msg, void *context)
+{
+	const struct rtmsg *header = mnl_nlmsg_get_payload(msg);
+	struct rtnl_route *route = context;
+
+	route->ifindex = netlink_uint(netlink_find(msg, sizeof(*header), RTA_OIF));
+	route->gateway.len = copy_payload(route->gateway.bytes, sizeof(route->gateway.bytes),
+					  netlink_find(msg, sizeof(*header), RTA_GATEWAY));
+	route->is_local = header->rtm_type == RTN_LOCAL;
+	route->is_broadcast = header->rtm_type == RTN_BROADCAST;
+}
+
+struct rtnl_route rtnl_get_route(const struct ip *ip)
 {
 	uint32_t buffer[NETLINK_REQUEST_WORDS] = {};
 	struct nlmsghdr *request = netlink_request(buffer, RTM_GETROUTE, 0);
 	struct rtmsg *header = mnl_nlmsg_put_extra_header(request, sizeof(*header));
-	unsigned int ifindex = 0;
+	struct rtnl_route route = {};
 
 	header->rtm_family = ip->len == 4 ? AF_INET : AF_INET6;
 	header->rtm_dst_len = ip->len * 8;
 	mnl_attr_put(request, RTA_DST, ip->len, ip->bytes);
-	ask_rtnetlink(request, read_route, &ifindex);
-	return ifindex;
+	ask_rtnetlink(request, read_route, &route);
+	return route;
+}
+
+static void read_neighbour(const struct nlmsghdr *msg, void *context)
+{
+	struct rtnl_neighbour *neighbour = context;
+
+	neighbour->len = copy_payload(neighbour->address, sizeof(neighbour->address),
+				      netlink_find(msg, sizeof(struct ndmsg), NDA_LLADDR));
+}
+
+struct rtnl_neighbour rtnl_get_neighbour(unsigned int ifindex, const struct ip *ip)
+{
+	uint32_t buffer[NETLINK_REQUEST_WORDS] = {};
+	struct nlmsghdr *request = netlink_request(buffer, RTM_GETNEIGH, 0);
+	struct ndmsg *header = mnl_nlmsg_put_extra_header(request, sizeof(*header));
+	struct rtnl_neighbour neighbour = {};
+
+	header->ndm_family = ip->len == 4 ? AF_INET : AF_INET6;
+	header->ndm_ifindex = ifindex;
+	mnl_attr_put(request, NDA_DST, ip->len, ip->bytes);
+	ask_rtnetlink(request, read_neighbour, &neighbour);
+	return neighbour;
 }

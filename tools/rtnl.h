@@ -12,7 +12,20 @@ struct rtnl_device {
 	int vlan;
 };
 
+struct rtnl_route {
+	unsigned int ifindex;	/* 0: there is none */
+	struct ip gateway;
+	bool is_local;
+	bool is_broadcast;
+};
+
+struct rtnl_neighbour {
+	size_t len;		/* 0: it is not resolved */
+	uint8_t address[32];
+};
+
 struct rtnl_device rtnl_get_device(unsigned int ifindex);
-unsigned int rtnl_get_route(const struct ip *ip);
+struct rtnl_route rtnl_get_route(const struct ip *ip);
+struct rtnl_neighbour rtnl_get_neighbour(unsigned int ifindex, const struct ip *ip);
 
 #endif

@@ -12,28 +12,30 @@
 #include "field.h"
 #include "iface.h"
 #include "json.h"
+#include "plan.h"
+#include "settings.h"
 
-#define PKEY_DEFAULT	0
 #define PKEY_BASE_MASK	0x7fff
 #define DAY		86400
 
 struct setting {
 	struct field field;
+	unsigned int initial;	/* the driver's default */
 	unsigned int min, max;	/* of a number */
 };
 
 static const struct setting settings[] = {
-	{ { "mode", IPOIB_A_MODE, FIELD_ENUM, WORDS("datagram", "connected") } },
-	{ { "extension", IPOIB_A_EXTENSION, FIELD_SWITCH, WORDS("off", "on") } },
-	{ { "learning", IPOIB_A_LEARNING, FIELD_SWITCH, WORDS("off", "on") } },
-	{ { "restore", IPOIB_A_RESTORE, FIELD_SWITCH, WORDS("off", "on") } },
-	{ { "max-bindings", IPOIB_A_MAX_BINDINGS, FIELD_NUMBER }, 1, 1048576 },
-	{ { "ageing", IPOIB_A_AGEING, FIELD_NUMBER }, 1, DAY },
-	{ { "idle-timeout", IPOIB_A_IDLE_TIMEOUT, FIELD_NUMBER }, 1, DAY },
+	{ { "mode", IPOIB_A_MODE, FIELD_ENUM, WORDS("datagram", "connected") }, 1 },
+	{ { "extension", IPOIB_A_EXTENSION, FIELD_SWITCH, WORDS("off", "on") }, 1 },
+	{ { "learning", IPOIB_A_LEARNING, FIELD_SWITCH, WORDS("off", "on") }, 1 },
+	{ { "restore", IPOIB_A_RESTORE, FIELD_SWITCH, WORDS("off", "on") }, 1 },
+	{ { "max-bindings", IPOIB_A_MAX_BINDINGS, FIELD_NUMBER }, 65536, 1, MAX_BINDINGS },
+	{ { "ageing", IPOIB_A_AGEING, FIELD_NUMBER }, 300, 1, DAY },
+	{ { "idle-timeout", IPOIB_A_IDLE_TIMEOUT, FIELD_NUMBER }, 60, 1, DAY },
 	{ { "vlans", IPOIB_A_VLANS, FIELD_ENUM, WORDS("auto", "partition", "carried") } },
-	{ { "service-level", IPOIB_A_SERVICE_LEVEL, FIELD_NUMBER }, 0, 7 },
+	{ { "service-level", IPOIB_A_SERVICE_LEVEL, FIELD_NUMBER }, 0, 0, 7 },
 	{ { "gid", IPOIB_A_GID_FAMILY, FIELD_ENUM, WORDS("auto", "ipv6", "ipv4") } },
-	{ { "traffic-class", IPOIB_A_TRAFFIC_CLASS, FIELD_NUMBER }, 0, 255 },
+	{ { "traffic-class", IPOIB_A_TRAFFIC_CLASS, FIELD_NUMBER }, 0, 0, 255 },
 	{ { "gid-interface", IPOIB_A_GID_INTERFACE, FIELD_STRING, WORDS("auto") } },
 };
 
@@ -230,7 +232,7 @@ static enum status send_settings(struct scope scope, const struct changes *chang
 	return driver_change(request);
 }
 
-static enum status send_pkey(unsigned int ifindex, unsigned int vlan, unsigned int pkey)
+enum status settings_send_pkey(unsigned int ifindex, unsigned int vlan, unsigned int pkey)
 {
 	uint32_t buffer[NETLINK_REQUEST_WORDS] = {};
 	struct nlmsghdr *request;
@@ -252,12 +254,78 @@ static enum status send_pkey_and_settings(struct scope scope, const struct chang
 		old = record_uint(links.at[0], IPOIB_A_PKEY);
 	records_free(&links);
 
-	if (send_pkey(scope.ifindex, 0, changes->pkey))
+	if (settings_send_pkey(scope.ifindex, 0, changes->pkey))
 		return STATUS_FAILED;
 	if (!changes->any_setting || !send_settings(scope, changes))
 		return STATUS_OK;
-	send_pkey(scope.ifindex, 0, old);
+	settings_send_pkey(scope.ifindex, 0, old);
 	return STATUS_FAILED;
+}
+
+static void note_changes(struct plan *plan, const struct changes *changes)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(settings); i++) {
+		if (!changes->given[i])
+			continue;
+		plan->given[settings[i].field.attr] = true;
+		if (settings[i].field.kind != FIELD_STRING)
+			plan->value[settings[i].field.attr] = changes->value[i].number;
+	}
+	if (changes->pkey_given)
+		plan->pkey[0] = changes->pkey;
+}
+
+/* Sends one numeric setting. */
+enum status settings_send(unsigned int ifindex, enum ipoib_attr attr, unsigned int value)
+{
+	struct changes changes = {};
+
+	for (size_t i = 0; i < ARRAY_SIZE(settings); i++) {
+		changes.given[i] = settings[i].field.attr == attr;
+		changes.value[i].number = value;
+	}
+	return send_settings((struct scope){ ifindex, ANY_VLAN }, &changes);
+}
+
+/* Gives @port the default of each setting that @plan lacks. */
+enum status settings_reset(const struct plan *plan, const struct record *port)
+{
+	struct scope scope = { record_uint(port, IPOIB_A_IFINDEX), ANY_VLAN };
+	struct changes changes = {};
+
+	for (size_t i = 0; i < ARRAY_SIZE(settings); i++) {
+		enum ipoib_attr attr = settings[i].field.attr;
+
+		if (!record_attr(port, attr) || plan->given[attr])
+			continue;
+		if (settings[i].field.kind == FIELD_STRING) {
+			changes.given[i] = *record_string(port, attr);
+			changes.value[i].name = "";
+		} else {
+			changes.given[i] = record_uint(port, attr) != settings[i].initial;
+			changes.value[i].number = settings[i].initial;
+		}
+		changes.any_setting |= changes.given[i];
+	}
+	return changes.any_setting ? send_settings(scope, &changes) : STATUS_OK;
+}
+
+/* As lines of the settings file. */
+enum status settings_save(const struct record *port)
+{
+	char text[FIELD_TEXT_LEN];
+
+	for (size_t i = 0; i < ARRAY_SIZE(settings); i++) {
+		const struct field *field = &settings[i].field;
+
+		if (!field_format(field, port, false, text))
+			continue;
+		if (strchr(text, '#'))
+			return fail("%s '%s' cannot be saved: # starts a comment", field->name,
+				    text);
+		printf("set %s%s %s\n", *text == '-' ? "-- " : "", field->name, text);
+	}
+	return STATUS_OK;
 }
 
 enum status cmd_set(struct args *args)
@@ -273,6 +341,8 @@ enum status cmd_set(struct args *args)
 	while (args->count && !status)
 		status = take_change(args, &changes);
 	status = status ?: args_for_change(args);
+	if (!status && args->plan)
+		note_changes(args->plan, &changes);
 	if (status || args->dry_run)
 		return status;
 	if (args->scope.vlan != ANY_VLAN)
@@ -312,7 +382,9 @@ enum status cmd_vlan(struct args *args)
 		return misuse("a VID is 0 to %d, not '%s'", MAX_VLAN, args->words[0]);
 	args->count = 0;
 	status = parse_pkey(args->words[2], &pkey) ?: args_for_change(args);
+	if (!status && args->plan)
+		args->plan->pkey[vlan] = pkey;
 	if (status || args->dry_run)
 		return status;
-	return send_pkey(args->scope.ifindex, vlan, pkey);
+	return settings_send_pkey(args->scope.ifindex, vlan, pkey);
 }

@@ -10,6 +10,7 @@
 #include "iface.h"
 #include "incident.h"
 #include "json.h"
+#include "settings.h"
 
 #define WARNING_BITS	32
 #define INCIDENT_BITS	(_BITUL(IPOIB_WARN_CLAIM_REFUSED) | _BITUL(IPOIB_WARN_UNKNOWN_ADDRESS))
@@ -46,15 +47,6 @@ static const struct field count_fields[] = {
 };
 
 static const struct field ip_field = { "ip", IPOIB_A_IP, FIELD_ADDRESS };
-
-static const char *const limit_names[] = {
-	[IPOIB_LIMIT_BINDINGS] = "max-bindings",
-	[IPOIB_LIMIT_MACS] = "max_macs",
-	[IPOIB_LIMIT_PEERS] = "max_peers",
-	[IPOIB_LIMIT_GROUPS] = "max_groups",
-	[IPOIB_LIMIT_CONNECTIONS] = "max_connections",
-	[IPOIB_LIMIT_ACCEPTED] = "max_accepted",
-};
 
 static bool is_at_limit(const struct record *link, enum ipoib_limit limit)
 {
@@ -104,7 +96,7 @@ static void print_link_json(const struct record *link)
 	json_open("limits_reached", '[');
 	for (unsigned int i = 0; i < __IPOIB_LIMIT_MAX; i++)
 		if (is_at_limit(link, i))
-			json_string(NULL, limit_names[i]);
+			json_string(NULL, diagnose_limit(i));
 	json_close(']');
 	field_print_json("contested_ip", &ip_field, link);
 	fields_print_json(address_fields, link);
@@ -198,7 +190,7 @@ static void print_link(const struct record *link)
 	for (unsigned int i = 0; i < __IPOIB_LIMIT_MAX; i++)
 		if (is_at_limit(link, i))
 			printf("    limit reached: %s; the least useful make room\n",
-			       limit_names[i]);
+			       diagnose_limit(i));
 	print_warnings(link, record_uint(link, IPOIB_A_WARNINGS), "    ");
 }
 
@@ -223,13 +215,28 @@ static void print_incidents(const struct records *incidents, enum ipoib_warning 
 		printf("  remedy: %s\n", diagnose_warning(warning)->remedy);
 }
 
+/* Whichever VLAN was asked about. */
+static bool untagged_is_up(unsigned int ifindex, const struct records *known)
+{
+	struct records links;
+	bool up;
+
+	if (known->count && !record_uint(known->at[0], IPOIB_A_VLAN))
+		return port_is_up(known);
+	if (driver_dump(IPOIB_CMD_LINK_GET, (struct scope){ ifindex, 0 }, &links))
+		return false;
+	up = port_is_up(&links);
+	records_free(&links);
+	return up;
+}
+
 static void print_port(const struct record *port, const struct records *links,
 		       const struct records *incidents)
 {
+	unsigned int ifindex = record_uint(port, IPOIB_A_IFINDEX);
 	uint32_t warnings = record_uint(port, IPOIB_A_WARNINGS);
 
-	printf("%s: %s,", iface_name(record_uint(port, IPOIB_A_IFINDEX)),
-	       port_is_up(links) ? "up" : "down");
+	printf("%s: %s,", iface_name(ifindex), untagged_is_up(ifindex, links) ? "up" : "down");
 	fields_print_line(port_fields, port);
 	putchar('\n');
 	for (size_t i = 0; i < links->count; i++) {

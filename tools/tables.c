@@ -1,18 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The driver's tables: listing them, and following their changes. */
 
-#include <errno.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "commands.h"
+#include "diagnosis.h"
 #include "field.h"
 #include "iface.h"
 #include "incident.h"
 #include "json.h"
+#include "tables.h"
 
-static const struct field peer_fields[] = {
+const struct field peer_fields[] = {
 	{ "interface", IPOIB_A_IFINDEX, FIELD_INTERFACE },
 	{ "vlan", IPOIB_A_VLAN, FIELD_NUMBER },
 	{ "gid", IPOIB_A_GID, FIELD_ADDRESS },
@@ -29,7 +28,7 @@ static const struct field peer_fields[] = {
 	{}
 };
 
-static const struct field group_fields[] = {
+const struct field group_fields[] = {
 	{ "interface", IPOIB_A_IFINDEX, FIELD_INTERFACE },
 	{ "vlan", IPOIB_A_VLAN, FIELD_NUMBER },
 	{ "mgid", IPOIB_A_GID, FIELD_ADDRESS },
@@ -40,7 +39,7 @@ static const struct field group_fields[] = {
 	{}
 };
 
-static const struct field connection_fields[] = {
+const struct field connection_fields[] = {
 	{ "interface", IPOIB_A_IFINDEX, FIELD_INTERFACE },
 	{ "vlan", IPOIB_A_VLAN, FIELD_NUMBER },
 	{ "gid", IPOIB_A_GID, FIELD_ADDRESS },
@@ -58,7 +57,7 @@ static const struct field connection_fields[] = {
 	{}
 };
 
-static const struct field guest_fields[] = {
+const struct field guest_fields[] = {
 	{ "interface", IPOIB_A_IFINDEX, FIELD_INTERFACE },
 	{ "vlan", IPOIB_A_VLAN, FIELD_NUMBER },
 	{ "ip", IPOIB_A_IP, FIELD_ADDRESS },
@@ -75,6 +74,13 @@ static const struct field guest_fields[] = {
 	{}
 };
 
+static const struct field link_fields[] = {
+	{ "interface", IPOIB_A_IFINDEX, FIELD_INTERFACE },
+	{ "vlan", IPOIB_A_VLAN, FIELD_NUMBER },
+	{ "pkey", IPOIB_A_PKEY, FIELD_PKEY },
+	{}
+};
+
 static const struct field event_field = {
 	"event", IPOIB_A_EVENT, FIELD_ENUM, WORDS("new", "change", "del")
 };
@@ -83,6 +89,7 @@ static const struct {
 	const char *object;
 	const struct field *fields;
 } tables[] = {
+	[IPOIB_CMD_LINK_GET] = { "link", link_fields },
 	[IPOIB_CMD_PEER_GET] = { "peer", peer_fields },
 	[IPOIB_CMD_GROUP_GET] = { "group", group_fields },
 	[IPOIB_CMD_BINDING_GET] = { "guest", guest_fields },
@@ -135,35 +142,60 @@ enum status cmd_guest_list(struct args *args)
 		    args->options & OPT_ALL ? NULL : is_local_or_static);
 }
 
+static void print_event_json(const struct record *event, const char *what, const char *time)
+{
+	unsigned int reason = record_uint(event, IPOIB_A_REASON);
+
+	json_open(NULL, '{');
+	json_string("event", what);
+	json_string("object", tables[event->cmd].object);
+	if (event->cmd == IPOIB_CMD_INCIDENT_GET)
+		incident_print_json(event);
+	else
+		fields_print_json(tables[event->cmd].fields, event);
+	if (event->cmd == IPOIB_CMD_LINK_GET) {
+		json_bool("up", !reason);
+		json_string("reason", diagnose_reason(reason)->name);
+	}
+	json_string("time", time);
+	json_close('}');
+}
+
+static void print_event_line(const struct record *event, const char *what, const char *time)
+{
+	bool remote = event->cmd == IPOIB_CMD_BINDING_GET && !is_local_or_static(event);
+	unsigned int reason = record_uint(event, IPOIB_A_REASON);
+
+	printf("%s ", time);
+	if (event->cmd == IPOIB_CMD_INCIDENT_GET) {
+		incident_print(event);
+		printf(" interface %s\n", iface_name(record_uint(event, IPOIB_A_IFINDEX)));
+		return;
+	}
+	printf("%s %s", what, remote ? "remote-address" : tables[event->cmd].object);
+	fields_print_line(tables[event->cmd].fields, event);
+	if (event->cmd == IPOIB_CMD_LINK_GET && reason)
+		printf(": down (%s)", diagnose_reason(reason)->name);
+	else if (event->cmd == IPOIB_CMD_LINK_GET)
+		fputs(": up", stdout);
+	putchar('\n');
+}
+
 static void print_event(const struct record *event, void *context)
 {
+	char what[FIELD_TEXT_LEN], time[TIME_TEXT_LEN];
 	const struct args *args = context;
-	char what[FIELD_TEXT_LEN];
 
 	if (event->cmd >= ARRAY_SIZE(tables) || !tables[event->cmd].object ||
 	    !record_is_in(event, args->scope))
 		return;
 
 	field_format(&event_field, event, false, what);
-	if (args->options & OPT_JSON) {
-		json_open(NULL, '{');
-		json_string("event", what);
-		json_string("object", tables[event->cmd].object);
-		if (event->cmd == IPOIB_CMD_INCIDENT_GET)
-			incident_print_json(event);
-		else
-			fields_print_json(tables[event->cmd].fields, event);
-		json_close('}');
-	} else if (event->cmd == IPOIB_CMD_INCIDENT_GET) {
-		incident_print(event);
-		printf(" interface %s\n", iface_name(record_uint(event, IPOIB_A_IFINDEX)));
-	} else {
-		printf("%s %s", what, tables[event->cmd].object);
-		fields_print_line(tables[event->cmd].fields, event);
-		putchar('\n');
-	}
-	if (fflush(stdout))
-		exit(fail("cannot write the output: %s", strerror(errno)));
+	if (args->options & OPT_JSON)
+		print_event_json(event, what, time_format(time));
+	else
+		print_event_line(event, what, time_format(time));
+	flush_output();
 }
 
 enum status cmd_monitor(struct args *args)

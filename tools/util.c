@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Error messages, memory, files and numbers. */
+/* Error messages, memory, files, numbers and the time. */
 
 #include <ctype.h>
 #include <errno.h>
@@ -9,7 +9,9 @@
 #include <string.h>
 #include <strings.h>
 #include <syslog.h>
+#include <time.h>
 
+#include "text.h"
 #include "util.h"
 
 static char place[256];
@@ -17,15 +19,15 @@ static bool use_syslog;
 
 void complain(const char *fmt, ...)
 {
-	char text[1024];
+	char text[1024], shown[4096];
 	va_list args;
 
 	va_start(args, fmt);
-	vsnprintf(text, sizeof(text), fmt, args);
+	vsnprintf(stpcpy(text, place), sizeof(text) - strlen(place), fmt, args);
 	va_end(args);
-	fprintf(stderr, "ipoibctl: %s%s\n", place, text);
+	fprintf(stderr, "ipoibctl: %s\n", text_escape(text, shown, sizeof(shown)));
 	if (use_syslog)
-		syslog(LOG_DAEMON | LOG_ERR, "%s%s", place, text);
+		syslog(LOG_DAEMON | LOG_ERR, "%s", shown);
 }
 
 /* Later complaints start with this place, until @file is NULL. */
@@ -48,6 +50,13 @@ void *xrealloc(void *old, size_t size)
 	if (!memory)
 		exit(fail("out of memory"));
 	return memory;
+}
+
+/* Makes room for one more in an array of @count, which has only ever grown by this. */
+void *array_grow(void *array, size_t count, size_t size)
+{
+	/* It is full at each power of two. */
+	return count & (count - 1) ? array : xrealloc(array, (2 * count + 1) * size);
 }
 
 /* "-" is the standard input. The caller frees @text, which ends with a NUL. */
@@ -85,4 +94,26 @@ bool parse_number(const char *text, unsigned int min, unsigned int max, unsigned
 	number = strtoull(text, &end, strncasecmp(text, "0x", 2) ? 10 : 16);
 	*value = number;
 	return !*end && number >= min && number <= max;
+}
+
+/* Now, as RFC 3339 has it. */
+const char *time_format(char text[TIME_TEXT_LEN])
+{
+	struct timespec now;
+	struct tm local;
+	size_t len;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	len = strftime(text, TIME_TEXT_LEN, "%FT%T", localtime_r(&now.tv_sec, &local));
+	snprintf(text + len, TIME_TEXT_LEN - len, ".%03ld%c%02ld:%02ld", now.tv_nsec / 1000000,
+		 local.tm_gmtoff < 0 ? '-' : '+', labs(local.tm_gmtoff) / 3600,
+		 labs(local.tm_gmtoff) / 60 % 60);
+	return text;
+}
+
+/* For commands that run until they are stopped. */
+void flush_output(void)
+{
+	if (fflush(stdout))
+		exit(fail("cannot write the output: %s", strerror(errno)));
 }

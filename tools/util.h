@@ -9,6 +9,8 @@
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
 #define __printf(fmt, first) __attribute((format(printf, fmt, first)))
 
+#define TIME_TEXT_LEN 64
+
 /* Functions that can fail say why and return one of these, which becomes the exit status. */
 enum status {
 	STATUS_OK,
@@ -24,7 +26,10 @@ void complain_about(const char *file, unsigned int line);
 void complain_to_syslog(void);
 
 void *xrealloc(void *old, size_t size);
+void *array_grow(void *array, size_t count, size_t size);
 enum status read_file(const char *path, size_t limit, char **text, size_t *len);
 bool parse_number(const char *text, unsigned int min, unsigned int max, unsigned int *value);
+const char *time_format(char text[TIME_TEXT_LEN]);
+void flush_output(void);
 
 #endif

@@ -8,20 +8,30 @@
 
 #include "guestfile.h"
 #include "libfuzzer.h"
+#include "text.h"
 
-static void print_binding(FILE *stream, const struct binding *binding)
+/* A name's length decides: no address, one, two, or trouble. */
+static void resolve(const char *name, struct host_addresses *found)
 {
-	char text[INET6_ADDRSTRLEN];
+	size_t kind = strlen(name) % 4;
+	struct ip ip;
 
-	fprintf(stream, "%s/%u ", ip_format(&binding->ip, text), binding->prefix_len);
-	if (binding->via.len)
-		fprintf(stream, "via %s\n", ip_format(&binding->via, text));
-	else
-		fprintf(stream, "%s\n", mac_format(binding->mac, text));
+	assert(!ip_parse(name, &ip));
+	found->ip[0] = (struct ip){ 4, { 192, 0, 2, name[0] } };
+	found->ip[1] = (struct ip){ 16, { 0x20, 0x01, 0x0d, 0xb8, name[0] } };
+	found->count = kind % 3;
+	found->trouble = kind == 3 ? "no server answers" : NULL;
 }
+
+static const struct guestfile_options choices[] = {
+	{ {}, GUESTFILE_NO_VLAN, resolve },
+	{ { "host", "2", "none" }, GUESTFILE_NO_VLAN, resolve },
+	{ { NULL, "mac", "3" }, 5, resolve },
+};
 
 static void check_round_trip(const struct guestfile *file)
 {
+	char binding[BINDING_TEXT_LEN];
 	struct guestfile again;
 	FILE *stream;
 	char *text;
@@ -29,33 +39,52 @@ static void check_round_trip(const struct guestfile *file)
 
 	stream = open_memstream(&text, &len);
 	assert(stream);
-	for (size_t i = 0; i < file->count; i++)
-		print_binding(stream, &file->entries[i].binding);
+	fputs("vlan,strict,ip,mac\n", stream);
+	for (size_t i = 0; i < file->count; i++) {
+		binding_format(&file->entries[i].binding, binding);
+		for (char *blank = binding; (blank = strchr(blank, ' '));)
+			*blank = ',';
+		fprintf(stream, "%u,%s,%s\n", file->entries[i].vlan,
+			file->entries[i].strict ? "yes" : "no", binding);
+	}
 	fclose(stream);
 
-	assert(!guestfile_parse(text, len, &again));
+	assert(!guestfile_parse(text, len, choices, &again));
 	assert(again.count == file->count);
-	for (size_t i = 0; i < file->count; i++)
-		assert(!memcmp(&again.entries[i].binding, &file->entries[i].binding,
-			       sizeof(struct binding)));
+	for (size_t i = 0; i < file->count; i++) {
+		const struct guestfile_entry *a = &again.entries[i], *b = &file->entries[i];
+
+		assert(!memcmp(&a->binding, &b->binding, sizeof(a->binding)));
+		assert(a->vlan == b->vlan && a->strict == b->strict);
+	}
 
 	guestfile_free(&again);
 	free(text);
 }
 
+static void check_refusal(const struct guestfile *file, size_t len)
+{
+	char shown[4 * sizeof(file->error) + 1];
+
+	assert(!file->count && !file->entries && file->error[0]);
+	assert(file->error_line && file->error_line <= len + 1);
+	text_escape(file->error, shown, sizeof(shown));
+	for (const char *c = shown; *c; c += text_printable(c))
+		assert(text_printable(c));
+}
+
 int fuzz_one(const unsigned char *input, size_t len)
 {
-	struct guestfile file;
+	for (size_t i = 0; i < sizeof(choices) / sizeof(*choices); i++) {
+		struct guestfile file;
 
-	if (guestfile_parse((const char *)input, len, &file)) {
-		assert(!file.count && !file.entries && file.error[0] && file.error_line <= len + 1);
-		for (const char *c = file.error; *c; c++)
-			assert(*c >= ' ' && *c <= '~');
-		return 0;
+		if (guestfile_parse((const char *)input, len, &choices[i], &file)) {
+			check_refusal(&file, len);
+			continue;
+		}
+		assert(!file.error[0]);
+		check_round_trip(&file);
+		guestfile_free(&file);
 	}
-
-	assert(!file.error[0]);
-	check_round_trip(&file);
-	guestfile_free(&file);
 	return 0;
 }

@@ -112,6 +112,58 @@ file_over_the_binding_limit_loads_nothing()
 	expect_eq "$(statics)" ''
 }
 
+refused_file_leaves_no_vlan_behind()
+{
+	local peer
+
+	defer ctl a set max-bindings 65536 vlans auto
+	defer ip -n a link set ib0 promisc off
+	# Now every VLAN that the driver has tables for is listed.
+	ctl a set max-bindings 2 vlans partition
+	ip -n a link set ib0 promisc on
+	peer=$(member "$(ctl a --json peers)" mac)
+
+	printf '%s\n' 'ip mac vlan' "192.0.2.10 $MAC 71" "192.0.2.1"{1,2,3}" $MAC 72" >"$FILE"
+	expect_refusal 'line 5: More bindings than max-bindings' ctl a guest load "$FILE"
+	printf '%s\n' 'ip mac vlan' "192.0.2.10 $MAC 73" "::ffff:192.0.2.11 $MAC 74" >"$FILE"
+	expect_refusal 'line 3: An IPv4 or IPv6 address' ctl a guest load "$FILE"
+	printf '%s\n' 'ip mac vlan' "192.0.2.10 $MAC 75" "192.0.2.11 $peer 0" >"$FILE"
+	expect_refusal 'line 3: This MAC stands for a node' ctl a guest load "$FILE"
+	expect_eq "$(ctl a vlan | awk '$2 ~ /^7/')" '' "the list of VLANs"
+
+	printf '%s\n' 'ip mac vlan' "192.0.2.1"{0,1}" $MAC 7"{6,7} >"$FILE"
+	ctl a guest load "$FILE"
+	ctl a guest flush --all
+	expect_eq "$(ctl a vlan | awk '$2 ~ /^7/ { print $2 }' | xargs)" '76 77' "the list of VLANs"
+}
+
+add_every_kind_of_binding()
+{
+	ctl a guest add 192.0.2.10 "$MAC"
+	ctl a guest add default via 192.0.2.10 --strict
+	ctl a guest add 2001:db8:1::/48 "$MAC" --vlan 5
+}
+
+statics_in_full()
+{
+	ctl a guest list | awk '$7 == "yes" && $3 != "192.0.2.1" && $3 !~ /^(fe80|2001:db8::1$)/ {
+		print $2, $3, $4, $5, $6, $13 }'
+}
+
+guest_list_loads_back()
+{
+	local before
+
+	add_every_kind_of_binding
+	wait_for 10 answers a b 4
+	before=$(statics_in_full)
+	expect_match "$before" '^0 0.0.0.0 0 - 192.0.2.10 yes.0 192.0.2.10 32 .* no.5 2001:db8:1:: 48 '
+	ctl a guest list --all >"$FILE"
+	ctl a guest flush --all
+	ctl a guest load "$FILE"
+	expect_eq "$(statics_in_full)" "$before"
+}
+
 without_net_admin()
 {
 	in_host a setpriv --bounding-set -net_admin ipoibctl "$@"
@@ -418,6 +470,112 @@ settings_file_with_a_bad_line_applies_nothing()
 	prints '"ageing":300' ctl a set --json
 }
 
+set_defaults()
+{
+	echo '# nothing' >"$FILE.none"
+	ctl a apply ib0 "$FILE.none" --replace
+}
+
+saved_settings_bring_back_what_ran()
+{
+	local fresh changed bindings
+
+	fresh=$(ctl a set)
+	defer set_defaults
+	add_every_kind_of_binding
+	ctl a set learning off restore off ageing 77 idle-timeout 9 vlans carried max-bindings 1 \
+		pkey 0xffff
+	ctl a vlan 5 pkey 0x8123
+	changed=$(ctl a set)
+	bindings=$(statics_in_full)
+	ctl a save >"$FILE"
+
+	set_defaults
+	expect_eq "$(ctl a set)" "$fresh" "the settings after an empty file"
+	expect_eq "$(statics)" ''
+	not prints '"mapped":true' ctl a --json vlan
+
+	ctl a apply ib0 "$FILE"
+	expect_eq "$(ctl a set)" "$changed"
+	expect_eq "$(statics_in_full)" "$bindings"
+	prints 'ib0 +0 +0xffff +yes.*ib0 +5 +0x8123 +yes' ctl a vlan
+	expect_eq "$(ctl a save)" "$(<"$FILE")"
+}
+
+saved_names_stay_names()
+{
+	local interface
+
+	roce_port_add
+	ip link set "$interface" name 'ä[0]*#'
+	defer ip link set 'ä[0]*#' name "$interface"
+	ipoibctl set 'ä[0]*#' -- gid-interface -x
+	ipoibctl save 'ä[0]*#' >"$FILE"
+	ipoibctl set 'ä[0]*#' gid-interface 'x#y'
+	expect_refusal "'x#y' cannot be saved" ipoibctl save 'ä[0]*#'
+	ipoibctl apply 'ä[0]*#' "$FILE" --replace
+	prints '"interface":"ä\[0]\*#".*"gid_interface":"-x"' ipoibctl --json set 'ä[0]*#'
+}
+
+replace_removes_only_what_the_file_has_lost()
+{
+	defer set_defaults
+	printf '%s\n' "$MAC 192.0.2.1"{1,2} >"$FILE.guests"
+	printf '%s\n' 'set learning off' "guest add 192.0.2.10 $MAC" "guest load $FILE.guests" \
+		"guest add 192.0.2.10 $MAC --vlan 5" >"$FILE"
+	ctl a apply ib0 "$FILE"
+	sed -i '$d' "$FILE" "$FILE.guests"
+	ctl a apply ib0 "$FILE"
+	ctl a apply ib0 "$FILE" --replace --check
+	expect_eq "$(statics | wc -l)" 4
+
+	spawn_in a ipoibctl monitor >"$FILE.events"
+	wait_for 10 is_subscribed $!
+	ctl a apply ib0 "$FILE" --replace
+	expect_eq "$(statics)" "192.0.2.10/32 $MAC"$'\n'"192.0.2.11/32 $MAC"
+	prints 'learning +off' ctl a set
+	wait_for 5 file_has "$FILE.events" 'del guest interface ib0 vlan 5 ip 192.0.2.10 '
+	not file_has "$FILE.events" 'del guest interface ib0 vlan 0 ip 192.0.2.1[01] '
+}
+
+bad_guest_file_undoes_no_protection()
+{
+	local guests
+
+	defer set_defaults
+	printf '%s\n' "$MAC 192.0.2.11" "$MAC 192.0.2.300" >"$FILE.bad"
+	: >"$FILE.empty"
+	printf '%s\n' "guest load $FILE.bad" 'set learning off ageing 77' \
+		"guest add 192.0.2.10 $MAC --strict" >"$FILE"
+	expect_refusal "line 1: $FILE.bad: line 2: " ctl a apply ib0 "$FILE" --check
+	prints 'learning +on' ctl a set
+	expect_refusal "line 1: $FILE.bad: line 2: .*nothing was loaded" ctl a apply ib0 "$FILE"
+	prints 'learning +off.*ageing +77' ctl a set
+
+	for guests in bad empty absent; do
+		echo "guest load $FILE.$guests" >"$FILE"
+		expect_refusal 'nothing was removed' ctl a apply ib0 "$FILE" --replace
+	done
+	expect_refusal 'is empty' ctl a apply ib0 "$FILE.empty" --replace
+	prints 'learning +off' ctl a set
+	expect_eq "$(statics)" "192.0.2.10/32 $MAC"
+}
+
+bad_settings_file_still_protects()
+{
+	defer set_defaults
+	printf '%s\n' 'guest add 192.0.2.10 typo' 'set ageing 77 learning off vlans partition' \
+		'vlan 5 pkey 0x8123' '[ib1' 'vlan 6 pkey 0x8124' >"$FILE"
+	expect_refusal 'nothing was applied to ib0, except what protects' ctl a apply ib0 "$FILE"
+	prints 'learning +off.*ageing +300.*vlans +partition' ctl a set
+	expect_eq "$(ctl a vlan | awk '$4 == "yes" { print $2, $3 }')" '5 0x8123'
+
+	set_defaults
+	echo 'set learning off service-level 3' >"$FILE"
+	expect_refusal 'subnet manager sets' ctl a apply ib0 "$FILE"
+	prints 'learning +off' ctl a set
+}
+
 ktap_run \
 	static_bindings_are_added_replaced_and_deleted \
 	flush_keeps_static_bindings_unless_told \
@@ -425,6 +583,8 @@ ktap_run \
 	large_file_is_loaded_whole \
 	file_with_a_bad_line_loads_nothing \
 	file_over_the_binding_limit_loads_nothing \
+	refused_file_leaves_no_vlan_behind \
+	guest_list_loads_back \
 	changes_need_cap_net_admin_and_listings_do_not \
 	settings_are_changed_and_shown \
 	refused_setting_gives_the_drivers_reason_and_changes_nothing \
@@ -433,6 +593,11 @@ ktap_run \
 	every_listing_is_valid_json_with_its_fields \
 	settings_file_applies_the_sections_of_this_interface \
 	settings_file_with_a_bad_line_applies_nothing \
+	saved_settings_bring_back_what_ran \
+	saved_names_stay_names \
+	replace_removes_only_what_the_file_has_lost \
+	bad_guest_file_undoes_no_protection \
+	bad_settings_file_still_protects \
 	"resolve_agrees_with_ibstat_and_saquery "{4,6} \
 	resolve_asks_for_an_address_that_it_has_never_seen \
 	resolve_asks_for_the_path_to_a_known_address \

@@ -9,18 +9,41 @@
 IP=192.0.2.10
 MAC=02:00:00:00:0a:0b
 ONE="$IP/32 $MAC"
+MAC2=02:00:00:00:0a:0c
+TWO="$ONE"$'\n'"192.0.2.11/32 $MAC2"
 
-# The file is given as a format of printf.
+# The resolver knows these names, and asks no server.
+setup()
+{
+	mkdir "$KTAP_TMP/etc"
+	printf '%s\n' "$IP web web.example.org" '192.0.2.11 db' '192.0.2.12 both' '2001:db8::12 both' \
+		'127.0.1.1 myself' >"$KTAP_TMP/etc/hosts"
+	echo 'hosts: files' >"$KTAP_TMP/etc/nsswitch.conf"
+	echo 'multi on' >"$KTAP_TMP/etc/host.conf"
+}
+
+with_names()
+{
+	# shellcheck disable=SC2016 # the inner shell expands these
+	unshare --mount sh -c 'tool=$(command -v "$1") && shift && mount --bind "$0" /etc &&
+		exec "$tool" "$@"' "$KTAP_TMP/etc" "$@"
+}
+
+# parse FILE [OPTION...]: the file is given as a format of printf.
 parse()
 {
 	# shellcheck disable=SC2059
 	printf "$1" >"$KTAP_TMP/guests"
-	ipoibctl guest load --check "$KTAP_TMP/guests"
+	${RESOLVER-} ipoibctl guest load --check "$KTAP_TMP/guests" "${@:2}"
 }
 
+# expect_parsed FILE BINDINGS [OPTION...]
 expect_parsed()
 {
-	expect_eq "$(parse "$1")" "$2" "the reading of '$1'"
+	local said
+
+	said=$(parse "$1" "${@:3}") || fail "'$1' was refused"
+	expect_eq "$said" "$2" "the reading of '$1'"
 }
 
 fields_come_in_either_order_with_any_separator()
@@ -52,7 +75,138 @@ comments_headers_and_empty_rows_are_skipped()
 {
 	expect_parsed "# guests\n\nIP address;MAC address\n;;\n$IP $MAC # web\n\n" "$ONE"
 	expect_parsed "Our guests\nipv4,hwaddr\n$IP,$MAC\n" "$ONE"
-	expect_parsed "" ""
+	expect_parsed "Our guests\n$IP $MAC\n" "$ONE"
+	expect_parsed "Guests in 192.0.2.0/24\nAs of 2024-01-02T10:30:00\nip,mac\n$IP,$MAC\n" "$ONE"
+	expect_parsed "| IP | MAC |\n|---|:--|\n| $IP | $MAC |\n" "$ONE"
+}
+
+what_binds_nothing_is_mentioned()
+{
+	expect_match "$(parse '' 2>&1)" '^ipoibctl: .*warning: the file has no bindings$'
+	expect_match "$(parse 'ip,mac\n' 2>&1)" 'warning: the file has no bindings$'
+	expect_match "$(parse "name,ip,mac,cost\nweb,$IP,$MAC,5\nspare,,,\nTotal,,,5\n" 2>&1)" \
+		"skipped line 3 and 1 more, which bind nothing.$ONE"
+	expect_match "$(parse "$IP $MAC\n\"#2\",192.0.2.11,$MAC2\n" 2>&1)" 'skipped line 2, '
+}
+
+inventories_give_the_bindings_of_a_clean_file()
+{
+	local text
+
+	while read -r text; do
+		expect_parsed "$text" "$TWO"
+	done <<-EOF
+		$IP $MAC web\n192.0.2.11 $MAC2 the database, 2nd floor\n
+		$MAC,$IP,web\n$MAC2,192.0.2.11,db\n
+		Name,IP,MAC,Rack,Owner\nweb,$IP,$MAC,Rack #3,"Doe, J."\ndb,192.0.2.11,$MAC2,19" rack,\n
+		Gerät;Adresse MAC;Adresse IP\r\nMachine #1;$MAC;$IP\r\n;;\r\nBüro;$MAC2;192.0.2.11\r\n
+		名前\tアドレス\t物理\nweb 1\t$IP\t$MAC\ndb 1\t192.0.2.11\t$MAC2\n
+		ip,note,mac\n$IP,"was 10.0.0.1,\n""old"" rack",$MAC\n192.0.2.11,,$MAC2\n
+		serial #,ip,mac\n123456789012,$IP,020000000a0b\n0a1b2c3d4e5f,192.0.2.11,$MAC2\n
+		IP address   MAC address   Host\n$IP  $MAC  web\n192.0.2.11  $MAC2  db\n
+		$IP dev br0 lladdr $MAC STALE\n192.0.2.11 dev br0 lladdr $MAC2 REACHABLE\n
+		web,$IP,$MAC,"stray\ndb,192.0.2.11,$MAC2,quote"\n
+		web\t$IP\t$MAC\t#\t10.0.0.1\n192.0.2.11 $MAC2\n
+	EOF
+}
+
+several_columns_need_a_choice()
+{
+	local table="Host,Mgmt. IP,IP,BMC MAC,MAC\nweb,10.0.0.1,$IP,02:00:00:00:00:01,$MAC\n"
+
+	expect_refusal "line 2: .* may be the MAC: give --mac-column 4 or 5" parse "$table"
+	expect_refusal "line 2: '10.0.0.1' or '$IP' may be the address: give --ip-column 2 or 3" \
+		parse "$table" --mac-column mac
+	expect_parsed "$table" "$ONE" --ip-column IP --mac-column 5
+	expect_parsed "$table" '10.0.0.1/32 02:00:00:00:00:01' --ip-column mgmt_ip --mac-column 'bmc mac'
+	expect_parsed "a;b;c\n10.0.0.1;$IP;$MAC\n" "$ONE" --ip-column b
+	expect_refusal "no heading above is 'address'" parse "$table" --ip-column address
+	expect_refusal "more than one heading" parse "ip,ip,mac\n$IP,$IP,$MAC\n" --ip-column ip
+	expect_refusal "line 2: '$MAC' has no IP address" parse "a,b,mac\n$IP,,$MAC\n" --ip-column 2
+}
+
+another_column_never_stands_in_for_a_missing_value()
+{
+	local text cause
+
+	while IFS='|' read -r text cause; do
+		expect_refusal "$cause.*nothing was loaded" parse "$text"
+	done <<-EOF
+		name,ip,gateway,mac\nweb,,192.0.2.1,$MAC\n|line 2: '192.0.2.1' is under 'gateway', not 'ip'
+		n,ip,bmc ip,mac\na,$IP,,$MAC\nb,,10.0.0.1,$MAC2\n|line 3: .* not in the column of line 2's
+		web,192.0.2.300,192.0.2.1,$MAC\n|line 1: '192.0.2.300' or '192.0.2.1'
+		name,ip,mac\nweb,,$MAC\n|line 2: '$MAC' has no IP address
+		name,ip,mac\nweb,$IP,\n|line 2: '$IP' is not enough
+		name,ip,mac\nweb,192.0.2,$MAC\n|line 2: '192.0.2' is not an IP address
+		name,ip,mac\nweb,$IP,2.00001E+11\n|line 2: '2.00001E.11' is not a MAC
+		name ip mac vlan\nweb 1 $IP $MAC 5\n|line 2: 5 fields under 4 headings
+		ip,mac,vlan,n\nweb,$IP,$MAC,#N/A\n|line 2: .*is under
+		n,ip,mac,vlan\nweb,$IP,$MAC,#N/A\n|line 2: '#N/A' is not a VLAN
+	EOF
+}
+
+vlan_column_is_honoured_unless_told()
+{
+	local table="ip,mac,VLAN ID\n$IP,$MAC,5.0\n$IP,$MAC2,6\n" read
+
+	read=$'IP MAC VIA VLAN STRICT\n'"$ONE - 5 no"$'\n'"$IP/32 $MAC2 - 6 no"
+	expect_parsed "$table" "$read"
+	expect_parsed "$read" "$read"
+	expect_refusal 'line 3: VLAN 6 is not VLAN 5' parse "$table" --vlan 5
+	expect_parsed "ip,mac,vlan\n$IP,$MAC,office\n" "$ONE" --vlan-column none
+}
+
+host_names_go_through_the_resolver()
+{
+	local RESOLVER=with_names
+
+	expect_parsed "$MAC web.example.org\n$MAC2\tdb # the database\n" "$TWO"
+	expect_parsed "hostname,rack,mac\nweb,r1,$MAC\ndb,r2,$MAC2\n" "$TWO"
+	expect_parsed "web,10.0.0.1,$MAC\n" "$ONE" --ip-column 1
+	expect_parsed "both $MAC\n" "192.0.2.12/32 $MAC"$'\n'"2001:db8::12/128 $MAC"
+	expect_refusal "line 2: 'web.example' is not an IP address, nor a host name.*nothing was loaded" \
+		parse "$MAC web\n$MAC2 web.example\n"
+	expect_refusal "line 1: 'myself' has no address that a guest can have" parse "$MAC myself\n"
+	expect_refusal "line 2: $IP is bound differently on line 1" parse "$MAC web\n$MAC2 $IP\n"
+}
+
+too_many_names_are_refused_before_any_is_looked_up()
+{
+	seq -f "$MAC host%.0f" 65537 >"$KTAP_TMP/names"
+	expect_refusal 'line 65537: more than 65536 host names' \
+		with_names ipoibctl guest load --check "$KTAP_TMP/names"
+}
+
+dnsmasqs_hosts_are_read()
+{
+	local RESOLVER=with_names said
+
+	said=$(parse "domain-needed\ninterface=br0\ndhcp-range=192.0.2.50,192.0.2.99,12h
+		dhcp-host=02:00:00:00:00:01,ignore
+		dhcp-host=$MAC,id:01:02:03:04:05:06,set:red,other,$IP,[2001:db8::10],45m
+		dhcp-host = 1-$MAC2, db, infinite
+		dhcp-host=02:00:00:00:00:02,laptop
+		dhcp-host=printer,192.0.2.13
+		dhcp-host=02:00:00:*:*:*,set:ours
+		dhcp-option=option:router,192.0.2.1\n" 2>&1)
+	expect_match "$said" "skipped line 4 and 3 more, which bind nothing.$TWO.2001:db8::10/128 $MAC$"
+	expect_parsed "$MAC,set:red,$IP\n$MAC2,[2001:db8::11],db\n" "$ONE"$'\n'"2001:db8::11/128 $MAC2"
+	expect_refusal 'line 1: .* share an address' parse "dhcp-host=$MAC,$MAC2,$IP\n"
+	expect_refusal "line 1: '192.0.2.300' is not an IP" parse "dhcp-host=$MAC,web,192.0.2.300\n"
+}
+
+messages_show_text_and_escape_the_rest()
+{
+	LC_ALL=C expect_refusal "'Büro-東京' is not a MAC" parse "$IP Büro-東京\n"
+	expect_refusal "'a\\\\x1b\\[2J\\\\xff' is not a MAC" parse "$IP a\\x1b[2J\\xff\n"
+}
+
+overlong_row_or_preamble_is_refused()
+{
+	seq -f 'line%.0f' 100001 >"$KTAP_TMP/prose"
+	expect_refusal 'line 100001: over 100000 lines' ipoibctl guest load --check "$KTAP_TMP/prose"
+	expect_refusal 'line 1: a row has at most 1024' parse "$IP,$MAC$(printf ',x%.0s' {1..1023})\n"
+	expect_parsed "$IP,$MAC$(printf ',x%.0s' {1..1022})\n" "$ONE"
 }
 
 windows_encodings_are_read()
@@ -75,7 +229,8 @@ bad_line_is_named_by_number_and_cause()
 		expect_refusal "line 3: .*$cause.*nothing was loaded" parse "$IP $MAC\r\n\r\n$line\r\n"
 	done <<-EOF
 		192.0.2.300 $MAC|'192.0.2.300' is not an IP address
-		$MAC web.example|'web.example' is not an IP address
+		$MAC 192.0.2|'192.0.2' is not an IP address
+		$MAC 0x7f|'0x7f' is not an IP address
 		192.0.2.11 02:00:00:00:0a|is not a MAC
 		02:00:00:00:0a:zz 192.0.2.11|'02:00:00:00:0a:zz' is not a MAC
 		192.0.2.11 01:00:5e:00:00:01|not a unicast MAC
@@ -83,7 +238,8 @@ bad_line_is_named_by_number_and_cause()
 		192.0.2.0/33 $MAC|longer than the address
 		192.0.2.11/24 $MAC|host bits
 		192.0.2.11|needs an IP address and a MAC
-		192.0.2.11 $MAC 5|one field too many
+		192.0.2.11 $MAC 192.0.2.12|may be the address
+		some words|is not enough
 		192.0.2.11\\x00 $MAC|'192.0.2.11\\?' is not an IP address
 		$IP 02:00:00:00:00:01|bound differently on line 1
 	EOF
@@ -92,7 +248,8 @@ bad_line_is_named_by_number_and_cause()
 bad_first_line_is_not_taken_for_a_header()
 {
 	expect_refusal 'line 1: ' parse "192.0.2.300 02:00:00:00:00:zz\n$IP $MAC\n"
-	expect_refusal 'line 1: ' parse "some words\n$IP $MAC\n"
+	expect_refusal 'line 1: ' parse "web 02:00:00:00:0a\n$IP $MAC\n"
+	expect_refusal 'line 1: ' parse "web 192.0.2.11\n$IP $MAC\n"
 	expect_refusal 'line 1: ' parse "some words\n"
 }
 
@@ -142,6 +299,11 @@ usage_mistakes_exit_2_and_say_what_is_wrong()
 		guest add $IP ff:ff:ff:ff:ff:ff|not a unicast MAC
 		resolve web.example|not an IP address
 		resolve $IP --timeout soon|--timeout takes
+		resolve --i --vl 5 web|not an IP address
+		trace web|not an IP address or a MAC
+		top --interval 0|--interval takes 0.1 to
+		top --count 0|--count takes
+		metrics --json|--json does not go with
 	EOF
 }
 
@@ -176,6 +338,9 @@ help_manual_and_completion_cover_the_same_commands()
 	expect_eq "$(completions --vlan 5 guest fl)" flush
 	expect_eq "$(completions set ib0 mode d)" datagram
 	expect_eq "$(completions resolve --t)" --timeout
+	expect_eq "$(completions apply ib0 --r)" --replace
+	expect_eq "$(completions guest load --ip-column 2 --m)" --mac-column
+	expect_eq "$(completions top --i)" --interval
 }
 
 ktap_run \
@@ -183,6 +348,16 @@ ktap_run \
 	macs_come_in_every_notation \
 	prefixes_of_both_families_are_read \
 	comments_headers_and_empty_rows_are_skipped \
+	what_binds_nothing_is_mentioned \
+	inventories_give_the_bindings_of_a_clean_file \
+	several_columns_need_a_choice \
+	another_column_never_stands_in_for_a_missing_value \
+	vlan_column_is_honoured_unless_told \
+	host_names_go_through_the_resolver \
+	too_many_names_are_refused_before_any_is_looked_up \
+	dnsmasqs_hosts_are_read \
+	messages_show_text_and_escape_the_rest \
+	overlong_row_or_preamble_is_refused \
 	windows_encodings_are_read \
 	bad_line_is_named_by_number_and_cause \
 	bad_first_line_is_not_taken_for_a_header \

@@ -94,6 +94,11 @@ bad_binding_is_refused()
 		$add ENTRY.MAC=${peer//:/} | EADDRINUSE This MAC stands for a node
 		$add ENTRY.VIA=00000000 | EINVAL No guest can have this via address
 		$add ENTRY.VIA=c0 | EINVAL No guest can have this via address
+		$add ENTRY.MAC=$MAC ENTRY.STRICT= HINT= | EINVAL A hint cannot be strict
+		TRACE | EINVAL A trace needs
+		TRACE IP=$IP MAC=$MAC | EINVAL A trace needs
+		TRACE IP=c0 | EINVAL An IPv4 or IPv6 address
+		TRACE MAC=0200 | ERANGE
 		BINDING_DEL IP=$IP VLAN=H:77 | ENOENT There is no such binding
 	EOF
 	not has_static_bindings

@@ -1,0 +1,144 @@
+// SPDX-License-Identifier: GPL-2.0
+/* dnsmasq's dhcp-host lines, in its configuration or, without the keyword, in a hosts file. */
+
+#include <fnmatch.h>
+#include <string.h>
+
+#include "reader.h"
+
+#define KEYWORD "dhcp-host"
+
+struct host {
+	const char *mac, *other_mac, *name;
+	bool has_address;
+	bool ignored;
+};
+
+static bool matches(const char *word, const char *pattern)
+{
+	return !fnmatch(pattern, word, 0);
+}
+
+static bool is_label(const char *word)
+{
+	return matches(word, "id:*") || matches(word, "set:*") || matches(word, "tag:*") ||
+	       matches(word, "net:*");
+}
+
+static bool is_bracketed(const char *word)
+{
+	return matches(word, "\\[*:*:*]");
+}
+
+static bool is_lease_time(const char *word)
+{
+	size_t digits = strspn(word, "0123456789");
+
+	return !strcmp(word, "infinite") ||
+	       (digits && (!word[digits] || matches(word + digits, "[smhdwSMHDW]")));
+}
+
+static bool has_keyword(const struct row *words)
+{
+	return !strcmp(words->cell[0], KEYWORD) || matches(words->cell[0], KEYWORD "=*");
+}
+
+/* A hosts file's line with none of these signs reads the same as a table's row. */
+bool dnsmasq_is_host(const struct row *words)
+{
+	return has_keyword(words) ||
+	       ((is_mac(words->cell[0]) || is_label(words->cell[0])) &&
+		(row_any(words, is_label) || row_any(words, is_bracketed) ||
+		 (words->count == 2 && !strcmp(words->cell[1], "ignore"))));
+}
+
+bool dnsmasq_is_option(const struct row *words)
+{
+	const char *end = words->cell[0] + strspn(words->cell[0], "abcdefghijklmnopqrstuvwxyz46-");
+
+	return *end == '=' || (!*end && (words->count == 1 || words->cell[1][0] == '='));
+}
+
+/* Without the keyword, and without Ethernet's hardware type. */
+static char *field(const struct row *words, size_t i)
+{
+	char *word = words->cell[i];
+
+	if (!i && has_keyword(words))
+		word += strlen(KEYWORD);
+	word += *word == '=';
+	if (matches(word, "1-*:*") || matches(word, "01-*:*"))
+		word = strchr(word, '-') + 1;
+	return word;
+}
+
+static bool is_address(const char *word)
+{
+	return is_bracketed(word) || (!strchr(word, ':') && resembles_ip(word));
+}
+
+static int survey(struct reader *r, struct host *host)
+{
+	for (size_t i = 0; i < r->words.count; i++) {
+		const char *word = field(&r->words, i);
+
+		if (!*word || is_label(word))
+			continue;
+		if (is_address(word))
+			host->has_address = true;
+		else if (strchr(word, ':') || (strchr(word, '-') && is_mac(word)))
+			*(host->mac ? &host->other_mac : &host->mac) = word;
+		else if (!strcmp(word, "ignore"))
+			host->ignored = true;
+		else if (is_lease_time(word))
+			continue;
+		else if (is_host_name(word) || is_mac(word))
+			host->name = word;
+		else
+			return reject_if(r, word, "is not an IP address, a MAC or a host name");
+	}
+	return 0;
+}
+
+static int add_addresses(struct reader *r, struct guestfile_entry *entry)
+{
+	bool any = false;
+	int err = 0;
+
+	for (size_t i = 0; i < r->words.count && !err; i++) {
+		char *word = field(&r->words, i);
+
+		/* [::56] is only the end of an address, whose prefix dnsmasq takes from a range. */
+		if (!is_address(word) || matches(word, "\\[::*"))
+			continue;
+		if (is_bracketed(word))
+			*strrchr(++word, ']') = '\0';
+		err = reject_if(r, word, binding_parse_prefix(word, &entry->binding)) ?:
+		      entry_add(r, entry);
+		any = true;
+	}
+	return any ? err : skip_line(r);
+}
+
+/* A host with only a name gets the address that the name has, and else any that is free. */
+int dnsmasq_read_host(struct reader *r)
+{
+	struct guestfile_entry entry = entry_start(r);
+	struct host host = {};
+	int err = survey(r, &host);
+
+	if (err)
+		return err;
+	if (host.ignored || !host.mac || strchr(host.mac, '*') || !(host.has_address || host.name))
+		return skip_line(r);
+	if (host.other_mac && !host.has_address)
+		return skip_line(r);
+	if (host.other_mac)
+		return reject(r, "'%.60s' and '%.60s' share an address, and a binding has one MAC",
+			      host.mac, host.other_mac);
+	err = reject_if(r, host.mac, binding_parse_mac(host.mac, &entry.binding));
+	if (err)
+		return err;
+	return host.has_address ? add_addresses(r, &entry) :
+				  entry_add_host(r, &entry, host.name, true);
+}

@@ -1,0 +1,254 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The file of static bindings, as people keep it: tells the kinds of line apart. No I/O. */
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "reader.h"
+#include "text.h"
+
+/* Lines above the header row, not counting comments. */
+#define MAX_TITLES	10000
+#define TITLE_WORDS	8
+
+/* Where the rows go on. */
+struct cursor {
+	const char *text;
+	unsigned int line;
+	const char *unjoined;	/* up to here, quotes have been found to join no lines */
+};
+
+/* A binding and nothing else needs no header, and means the same under any. */
+static bool is_plain(const struct row *words, struct binding *binding)
+{
+	char *const *word = words->cell;
+	bool mac_first = words->count == 2 && !is_mac(word[1]);
+
+	*binding = (struct binding){};
+	if (words->too_long)
+		return false;
+	if (words->count == 3)
+		return !strcasecmp(word[1], "via") && !binding_parse_prefix(word[0], binding) &&
+		       !binding_parse_via(word[2], binding);
+	return words->count == 2 && !binding_parse_prefix(word[mac_first], binding) &&
+	       !binding_parse_mac(word[!mac_first], binding);
+}
+
+/* Whether the lines of @row, joined by a quoted cell, are one row and not two stray quotes. */
+static bool is_one_row(struct reader *r, struct span row)
+{
+	const char *end = row.text + row.len;
+	struct binding binding;
+	unsigned int macs = 0;
+	size_t len;
+
+	for (const char *line = row.text; line < end; line += len + 1) {
+		len = strcspn(line, "\n");
+		row_split(&r->words, line, len, ROW_WORDS);
+		macs += row_any(&r->words, is_mac);
+		if (macs > 1 || is_plain(&r->words, &binding))
+			return false;
+	}
+	return true;
+}
+
+/* Sets @row, its words and its line. False at the end. */
+static bool next_row(struct reader *r, struct cursor *at, struct span *row)
+{
+	size_t first = strcspn(at->text, "\n");
+	struct binding binding;
+
+	*row = (struct span){ at->text, first };
+	r->line = at->line;
+	row_split(&r->words, row->text, row->len, ROW_WORDS);
+	if (r->words.count && row->text >= at->unjoined && memchr(row->text, '"', first) &&
+	    !is_plain(&r->words, &binding)) {
+		row->len = row_length(row->text);
+		at->unjoined = row->text + row->len;
+		if (row->len > ROW_MAX_BYTES || (row->len > first && !is_one_row(r, *row)))
+			row->len = first;
+		row_split(&r->words, row->text, row->len, ROW_WORDS);
+	}
+
+	for (size_t i = first; i <= row->len; i++)
+		at->line += row->text[i] == '\n';
+	at->text += row->len + !!row->text[row->len];
+	return *row->text;
+}
+
+/* Whether any separator gives @row cells that pass @test. Here a # ends only its own cell. */
+static bool has_cells(struct reader *r, struct span row, bool (*test)(const struct reader *r))
+{
+	for (const char *separator = ",;\t| "; *separator; separator++) {
+		if (!memchr(row.text, *separator, row.len))
+			continue;
+		row_split(&r->cells, row.text, row.len, *separator);
+		if (test(r))
+			return true;
+	}
+	return false;
+}
+
+static bool is_chosen(const struct reader *r, const char *heading)
+{
+	for (int what = 0; what < NR_CHOICES; what++) {
+		const char *choice = r->options->column[what];
+
+		if (choice && choice[strspn(choice, "0123456789")] && heading_is(heading, choice))
+			return true;
+	}
+	return false;
+}
+
+static bool are_headings(const struct reader *r)
+{
+	for (size_t i = 0; i < r->cells.count; i++)
+		if (is_chosen(r, r->cells.cell[i]) ||
+		    heading_meaning(r->cells.cell[i]) & (1 << COLUMN_MAC | 1 << COLUMN_VIA))
+			return true;
+	return false;
+}
+
+static bool is_mac_heading(const char *word)
+{
+	return heading_meaning(word) == 1 << COLUMN_MAC;
+}
+
+static bool hold_a_mac(const struct reader *r)
+{
+	return row_any(&r->cells, is_mac);
+}
+
+/* A long title may end with its subnet. */
+static bool starts_with_an_address(const struct row *words)
+{
+	for (size_t i = 0; i < MIN(words->count, TITLE_WORDS); i++)
+		if (resembles_address(words->cell[i]))
+			return true;
+	return false;
+}
+
+/* Finds the header row, and returns the place after it and its titles. */
+static struct cursor pass_header(struct reader *r, struct cursor at)
+{
+	struct cursor start = at;
+	struct binding binding;
+	struct span row;
+
+	for (int titles = 0; titles < MAX_TITLES && next_row(r, &at, &row);) {
+		if (row_any(&r->words, resembles_mac) || is_plain(&r->words, &binding) ||
+		    (r->words.count > 1 && !strcasecmp(r->words.cell[1], "via") &&
+		     resembles_ip(r->words.cell[0])))
+			break;
+		if (!r->words.count)
+			continue;
+		titles++;
+		if (starts_with_an_address(&r->words))
+			continue;
+		/* After "IP MAC" a # starts a remark, and after "Machine" it does not. */
+		if (!row_any(&r->words, is_mac_heading) && has_cells(r, row, hold_a_mac))
+			break;
+		if (has_cells(r, row, are_headings))
+			r->heading = row;
+		if (r->heading.text == row.text || row_any(&r->words, may_be_heading))
+			start = at;
+	}
+	return start;
+}
+
+/* A table's rule, or the fence around an example. */
+static bool is_ornament(const struct row *words)
+{
+	for (size_t i = 0; i < words->count; i++)
+		if (words->cell[i][strspn(words->cell[i], "-=+:_*")] ||
+		    !strcmp(words->cell[i], "::"))
+			return !strncmp(words->cell[0], "```", 3) && words->count == 1;
+	return true;
+}
+
+/* A first cell such as "#1" makes a comment of its row, which its writer may not expect. */
+static bool hides_a_row(struct reader *r, struct span row)
+{
+	return row.text[strspn(row.text, " \t")] != '#' && memchr(row.text, '#', row.len) &&
+	       has_cells(r, row, hold_a_mac);
+}
+
+static bool has_dhcp_host(const char *text)
+{
+	for (; text; text = strchr(text, '\n')) {
+		text += strspn(text, " \t\n");
+		if (!strncmp(text, "dhcp-host", strlen("dhcp-host")))
+			return true;
+	}
+	return false;
+}
+
+static int read_rows(struct reader *r, const char *text)
+{
+	bool chosen = r->options->column[COLUMN_IP] || r->options->column[COLUMN_MAC] ||
+		      r->options->column[COLUMN_VLAN];
+	struct cursor at = pass_header(r, (struct cursor){ text, 1, text });
+	bool dnsmasq = has_dhcp_host(at.text);
+	struct span row;
+	int err = 0;
+
+	while (!err && next_row(r, &at, &row)) {
+		struct guestfile_entry entry = entry_start(r);
+
+		if (r->words.too_long)
+			err = reject(r, "a row has at most %d words and %d bytes", ROW_MAX_CELLS,
+				     ROW_MAX_BYTES);
+		else if (is_ornament(&r->words))
+			err = hides_a_row(r, row) ? skip_line(r) : 0;
+		else if (!chosen && is_plain(&r->words, &entry.binding))
+			err = entry_add(r, &entry);
+		else if ((dnsmasq || !(chosen || r->heading.len)) && dnsmasq_is_host(&r->words))
+			err = dnsmasq_read_host(r);
+		else if (!dnsmasq || !dnsmasq_is_option(&r->words))
+			err = table_read_row(r, row);
+	}
+	return err ?: entries_finish(r);
+}
+
+int guestfile_parse(const char *buf, size_t len, const struct guestfile_options *options,
+		    struct guestfile *out)
+{
+	struct reader *r;
+	int err = -ENOMEM;
+	char *text;
+
+	*out = (struct guestfile){};
+	if (len > GUESTFILE_MAX_BYTES) {
+		snprintf(out->error, sizeof(out->error), "larger than %d MiB",
+			 GUESTFILE_MAX_BYTES >> 20);
+		return -EFBIG;
+	}
+
+	text = text_decode(buf, len);
+	r = calloc(1, sizeof(*r));
+	if (text && r) {
+		r->options = options;
+		r->file = out;
+		r->heading.text = "";
+		err = read_rows(r, text);
+		while (r->nr_named)
+			free(r->named[--r->nr_named].name);
+		free(r->named);
+	}
+	if (err == -ENOMEM)
+		snprintf(out->error, sizeof(out->error), "cannot be read: %s", strerror(errno));
+	free(text);
+	free(r);
+	if (err)
+		guestfile_free(out);
+	return err;
+}
+
+void guestfile_free(struct guestfile *file)
+{
+	free(file->entries);
+	file->entries = NULL;
+	file->count = 0;
+}

@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What a table's headings say that its columns hold. */
+
+#include <ctype.h>
+#include <fnmatch.h>
+#include <string.h>
+
+#include "reader.h"
+
+#define KEY_LEN		128
+#define MATCH(key, pattern) (!fnmatch(pattern, key, FNM_EXTMATCH))
+
+/* Patterns for the whole heading, in small letters and without its punctuation. */
+static const char *const whole[NR_COLUMNS] = {
+	[COLUMN_VLAN] = "@(vlan|vlanid|vlantag|vid)",
+	[COLUMN_NAME] = "@(name|host|hostname|fqdn|dnsname)",
+	[COLUMN_VIA] = "via",
+	[COLUMN_PREFIX_LEN] = "@(prefixlen|prefixlength)",
+	[COLUMN_STRICT] = "strict",
+	[COLUMN_STATIC] = "static",
+	[COLUMN_LOCAL] = "local",
+	[COLUMN_GID] = "gid",
+	[COLUMN_INTERFACE] = "interface",
+};
+
+/* Letters of other scripts stay. @gap stands for each other character, unless it is 0. */
+static const char *make_key(const char *heading, char gap, char key[KEY_LEN])
+{
+	size_t len = 0;
+
+	for (const unsigned char *c = (const void *)heading; *c && len < KEY_LEN - 1; c++)
+		if (isalnum(*c) || *c & 0x80)
+			key[len++] = tolower(*c);
+		else if (gap)
+			key[len++] = gap;
+	key[len] = '\0';
+	return key;
+}
+
+static bool has_word(const char *heading, const char *pattern)
+{
+	char key[KEY_LEN], *rest = key;
+
+	for (make_key(heading, ' ', key); rest;)
+		if (MATCH(strsep(&rest, " "), pattern))
+			return true;
+	return false;
+}
+
+/* Bits numbered by enum column. */
+unsigned int heading_meaning(const char *heading)
+{
+	char key[KEY_LEN];
+
+	make_key(heading, 0, key);
+	for (int i = 0; i < NR_COLUMNS; i++)
+		if (whole[i] && MATCH(key, whole[i]))
+			return 1 << i;
+	if (has_word(heading,
+		     "@(mac*([0-9])|*mac@(ad*|id)|hw|hwad*|ether|ethernet|lladdr|physical)"))
+		return 1 << COLUMN_MAC;
+	if (has_word(heading, "@(ip?(v)*([0-9])|*ip?(v4|v6)ad*|addr*|adres*|prefix|inet?(6))"))
+		return 1 << COLUMN_IP;
+	return 0;
+}
+
+/* "mgmt_ip" chooses "Mgmt. IP", since the settings file has no quotes. */
+bool heading_is(const char *heading, const char *choice)
+{
+	char left[KEY_LEN], right[KEY_LEN];
+
+	return *make_key(choice, 0, right) && !strcmp(make_key(heading, 0, left), right);
+}
+
+/* A line with such a word may be the header row, so that all above it is a title. */
+bool may_be_heading(const char *word)
+{
+	static const char *const starts[] = {
+		"ip", "mac", "addr", "adres", "prefix", "ether", "hw", "sep=",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(starts); i++)
+		if (!strncasecmp(word, starts[i], strlen(starts[i])))
+			return true;
+	return heading_meaning(word) & (1 << COLUMN_IP | 1 << COLUMN_MAC);
+}

@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What follows from a settings file as a whole: what must come first, and what must go. */
+
+#include <stdlib.h>
+
+#include "guest.h"
+#include "settings.h"
+
+void plan_add_binding(struct plan *plan, const struct guestfile_entry *entry)
+{
+	plan->bindings = array_grow(plan->bindings, plan->count, sizeof(*entry));
+	plan->bindings[plan->count++] = *entry;
+}
+
+static bool asks_for(const struct plan *plan, enum ipoib_attr setting, unsigned int value)
+{
+	return plan->given[setting] && plan->value[setting] == value;
+}
+
+bool plan_protects(const struct plan *plan)
+{
+	for (unsigned int vlan = 0; vlan <= MAX_VLAN; vlan++)
+		if (plan->pkey[vlan])
+			return true;
+	return asks_for(plan, IPOIB_A_LEARNING, 0) ||
+	       asks_for(plan, IPOIB_A_VLANS, IPOIB_VLANS_PARTITION);
+}
+
+/* Applies what keeps guests apart. Each is a request of its own, which nothing else can spoil. */
+enum status plan_protect(const struct plan *plan, unsigned int ifindex)
+{
+	enum status status = STATUS_OK;
+
+	if (asks_for(plan, IPOIB_A_LEARNING, 0))
+		status = settings_send(ifindex, IPOIB_A_LEARNING, 0);
+	if (asks_for(plan, IPOIB_A_VLANS, IPOIB_VLANS_PARTITION))
+		status = settings_send(ifindex, IPOIB_A_VLANS, IPOIB_VLANS_PARTITION) ?: status;
+	for (unsigned int vlan = 0; vlan <= MAX_VLAN; vlan++)
+		if (plan->pkey[vlan])
+			status = settings_send_pkey(ifindex, vlan, plan->pkey[vlan]) ?: status;
+	return status;
+}
+
+static int compare_bindings(const void *left, const void *right)
+{
+	return guestfile_compare(left, right);
+}
+
+static enum status prune_binding(const struct plan *plan, const struct record *record)
+{
+	struct guestfile_entry entry = guest_of_record(record);
+
+	if (!guest_is_static(record) ||
+	    (plan->count &&
+	     bsearch(&entry, plan->bindings, plan->count, sizeof(entry), compare_bindings)))
+		return STATUS_OK;
+	return guest_delete((struct scope){ record_uint(record, IPOIB_A_IFINDEX), entry.vlan },
+			    &entry.binding);
+}
+
+static enum status prune_mapping(const struct plan *plan, const struct record *link)
+{
+	unsigned int vlan = record_uint(link, IPOIB_A_VLAN);
+
+	if (!record_attr(link, IPOIB_A_MAPPED) || vlan > MAX_VLAN || plan->pkey[vlan])
+		return STATUS_OK;
+	return settings_send_pkey(record_uint(link, IPOIB_A_IFINDEX), vlan, PKEY_DEFAULT);
+}
+
+static enum status prune(const struct plan *plan, unsigned int ifindex, enum ipoib_cmd cmd,
+			 enum status (*one)(const struct plan *plan, const struct record *record))
+{
+	enum status status = STATUS_OK;
+	struct records records;
+
+	if (driver_dump(cmd, (struct scope){ ifindex, ANY_VLAN }, &records))
+		return STATUS_FAILED;
+	for (size_t i = 0; i < records.count && !status; i++)
+		status = one(plan, records.at[i]);
+	records_free(&records);
+	return status;
+}
+
+/* Undoes all that @plan lacks. It has been applied, so what it has is never missing. */
+enum status plan_prune(struct plan *plan, unsigned int ifindex)
+{
+	if (plan->count)
+		qsort(plan->bindings, plan->count, sizeof(*plan->bindings), compare_bindings);
+	return prune(plan, ifindex, IPOIB_CMD_BINDING_GET, prune_binding) ?:
+	       prune(plan, ifindex, IPOIB_CMD_LINK_GET, prune_mapping) ?:
+	       prune(plan, ifindex, IPOIB_CMD_PORT_GET, settings_reset);
+}

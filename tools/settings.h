@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef SETTINGS_H
+#define SETTINGS_H
+
+#include "plan.h"
+
+#define PKEY_DEFAULT	0
+#define MAX_BINDINGS	1048576
+
+void settings_print_json(const struct record *port);
+enum status settings_save(const struct record *port);
+enum status settings_send(unsigned int ifindex, enum ipoib_attr attr, unsigned int value);
+enum status settings_send_pkey(unsigned int ifindex, unsigned int vlan, unsigned int pkey);
+enum status settings_reset(const struct plan *plan, const struct record *port);
+
+#endif

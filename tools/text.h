@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef TEXT_H
+#define TEXT_H
+
+#include <stddef.h>
+
+char *text_decode(const char *bytes, size_t len);
+size_t text_printable(const char *text);
+const char *text_escape(const char *text, char *out, size_t size);
+
+#endif

@@ -3,6 +3,7 @@
 #include "core/mcast.h"
 #include "core/send.h"
 #include "core/wait.h"
+#include "ipoib_trace.h"
 #include "verbs/ah.h"
 
 #define MGID_LINK_LOCAL		0xff12
@@ -667,6 +668,12 @@ static void group_destroy(struct ipoib_group *group, enum ipoib_counter why)
 	ipoib_datapath_exit();
 }
 
+static const char *const state_names[] = {
+	[IPOIB_GROUP_JOINING] = "joining",
+	[IPOIB_GROUP_JOINED] = "joined",
+	[IPOIB_GROUP_FAILED] = "failed",
+};
+
 static void group_work(struct ipoib_work *work)
 {
 	struct ipoib_group *group = container_of(work, struct ipoib_group, work);
@@ -681,6 +688,9 @@ static void group_work(struct ipoib_work *work)
 	}
 	join_converge(group, member);
 	pass_turn(groups);
+	if (group->state != before)
+		trace_ipoib_group_state(group->link->port->dev, group->link->id, group->mgid.raw,
+					state_names[group->state]);
 	if (group->pinned && group->state != before)
 		ipoib_iface_kick(group->link->iface, IPOIB_IFACE_LOOK);
 	ipoib_wait_replay(group->link, &group->waiting, ipoib_send_again_to_group, group);

@@ -8,6 +8,7 @@
 #include "eth/owner.h"
 #include "eth/peer.h"
 #include "eth/vlan.h"
+#include "ipoib_trace.h"
 
 static const struct genl_family *genl __ro_after_init;
 
@@ -259,6 +260,7 @@ static int put_conn(struct sk_buff *skb, const struct ipoib_conn *conn)
 	       put_u64(skb, IPOIB_A_BYTES, sq->bytes + conn->rx_bytes) ||
 	       put_u64(skb, IPOIB_A_DROPS, sq->drops) ||
 	       (queue && nla_put_u32(skb, IPOIB_A_QUEUE, queue->index)) ||
+	       nla_put_u8(skb, IPOIB_A_LANE, conn->lane) ||
 	       put_age(skb, &conn->used) ||
 	       put_ip_if_any(skb, &conn->ip);
 }
@@ -326,12 +328,33 @@ int ipoib_report_resolved(struct sk_buff *skb, struct ipoib_peer *peer, const st
 	return 0;
 }
 
+static void trace_event(struct ipoib_link *link, enum ipoib_cmd cmd, enum ipoib_event event,
+			const void *object)
+{
+	const char *word = event == IPOIB_EVENT_NEW ? "new" :
+			   event == IPOIB_EVENT_DEL ? "gone" : "changed";
+	const struct ipoib_binding *binding = object;
+	const struct ipoib_peer *peer = object;
+	const struct ipoib_station *owner;
+
+	if (cmd == IPOIB_CMD_PEER_GET) {
+		trace_ipoib_peer_state(link->port->dev, link->id, peer->addr.gid.raw,
+				       peer->addr.qpn, word);
+	} else if (cmd == IPOIB_CMD_BINDING_GET) {
+		owner = rcu_dereference(binding->owner);
+		trace_ipoib_binding_state(link->port->dev, link->id, &binding->key.ip,
+					  binding->key.len, owner ? owner->mac : NULL, word);
+	}
+}
+
 void ipoib_report_event(struct ipoib_link *link, enum ipoib_cmd cmd, enum ipoib_event event,
 			const void *object)
 {
 	struct net_device *dev = link->port->dev;
 	struct sk_buff *skb;
 	void *hdr;
+
+	trace_event(link, cmd, event, object);
 
 	/* Once it is unregistered, its namespace may be gone. */
 	if (READ_ONCE(dev->reg_state) != NETREG_REGISTERED ||

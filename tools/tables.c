@@ -52,6 +52,7 @@ const struct field connection_fields[] = {
 	{ "bytes", IPOIB_A_BYTES, FIELD_NUMBER },
 	{ "drops", IPOIB_A_DROPS, FIELD_NUMBER },
 	{ "queue", IPOIB_A_QUEUE, FIELD_NUMBER },
+	{ "lane", IPOIB_A_LANE, FIELD_NUMBER },
 	{ "age", IPOIB_A_AGE, FIELD_NUMBER },
 	{ "ip", IPOIB_A_IP, FIELD_ADDRESS },
 	{}

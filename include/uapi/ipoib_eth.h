@@ -63,7 +63,7 @@ enum ipoib_cmd {
 	IPOIB_CMD_BINDING_FLUSH,
 	/*
 	 * Dump and event: GID and QPN of the peer, OUTBOUND, STATE, EXTENDED,
-	 * MTU, PACKETS, BYTES, DROPS, QUEUE, AGE; IP if its REQ carried one.
+	 * MTU, PACKETS, BYTES, DROPS, QUEUE, LANE, AGE; IP if its REQ carried one.
 	 */
 	IPOIB_CMD_CONN_GET,
 	/*
@@ -169,6 +169,7 @@ enum ipoib_attr {
 	IPOIB_A_FATE,		/* u8, enum ipoib_fate */
 	IPOIB_A_ARRIVAL,	/* u8, enum ipoib_arrival */
 	IPOIB_A_GUEST,		/* 6 bytes */
+	IPOIB_A_LANE,		/* u8, 0 for the first connection with a peer */
 	__IPOIB_A_MAX
 };
 

@@ -1,33 +1,67 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The extension: what passes a check is safe to act on. CM private data survives a round trip. */
 
-#include "wire/ext.h"
+#include "wire/offload.h"
 #include "property.h"
 
-#define READABLE	128
+#define READABLE	256
+#define CM_DATA_V1	36
+
+/* TCP or UDP, with the offloads of @msg to match. Returns the length, from @ip on. */
+static size_t roll_transport(struct dice *dice, u8 *msg, u8 *ip, bool ipv6, bool segments)
+{
+	bool tcp = roll(dice, 2);
+	u8 protocol = tcp ? IPPROTO_TCP : IPPROTO_UDP;
+	size_t start = ipv6 ? put_ip6(ip, protocol, false) : put_ip4(ip, protocol, false);
+	size_t len = start + 130 + roll(dice, 100);
+
+	roll_bytes(dice, ip + start, len - start);
+	ip[start + 12] = (5 + roll(dice, 11)) << 4;
+	put16(ip + start + 2, 5300);
+	put16(ip + start + 4, len - start);
+	seal_ip4(ip, len);
+	seal_ip6(ip, len);
+
+	msg[3] = segments ? ipoib_gso_type(!tcp, ipv6, false) : 0;
+	put16(msg + 4, IPOIB_GSO_MIN_SIZE + roll(dice, 20));
+	put16(msg + 6, ip + start - msg - sizeof(struct ipoib_ext_frame));
+	put16(msg + 8, tcp ? 16 : 6);
+	return len;
+}
+
+/* The same inside UDP, GRE or IP. */
+static size_t roll_tunnel(struct dice *dice, u8 *msg, u8 *ip, bool ipv6)
+{
+	unsigned int kind = roll(dice, 3), gap = kind ? 12 + 2 * roll(dice, 12) : 0;
+	bool inner6 = roll(dice, 2);
+	u8 protocols[] = { inner6 ? IPPROTO_IPV6 : IPPROTO_IPIP, IPPROTO_GRE, IPPROTO_UDP };
+	size_t len, start = (ipv6 ? put_ip6 : put_ip4)(ip, protocols[kind], false);
+
+	roll_bytes(dice, ip + start, gap);
+	len = start + gap + roll_transport(dice, msg, ip + start + gap, inner6, true);
+	if (kind) {
+		put16(ip + start, roll(dice, 2) << 15 | roll(dice, 2) << 13);
+		put16(ip + start + 4, len - start);
+	}
+	put16(ip + (ipv6 ? 4 : 2), ipv6 ? len - IP6_LEN : len);
+	msg[3] |= IPOIB_GSO_TUNNEL;
+	return len;
+}
 
 static size_t roll_frame(struct dice *dice, u8 *msg)
 {
-	bool ipv6 = roll(dice, 2), tcp = roll(dice, 4);
 	u8 *eth = msg + sizeof(struct ipoib_ext_frame), *ip = eth + ETH_HLEN;
-	u8 protocol = tcp ? IPPROTO_TCP : IPPROTO_UDP;
-	size_t start = ipv6 ? put_ip6(ip, protocol, false) : put_ip4(ip, protocol, false);
-	size_t len = start + 61 + roll(dice, 100);
+	bool ipv6 = roll(dice, 2), segments;
 
 	roll_mac(dice, eth);
 	roll_mac(dice, eth + ETH_ALEN);
 	put16(eth + 12, ipv6 ? ETH_P_IPV6 : ETH_P_IP);
-	roll_bytes(dice, ip + start, len - start);
-	ip[start + 12] = (5 + roll(dice, 11)) << 4;
-	seal_ip4(ip, len);
-	seal_ip6(ip, len);
-
 	msg[2] = roll(dice, 4);
-	msg[3] = tcp && (msg[2] & IPOIB_FRAME_CSUM) && roll(dice, 2) ? 1 + ipv6 : 0;
-	put16(msg + 4, IPOIB_GSO_MIN_SIZE + roll(dice, 9000));
-	put16(msg + 6, ETH_HLEN + start);
-	put16(msg + 8, tcp ? 16 : 6);
-	return IPOIB_EXT_OVERHEAD + len;
+	segments = msg[2] & IPOIB_FRAME_CSUM && roll(dice, 4);
+
+	if (segments && roll(dice, 2))
+		return IPOIB_EXT_OVERHEAD + roll_tunnel(dice, msg, ip, ipv6);
+	return IPOIB_EXT_OVERHEAD + roll_transport(dice, msg, ip, ipv6, segments);
 }
 
 /* A frame with the same offloads, less its MACs. */
@@ -71,6 +105,7 @@ static size_t ext_generate(struct dice *dice, u8 *msg, u8 flags)
 		msg[5] = IPOIB_EXT_FRAME;
 		return 4 + roll_frame(dice, msg + 4);
 	case IPOIB_EXT_HELLO ... IPOIB_EXT_OWN_LINKS:
+	case IPOIB_EXT_QUEUES:
 		put16(msg + 2, roll(dice, 2) << 12 | (1 + roll(dice, 0xfff)));
 		roll_mac(dice, msg + 4);
 		return 20 + count;
@@ -90,21 +125,33 @@ static void check_offloads(struct kunit *test, const u8 *msg, size_t len, size_t
 {
 	const u8 *link = msg + sizeof(struct ipoib_ext_frame);
 	size_t start = get16(msg + 6);
-	u16 type = get16(link + hlen - 2);
+	size_t outer = get16(link + hlen - 2) == ETH_P_IP ? IP4_LEN : IP6_LEN;
+	u8 type = msg[3] & ~IPOIB_GSO_TUNNEL;
+	bool v6 = type == IPOIB_GSO_TCPV6 || type == IPOIB_GSO_UDPV6;
+	size_t inner = v6 ? IP6_LEN : IP4_LEN;
 
 	must(!headers == (msg[3] == IPOIB_GSO_NONE));
 	len -= sizeof(struct ipoib_ext_frame);
 
 	if (msg[2] & IPOIB_FRAME_CSUM) {
-		must(start == hlen + (type == ETH_P_IP ? IP4_LEN : IP6_LEN));
+		must(msg[3] & IPOIB_GSO_TUNNEL ? start >= hlen + outer + inner :
+						 start == hlen + outer);
 		must(start + get16(msg + 8) + 2 <= len);
 	}
-	if (headers) {
-		must((msg[2] & IPOIB_FRAME_CSUM) && get16(msg + 8) == 16);
-		must(type == (msg[3] == IPOIB_GSO_TCPV4 ? ETH_P_IP : ETH_P_IPV6));
+	if (!headers)
+		return;
+
+	must(msg[2] & IPOIB_FRAME_CSUM && type >= IPOIB_GSO_TCPV4 && type <= IPOIB_GSO_UDPV6);
+	must(link[start - inner] >> 4 == (v6 ? 6 : 4));
+	must(headers < len && headers <= hlen + IPOIB_OFFLOAD_HEADERS);
+	must(get16(msg + 4) >= IPOIB_GSO_MIN_SIZE && get16(msg + 4) != 0xffff);
+	if (type <= IPOIB_GSO_TCPV6) {
+		must(get16(msg + 8) == 16 && headers >= start + 20);
 		must(headers == start + (link[start + 12] >> 4) * 4);
-		must(headers >= start + 20 && headers < len);
-		must(get16(msg + 4) >= IPOIB_GSO_MIN_SIZE && get16(msg + 4) != 0xffff);
+	} else {
+		must(get16(msg + 8) == 6 && headers == start + 8);
+		must(start + get16(link + start + 4) == len);
+		must(len - headers <= get16(msg + 4) * IPOIB_UDP_SEGMENTS);
 	}
 }
 
@@ -163,11 +210,14 @@ static bool check_message(struct kunit *test, const u8 *msg, size_t avail, size_
 		must(len >= 6 && msg[4] == IPOIB_EXT_VERSION && msg[5] == IPOIB_EXT_FRAME);
 		return check_frame(test, msg + 4, avail - 4, len - 4);
 	case IPOIB_EXT_HELLO ... IPOIB_EXT_OWN_LINKS:
+	case IPOIB_EXT_QUEUES:
 		if (ipoib_ext_check_notice((const void *)msg, len))
 			return false;
 		must(len >= 20);
 		must(msg[1] != IPOIB_EXT_CLAIM_TAGGED ||
 		     (is_station(msg + 4) && get16(msg + 2) % 4096 && get16(msg + 2) < 2 * 4096));
+		return true;
+	case IPOIB_EXT_FENCE:
 		return true;
 	default:
 		must(ipoib_ext_kind(msg, len) < 0);
@@ -248,13 +298,13 @@ static bool cm_data_check(struct kunit *test, u8 *buf, size_t len, u8 flags)
 	out = tight_alloc(test, NULL, IPOIB_CM_DATA_LEN);
 	ipoib_cm_data_write(out, &data);
 	must(!out[0] && !memcmp(out + 1, buf + 1, 7));
-	if (len >= IPOIB_CM_DATA_LEN && !memcmp(buf + 8, "IbEt\1", 5))
-		must(!memcmp(out + 8, buf + 8, 28));
+	if (len >= CM_DATA_V1 && !memcmp(buf + 8, "IbEt\1", 5))
+		must(!memcmp(out + 8, buf + 8, min_t(size_t, len, IPOIB_CM_DATA_LEN) - 8));
 	else
 		must(!data.ext_max_message && !data.packet_max_message && ipv6_addr_any(&data.ip));
 
 	must(!ipoib_cm_data_parse(&again, out, IPOIB_CM_DATA_LEN));
-	must(data.ours == (len >= IPOIB_CM_DATA_LEN && !memcmp(buf + 8, "IbEt\1", 5)));
+	must(data.ours == (len >= CM_DATA_V1 && !memcmp(buf + 8, "IbEt\1", 5)));
 	must(again.ours && !memcmp(&again, &data, offsetof(struct ipoib_cm_data, ours)));
 	tight_free(out);
 	return true;

@@ -422,7 +422,14 @@ tracepoints_show_state_changes_and_drops()
 	close_connections
 	wait_for 20 talks_by_connection
 	port_inject 0 <<<"$(port_lid 1) $(host_qpn b) $(host_qpn a) 0xffff 0xb1b - - 08"
-	for event in ipoib_link_state:.*ib0 ipoib_conn_state:.*ib0 ipoib_drop:.*rx_drop_short; do
+	in_host a ipoibctl guest add ib0 192.0.2.77 02:00:00:00:00:77
+	defer in_host a ipoibctl guest del ib0 192.0.2.77
+	in_host a ping -nq -c 1 -W 0.1 -I ib0 ff02::77 >/dev/null 2>&1 || :
+	port_inject 0 <<<"99 0x77 $(host_qpn a) 0xffff 0xb1b fe80::77 $(port_gid 0) 88b50000ff"
+	for event in ipoib_link_state:.*ib0 ipoib_conn_state:.*ib0 ipoib_drop:.*rx_drop_short \
+		'ipoib_binding_state:.*192.0.2.77/128 mac=02:00:00:00:00:77 state=new' \
+		'ipoib_peer_state:.*gid=fe80::77 qpn=0x77 state=new' \
+		'ipoib_group_state:.*state=joined'; do
 		wait_for 5 grep -q "$event" $TRACING/trace
 	done
 }

@@ -5,38 +5,12 @@
 #
 # Offloaded sends, several queues, and ethtool's settings. ext3's adapter has UD offloads.
 
-# shellcheck source=tests/lib/guest.sh
-. "${0%/*}/../../lib/guest.sh"
+# shellcheck source=tests/lib/offload.sh
+. "${0%/*}/../../lib/offload.sh"
 
 setup()
 {
 	hosts_up stock ext1:vectors=4 ext2:vectors=4 std1 ext3:offload
-}
-
-# earns_connection NODE GUEST OTHER: by the pings of its guest.
-earns_connection()
-{
-	answers "$2" "${ip[$3,4]}" &&
-		lists "$1" connections direction=out state=established extended=true
-}
-
-# offloads_set NODE INTERFACE FEATURE STATE...
-offloads_set()
-{
-	in_host "$1" ethtool -K "${@:2}" >/dev/null
-}
-
-expect_no_checksum_errors()
-{
-	prints 'TcpInCsumErrors +0 ' in_host "$1" nstat -asz TcpInCsumErrors
-}
-
-two_guests_add()
-{
-	guest_add vm ext1
-	guest_add vm2 ext2
-	reach vm vm2
-	wait_for 5 earns_connection ext1 vm vm2
 }
 
 large_send_crosses_whole_and_stays_offloaded()
@@ -46,8 +20,6 @@ large_send_crosses_whole_and_stays_offloaded()
 	two_guests_add
 	sent=$(count ext1 tx_offloaded)
 	received=$(count ext2 rx_offloaded)
-	# On a slow machine, TCP would choose to send two segments at a time.
-	tune vm ipv4/tcp_min_tso_segs=16
 	# Or GRO could have made the large packet.
 	offloads_set ext2 ib0 gro off
 	defer offloads_set ext2 ib0 gro on

@@ -5,10 +5,15 @@
 #
 # Large sends of UDP, VXLAN, ECN, tags and BIG TCP: whole between our nodes, cut for others.
 
-# shellcheck source=tests/lib/tunnels.sh
-. "${0%/*}/../../lib/tunnels.sh"
+# shellcheck source=tests/lib/offload.sh
+. "${0%/*}/../../lib/offload.sh"
 # shellcheck source=tests/lib/flows.sh
 . "${0%/*}/../../lib/flows.sh"
+
+setup()
+{
+	hosts_up stock ext1 ext2:bounce
+}
 
 # expect_udp FAR FAMILY SIZE: 10 sends of 8 datagrams arrive, each of which is one message of ours.
 expect_udp()

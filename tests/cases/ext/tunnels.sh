@@ -5,8 +5,13 @@
 #
 # TCP in the tunnels that the debug kernel lacks. segments.sh has VXLAN.
 
-# shellcheck source=tests/lib/tunnels.sh
-. "${0%/*}/../../lib/tunnels.sh"
+# shellcheck source=tests/lib/offload.sh
+. "${0%/*}/../../lib/offload.sh"
+
+setup()
+{
+	hosts_up stock ext1 ext2:bounce
+}
 
 ktap_run \
 	"tunnel_crosses_whole "{"4 6 geneve id 1","6 4 gretap","4 4 gre csum key 7"} \

@@ -1,15 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
 #
-# Large sends other than plain TCP, from the guest vm on ext1 to vm2 on ext2, or to stock.
+# Large sends, in tunnels too, from the guest vm on ext1 to vm2 on ext2, or to stock.
 
 # shellcheck source=tests/lib/guest.sh
 . "${BASH_SOURCE[0]%/*}/guest.sh"
-
-setup()
-{
-	hosts_up stock ext1 ext2:bounce
-}
 
 # offloads_set NODE INTERFACE FEATURE STATE...
 offloads_set()

@@ -7,6 +7,7 @@
 
 #include "eth/binding_table.h"
 #include "eth/gateway.h"
+#include "eth/host.h"
 #include "eth/inquiry.h"
 #include "eth/share.h"
 
@@ -51,6 +52,11 @@ static void note_conflict(struct ipoib_segment *seg, struct ipoib_binding *bindi
 
 	if (ipoib_older(&binding->seen, DISPUTE_TIME))
 		return;
+	/* The host has moved it to another of its MACs, or given it up. A peer judges its own. */
+	if (binding->hosts && (!to || !ipoib_host_device(seg, 0, &binding->key.ip)))
+		return;
+	if (from && from == to)
+		return;
 	if (from && to && from != to && ipoib_gid_equal(&from->addr.gid, &to->addr.gid))
 		ipoib_link_alarm(seg->link, IPOIB_WARN_ARP_FLUX, &binding->key.ip);
 	else if (!usual || has_moved_within(binding, DISPUTE_TIME))
@@ -84,6 +90,7 @@ static void change_hands(struct ipoib_segment *seg, struct ipoib_binding *bindin
 	bool claimed = binding->claimed;
 
 	WRITE_ONCE(binding->claimed, 0);
+	binding->hosts = false;
 	ipoib_binding_adopt(seg, binding, owner);
 	ether_addr_copy(binding->former, old->mac);
 	note_move(seg, binding);
@@ -162,6 +169,13 @@ static void note_name(struct ipoib_segment *seg, const struct in6_addr *ip,
 			   name);
 }
 
+/* No guest may claim an address that the host has. */
+static bool is_host(struct ipoib_segment *seg, const struct in6_addr *ip,
+		    const struct ipoib_station *claimant)
+{
+	return ipoib_station_is_local(claimant) && ipoib_host_device(seg, 0, ip);
+}
+
 static bool is_claimed_after(const struct ipoib_binding *binding, unsigned long when)
 {
 	return binding && binding->claimed &&
@@ -187,6 +201,7 @@ static bool claim_locked(struct ipoib_segment *seg, struct ipoib_binding *bindin
 	if (!is_claimed_after(binding, when))
 		WRITE_ONCE(binding->claimed, when ?: 1);
 	binding->asked = 0;
+	binding->hosts = is_host(seg, ip, claimant);
 	note_name(seg, ip, claimant);
 	if (!ipoib_station_is_local(claimant)) {
 		WRITE_ONCE(binding->state, IPOIB_BINDING_SETTLED);
@@ -296,6 +311,7 @@ void ipoib_binding_inherit(struct ipoib_segment *seg, const struct ipoib_binding
 		WRITE_ONCE(binding->claimed, READ_ONCE(model->claimed));
 		WRITE_ONCE(binding->role, READ_ONCE(model->role));
 		WRITE_ONCE(binding->away, false);
+		binding->hosts = is_host(seg, ip, owner);
 		note_name(seg, ip, owner);
 		ipoib_binding_verify(seg, binding, true);
 	}

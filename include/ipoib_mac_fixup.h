@@ -41,6 +41,7 @@ struct ipoib_binding {
 	u8 asked;			/* times since it was last seen */
 	u8 role;
 	bool remind;			/* once the agent has asked */
+	bool hosts;			/* the last claim was the host's own */
 };
 
 struct ipoib_via {

@@ -3,6 +3,10 @@ ccflags-y := -I$(src) -I$(src)/include
 
 obj-m := ipoib_eth.o
 
+# The tool and the packages take the version from there too.
+CFLAGS_ipoib_main.o = -DIPOIB_VERSION='$(shell sed -n 's/^PACKAGE_VERSION=//p' $(src)/dkms.conf)'
+$(obj)/ipoib_main.o: $(src)/dkms.conf
+
 # From the bottom up. "make lint" lets a file call only its own layer and those before it.
 layers := wire verbs fabric core eth ib ctl main
 
@@ -20,3 +24,6 @@ ctl := $(addprefix ctl/, ethtool.o netlink.o report.o trace.o)
 main := ipoib_main.o
 
 ipoib_eth-y := $(foreach layer,$(layers),$($(layer)))
+
+# So that a kernel that is too old gets one clear message.
+CFLAGS_$(firstword $(ipoib_eth-y)) = -include $(src)/include/ipoib_compat.h -Wfatal-errors

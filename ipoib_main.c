@@ -207,3 +207,4 @@ module_exit(ipoib_exit);
 
 MODULE_DESCRIPTION("IP over InfiniBand, on Ethernet and InfiniBand interfaces");
 MODULE_LICENSE("GPL");
+MODULE_VERSION(IPOIB_VERSION);

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What ethtool reads and sets. */
+#include <linux/module.h>
+
 #include "core/link.h"
 #include "ctl/ctl.h"
 
@@ -11,6 +13,7 @@ static void get_drvinfo(struct net_device *dev, struct ethtool_drvinfo *info)
 	ib_get_device_fw_str(port->ibdev, firmware);
 	strscpy(info->fw_version, firmware, sizeof(info->fw_version));
 	strscpy(info->driver, KBUILD_MODNAME, sizeof(info->driver));
+	strscpy(info->version, THIS_MODULE->version, sizeof(info->version));
 	snprintf(info->bus_info, sizeof(info->bus_info), "%s/%u", dev_name(&port->ibdev->dev),
 		 port->num);
 }

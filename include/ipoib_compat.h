@@ -11,6 +11,10 @@
 	(KERNEL_VERSION(LINUX_VERSION_MAJOR, LINUX_VERSION_PATCHLEVEL, LINUX_VERSION_SUBLEVEL) >= \
 	 KERNEL_VERSION(major, minor, patch))
 
+#if !defined(LINUX_VERSION_MAJOR) || !IPOIB_SINCE(6, 1, 0)
+#error "ipoib_eth needs Linux 6.1 or later, and these are the headers of an older kernel"
+#endif
+
 #if IPOIB_SINCE(6, 3, 0)
 #define ipoib_path_count_t unsigned int
 #else

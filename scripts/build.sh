@@ -49,7 +49,7 @@ mkdir -p "$out"
 exec 9>"$out/.lock"
 flock 9
 rsync -rt --delete --exclude={/results,/build,/.git,/tools,/debian,'*.mod.c'} \
-	--include={'*/','*.[ch]',Kbuild} --exclude='*' "$TOP/" "$out"
+	--include={'*/','*.[ch]',Kbuild,dkms.conf} --exclude='*' "$TOP/" "$out"
 
 for dir in $MODULES; do
 	[[ -e $out/$dir/Kbuild ]] || continue

@@ -3,7 +3,7 @@
 #
 # Usage: packages.sh [LIST...]
 #
-# Installs what is missing from tests/lab/packages.d/LIST.list (default: all).
+# Installs what is missing from tests/lab/packages.d/LIST.list (default: all but extra/).
 # A line names a package, then any services that it would start. Those are for
 # the guests: they are masked, so that no subnet manager appears on the host.
 

@@ -91,7 +91,7 @@ def parse_arguments() -> argparse.Namespace:
                       help="labs at once")
     test.add_argument("--folder", type=Path, default=CASES,
                       help="where the test files are")
-    test.add_argument("--part", choices=("quick", "slow", "all"),
+    test.add_argument("--part", choices=("quick", "slow", "platforms", "all"),
                       default="all", help="the files to run if none is named")
     test.add_argument("--env", type=variable, action="append", default=[],
                       metavar="NAME=VALUE", help="a variable for the tests")

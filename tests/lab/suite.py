@@ -67,7 +67,7 @@ def cases_chosen(name: str, path: Path, word: str) -> str | None:
 
 def choose(words: list[str], kernel: str, folder: Path = CASES,
            part: str = "all") -> list[TestFile]:
-    """Without words, the files of one part: quick, slow or all."""
+    """Without words, the files of one "lab-part", or of all."""
     files = []
     unused = set(words)
     for path in folder.rglob("*.sh"):

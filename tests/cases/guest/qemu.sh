@@ -2,11 +2,12 @@
 # SPDX-License-Identifier: GPL-2.0
 # lab-part: slow
 #
-# A real virtual machine on a tap. It runs QEMU's network boot firmware, iPXE: a second
-# layer of emulation is too slow for Linux.
+# A real virtual machine on a tap.
 
 # shellcheck source=tests/lib/guest.sh
 . "${0%/*}/../../lib/guest.sh"
+# shellcheck source=tests/lib/firmware.sh
+. "${0%/*}/../../lib/firmware.sh"
 
 setup()
 {
@@ -30,25 +31,13 @@ qemu_start()
 		-monitor "unix:$KTAP_TMP/$1.monitor,server=on,wait=off" "${@:2}"
 }
 
-# It gets a lease and its script from stock, and then only answers.
 virtual_machine_boots_from_stock_and_migrates_live()
 {
-	local root=$KTAP_TMP/tftp
-
-	guest_name vm
-	ip[vm,6]=2001:db8::5054:ff:fe00:${mac[vm]##*:}
-	mkdir "$root"
-	# iPXE has no MLD, so it must speak IPv6 first. It waits for an advertisement to come.
-	printf '%s\n' '#!ipxe' :again "imgfetch tftp://[${ip[stock,6]}]/script && sleep 3600 ||" \
-		'ifconf -c ipv6 ||' 'goto again' >"$root/script"
-	link_local stock
-	dnsmasq_start stock --dhcp-range="${ip[vm,4]},${ip[vm,4]}" --dhcp-range=2001:db8::,ra-only \
-		--enable-tftp --tftp-root="$root" --dhcp-boot=script --ra-param=ib0,4,0
+	firmware_serve vm stock
 	watch ext1 'icmp or icmp6'
 	qemu_start ext1
 	qemu_start ext2 -incoming "unix:$KTAP_TMP/migration"
-	wait_for 120 file_has "$KTAP_TMP/dnsmasq.log" "sent $root/script to ${ip[vm,4]}"
-	wait_for 20 file_has "$KTAP_TMP/dnsmasq.log" "sent $root/script to ${ip[vm,6]}"
+	firmware_wait vm
 	reach stock vm
 	for family in 4 6; do
 		expect_seen ext1 "> ${mac[vm]},.* > ${ip[vm,$family]}: .*echo request"

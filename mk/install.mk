@@ -3,7 +3,9 @@
 # make install | uninstall		the module for one kernel, and the tool
 # make install-dkms | uninstall-dkms	the module for every kernel, and the tool
 # make deb				Debian packages, in build/deb
-# make test-install			try all three in a chroot and a guest
+# make rpm				RPMs, in build/rpm
+# make test-install			try the first three in a chroot and a guest
+# make test-packages			the same for the RPMs, and an upgrade from the release
 
 PREFIX ?= /usr/local
 SBINDIR ?= $(PREFIX)/sbin
@@ -34,7 +36,8 @@ LINK_FILE = $(DESTDIR)$(SYSLIBDIR)/systemd/network/80-ipoib_eth.link
 SETTINGS = $(DESTDIR)/etc/ipoib_eth.conf
 
 .PHONY: install install-module install-tools install-source install-dkms
-.PHONY: uninstall uninstall-module uninstall-tools uninstall-dkms deb test-install
+.PHONY: uninstall uninstall-module uninstall-tools uninstall-dkms
+.PHONY: deb rpm test-install test-packages
 
 install: install-module install-tools
 
@@ -86,6 +89,9 @@ uninstall-dkms: uninstall-tools
 deb:
 	@packaging/build-deb.sh
 
-test-install: packages
+rpm:
+	@packaging/build-rpm.sh
+
+test-install test-packages: packages
 	@MODULES=tests/swib scripts/build.sh 6.12
-	@KTAP_CASES='$(T)' tests/install/run.sh
+	@KTAP_CASES='$(T)' tests/install/$(if $(filter test-install,$@),run,packages).sh

@@ -1,27 +1,55 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# Usage: guest.sh ROOT
+# Usage: guest.sh ROOT VERSION
 #
-# The guest's half of run.sh: the driver and the tool that are installed in
-# ROOT carry a ping to a stock node.
+# The guest's half of these tests: the README's first steps, with only the driver
+# and the programs that are installed in ROOT, toward a stock node.
 
 # shellcheck source=tests/lib/traffic.sh
 . "${0%/*}/../lib/traffic.sh"
+# shellcheck source=tests/lib/manual.sh
+. "${0%/*}/../lib/manual.sh"
 
 ROOT=$1
+VERSION=$2
 
-installed_driver_pings_a_stock_node()
+installed()
 {
+	chroot "$ROOT" env PATH=/usr/local/sbin:/usr/sbin:/usr/bin "$@"
+}
+
+setup()
+{
+	local path
+
+	for path in proc sys dev; do
+		mount --bind /$path "$ROOT/$path"
+	done
 	subnet_up plain plain
-	chroot "$ROOT" modprobe ipoib_eth
-	host_add a ours 0 1
 	host_add b stock 1 2
-	host_wait a b
-	expect_reachable 20 a b
-	expect_match "$(in_host a chroot "$ROOT" env PATH=/usr/local/sbin:/usr/sbin ipoibctl peers)" \
-		"$(printf 0x%06x "$(host_qpn b)") "
+	# Stock's spare interfaces must leave the first name free.
+	for path in /sys/class/net/ib*; do
+		ip link set "${path##*/}" name "stock_${path##*/}"
+	done
+	host_wait b
+}
+
+first_steps_reach_a_stock_node()
+{
+	local steps
+
+	steps=$(recipe first-steps)
+	installed sh -exc "${steps//sudo /}"
+	expect_match "$(installed ipoibctl peers)" "$(printf 0x%06x "$(host_qpn b)") "
+}
+
+module_and_tool_show_the_version()
+{
+	expect_eq "$(</sys/module/ipoib_eth/version)" "$VERSION" "the module's version"
+	expect_match "$(ethtool -i ib0)" $'\nversion: '"$VERSION"$'\n'
+	expect_eq "$(installed ipoibctl --version)" "ipoibctl $VERSION"
 }
 
 KTAP_CASES='*'
-ktap_run installed_driver_pings_a_stock_node
+ktap_run first_steps_reach_a_stock_node module_and_tool_show_the_version

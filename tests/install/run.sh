@@ -1,73 +1,18 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# Installs the driver in each of the ways that a user can, from a clone of the
-# last commit. It all happens in a Debian chroot, which a guest then loads the
-# module from: a compiler is too slow in an emulated guest. "make test-install"
-# runs this, on the host.
+# Installs the driver in each of the ways that a user of Debian can, from a clone
+# of the last commit. "make test-install" runs this, on the host.
 
-# shellcheck source=scripts/lib.sh
-. "${0%/*}/../../scripts/lib.sh"
-# shellcheck source=tests/lib/common.sh
-. "$TOP/tests/lib/common.sh"
+# shellcheck source=tests/install/chroot.sh
+. "${0%/*}/chroot.sh"
 
-ROOT=$TOP/build/install-root
-PACKAGES=(ipoib-eth-dkms ipoib-eth-tools)
-
-bootstrap()
-{
-	local mirror
-
-	# shellcheck disable=SC2016 # apt expands this
-	mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' 'Codename: bookworm' |
-		sort -u | head -1)
-	as_root mmdebstrap --quiet --variant=buildd --aptopt='APT::Install-Recommends "false"' \
-		--include=debhelper,dh-dkms,dkms,git,libelf-dev,libmnl-dev,lintian,pahole,pkgconf \
-		bookworm - "deb $mirror bookworm main" >root.tar
-}
-
-# inside COMMAND...: in the clone, in the chroot. The mounts vanish with the command.
-inside()
-{
-	# shellcheck disable=SC2016 # the inner shell expands these
-	as_root unshare --mount sh -ec 'mount --rbind /proc "$0/proc"; mount --rbind /dev "$0/dev"
-		mount --bind -o ro "$1" "$0$1"; shift
-		exec chroot "$0" env -i -C /home/clone HOME=/root \
-			PATH=/usr/local/sbin:/usr/sbin:/usr/bin "$@"' \
-		"$ROOT" "$KERNEL_DIR" "$@"
-}
+VERSION_H=include/generated/uapi/linux/version.h
 
 setup()
 {
-	KERNEL_DIR=$("$TOP/scripts/kernel.sh" 6.12)
-	RELEASE=$(<"$KERNEL_DIR/release")
-	KDIR=/lib/modules/$RELEASE/build
-
-	as_root rm -rf "$ROOT"
-	defer as_root rm -rf "$ROOT"
-	mkdir -p "$ROOT"
-	git clone --quiet "file://$TOP" "$ROOT/home/clone"
-	as_root tar -xf "$CACHE/install-root/root.tar" -C "$ROOT" --exclude='./dev/*'
-	as_root mkdir -p "$ROOT$KERNEL_DIR" "$ROOT/usr/lib/modules"
-	as_root cp -r "$KERNEL_DIR/root/lib/modules/$RELEASE" "$ROOT/usr/lib/modules"
-	inside ln -sfn "$KERNEL_DIR/build" "$KDIR"
-	# DKMS builds for the kernels that it finds here.
-	inside touch "/boot/vmlinuz-$RELEASE"
+	root_up
 	inside make deb
-}
-
-# Every file of ours outside the clone, and every mention in the module index.
-traces()
-{
-	as_root find "$ROOT" \( -path "$ROOT/home/clone" -o -path "$ROOT$CACHE" \) -prune -o \
-		\( -name '*ipoib[-_]eth*' -o -name 'ipoibctl*' -o -name 'ipoib-reload*' \) \
-		-printf '/%P\n'
-	grep ipoib_eth "$ROOT/usr/lib/modules/$RELEASE/modules.dep" || :
-}
-
-expect_modprobe_and_ping()
-{
-	"$TOP/tests/lab/lab.py" --kernel 6.12 run bash tests/install/guest.sh "$ROOT"
 }
 
 packages_have_no_lintian_errors()
@@ -107,10 +52,22 @@ packages_install_work_and_purge()
 {
 	defer inside dpkg --purge "${PACKAGES[@]}"
 	inside sh -c 'dpkg --install build/deb/ipoib-eth-dkms_*.deb build/deb/ipoib-eth-tools_*.deb'
-	expect_match "$(inside dkms status)" "ipoib-eth/.*, ${RELEASE//+/[+]}, .*: installed"
-	expect_modprobe_and_ping
+	expect_built "$VERSION"
+	expect_first_steps_work
 	inside dpkg --purge "${PACKAGES[@]}"
 	expect_eq "$(traces)" '' "what is left"
+}
+
+# Headers that say they are Enterprise Linux 9's.
+older_kernel_is_refused_with_one_message()
+{
+	local said
+
+	sed -E 's/(_MAJOR) .*/\1 5/; s/(_PATCHLEVEL) .*/\1 14/' "$KERNEL_DIR/build/$VERSION_H" |
+		inside tee /tmp/version.h
+	said=$(inside sh -c "mount --bind /tmp/version.h $KDIR/$VERSION_H &&
+		make KDIR=$KDIR 2>&1") && fail "it was built"
+	expect_match "$(grep error: <<<"$said")" $'^[^\n]*needs Linux 6.1 or later[^\n]*$'
 }
 
 make_install_works_and_uninstalls()
@@ -118,7 +75,7 @@ make_install_works_and_uninstalls()
 	defer inside make uninstall KDIR="$KDIR"
 	inside make -j"$(nproc)" install KDIR="$KDIR"
 	expect_match "$(traces)" /usr/local/sbin/ipoibctl "what is installed"
-	expect_modprobe_and_ping
+	expect_first_steps_work
 	inside make uninstall KDIR="$KDIR"
 	expect_eq "$(traces)" '' "what is left"
 }
@@ -142,14 +99,12 @@ edited_settings_survive_reinstalling_and_removal()
 	expect_eq "$(<"$ROOT/etc/ipoib_eth.conf")" "set ageing 77"
 }
 
-cached "$CACHE/install-root" bootstrap
-set +o pipefail
-
 ktap_run \
 	packages_have_no_lintian_errors \
 	tools_package_has_manual_and_completion \
 	proxmox_headers_satisfy_the_dependency \
 	packages_install_work_and_purge \
+	older_kernel_is_refused_with_one_message \
 	make_install_works_and_uninstalls \
 	make_install_dkms_builds_and_uninstalls \
 	edited_settings_survive_reinstalling_and_removal

@@ -13,7 +13,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 from statistics import median
 
-from rows import TABLES, WALL_CLOCK, Row, Table
+from rows import TABLES, TWO_CPUS, WALL_CLOCK, Row, Table
 
 TOP = Path(__file__).resolve().parents[2]
 COUNT_INSTRUCTIONS = ["--cpus", "1",
@@ -111,7 +111,7 @@ def main() -> None:
     os.chdir(TOP)
 
     for glob in args.rows:
-        if not choose([*TABLES, WALL_CLOCK], [glob]):
+        if not choose([*TABLES, TWO_CPUS, WALL_CLOCK], [glob]):
             parser.error(f"no row matches {glob}: see tests/bench/rows.py")
 
     lab = ["tests/lab/lab.py", "--kernel", args.kernel]
@@ -119,6 +119,7 @@ def main() -> None:
     for tables, command in (
             (TABLES, [*COUNT_INSTRUCTIONS, *RUN, *profile,
                       "tests/bench/subnet.sh"]),
+            ([TWO_CPUS], ["--cpus", "2", *RUN, "tests/bench/subnet.sh"]),
             ([WALL_CLOCK], [*RUN, "--pair", "tests/bench/rxe.sh"])):
         if not (tables := choose(tables, args.rows)):
             continue

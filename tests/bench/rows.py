@@ -137,6 +137,10 @@ TABLES = [
           with_offloads(packet_costs("offload")), more_is_better=False),
 ]
 
+TWO_CPUS = Table(
+    "Two streams of TCP on two CPUs: Mbit/s by the wall clock",
+    [Row("lanes", "lanes 2", ["lanes 1"])])
+
 # Commands of rxe.sh.
 WALL_CLOCK = Table(
     "TCP, soft-RoCE between two guests: Mbit/s by the wall clock",

@@ -10,6 +10,12 @@
 # shellcheck source=tests/bench/traffic.sh
 . "${0%/*}/traffic.sh"
 
+fresh_stream()
+{
+	serve_iperf
+	receive_rate "$1" 1
+}
+
 # rxe connected|datagram ETHERNET_MTU
 rxe()
 {
@@ -17,15 +23,13 @@ rxe()
 	start_nodes mode "$1"
 	wait_for 20 answers "192.0.2.$PEER"
 	[[ $1 == datagram ]] || connect_nodes >/dev/null
-	serve_iperf
-	receive_rates "192.0.2.$PEER" 1
+	until_repeatable fresh_stream "192.0.2.$PEER"
 }
 
 # The cable alone.
 ethernet()
 {
-	serve_iperf
-	receive_rates "fe80::5054:ff:fe00:$PEER%eth0" 1
+	until_repeatable fresh_stream "fe80::5054:ff:fe00:$PEER%eth0"
 }
 
 main()

@@ -21,7 +21,7 @@
 # shellcheck source=tests/bench/crowds.sh
 . "${0%/*}/crowds.sh"
 
-declare -A FIRST_ADAPTER=([plain]=0 [offload]=2)
+declare -A FIRST_ADAPTER=([plain]=0 [offload]=2 [spare]=4)
 PACKETS=1000
 STALL_MIB=16
 STALL_SECONDS=60
@@ -126,6 +126,25 @@ stream()
 	profiled until_repeatable fresh_stream "$@"
 }
 
+# Mbit/s of two new streams together, each between processes of its own.
+two_streams()
+{
+	local port bytes start
+
+	for port in 5201 5202; do
+		spawn nsenter --net=/run/netns/b iperf3 --server --port $port --interval 0 >/dev/null 2>&1
+		wait_for 30 is_listening -n b $port
+		spawn nsenter --net=/run/netns/a iperf3 --client 192.0.2.2 --port $port --time 0 \
+			--interval 0 >/dev/null 2>&1
+	done
+	nap 3
+	bytes=$(host_get b statistics/rx_bytes)
+	start=${EPOCHREALTIME/./}
+	nap 3
+	bytes=$(($(host_get b statistics/rx_bytes) - bytes))
+	echo $((8 * bytes / (${EPOCHREALTIME/./} - start)))
+}
+
 packets()
 {
 	local -A count=([batch]=$((4 * PACKETS)) [gso]=$((16 * PACKETS)))
@@ -218,12 +237,13 @@ memory_outside_kernel()
 	     END { print sum }' /proc/meminfo /proc/zoneinfo
 }
 
+# spares_add [VARIANT]
 spares_add()
 {
 	local adapter
 
 	for adapter in 4 5; do
-		adapter_add $adapter
+		adapter_add $adapter "$@"
 		defer adapter_remove $adapter
 	done
 	sm_sweep
@@ -285,6 +305,18 @@ vxlan()
 	guest_add a 1 vxlan0
 	guest_add b 2 vxlan0
 	stream guest_a 198.51.100.1 guest_b
+}
+
+# lanes COUNT
+lanes()
+{
+	spares_add vectors=2
+	nodes_add spare ours::1500 ours::1500
+	in_host a ethtool -L ib0 combined "$1" 2>/dev/null
+	in_host b ethtool -L ib0 combined "$1" 2>/dev/null
+	host_wait a b
+	warm_up a 192.0.2.2
+	until_repeatable two_streams
 }
 
 veth()

@@ -112,18 +112,19 @@ busy_lane_keeps_the_first_connection_open()
 	expect_eq "$(host_counter a conn_opened)" "$opened" conn_opened
 }
 
-# It also shows that Linux gets each queue's own statistics.
+# Each fits the MTU, since IP fragments all hash alike, and takes two pieces with its frame.
 datagrams_spread_over_the_queues()
 {
 	local sender
 
 	pair_add ours 4 4 datagram
-	flows_receive b 5000
-	spawn_in a "$FLOWS" send 192.0.2.2 32 5000 1
+	flows_receive b 2010
+	spawn_in a "$FLOWS" send 192.0.2.2 32 2010 1
 	sender=$!
 	wait_for 60 receives_on 3
 	stop $sender
 	expect_eq "$(flows_count damaged)" 0 "the number of damaged datagrams"
+	host_counted_more b rx_reassembled 100
 	expect_eq "$(host_counter b rx_drop_reassembly)" 0 rx_drop_reassembly
 
 	# The further QPs go with the link, and the sender is told.
@@ -146,13 +147,19 @@ queue_statistics_add_up_to_the_totals()
 	pair_add ours 4 4
 	expect_intact a b 4
 	expect_intact b a 4
-	ip -n a link set ib0 down
-	wait_for 10 prints '^$' lanes a out .lane
 	for direction in rx tx; do
-		expect_eq "$(in_host a "$TESTS_DIR/lib/queues.py" $direction |
-			awk '{ sum += $1 } END { print sum }')" \
-			"$(host_get a statistics/${direction}_packets)" "the sum of $direction"
+		wait_for 10 queues_add_up $direction
 	done
+}
+
+# A packet may pass while they are read.
+queues_add_up()
+{
+	local before sum
+
+	before=$(host_get a "statistics/$1_packets")
+	sum=$(in_host a "$TESTS_DIR/lib/queues.py" "$1" | awk '{ sum += $1 } END { print sum }')
+	((before > 50 && before <= sum && sum <= $(host_get a "statistics/$1_packets")))
 }
 
 # The standard wire makes 64 messages of each send, and completions come 20 times a second.

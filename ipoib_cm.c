@@ -634,6 +634,11 @@ void ipoib_cm_tick(struct ipoib_link *link)
 	struct ipoib_conn *conn;
 	unsigned long i;
 
+	/* Before any first connection is judged idle. */
+	xa_for_each(&link->conns->all, i, conn)
+		if (conn->lane && conn->state == IPOIB_CONN_ESTABLISHED)
+			lane_tick(conn);
+
 	xa_for_each(&link->conns->all, i, conn) {
 		if (conn->state == IPOIB_CONN_CLOSING)
 			continue;
@@ -644,8 +649,6 @@ void ipoib_cm_tick(struct ipoib_link *link)
 			ipoib_pool_weigh(conn);
 			ipoib_sq_trim(&conn->qp.sq);
 		}
-		if (conn->lane && conn->state == IPOIB_CONN_ESTABLISHED)
-			lane_tick(conn);
 
 		if (conn->state == IPOIB_CONN_CONNECTING) {
 			if (ipoib_older(&conn->used, SETUP_TIME))

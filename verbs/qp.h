@@ -30,6 +30,7 @@ struct ipoib_sq {
 	unsigned long progress;
 	struct sk_buff_head backlog;	/* what the ring had no room for */
 	unsigned int backlog_bytes;
+	unsigned int uncharged;		/* of those packets */
 
 	/* One slow peer must not stop a shared queue, so a connection pushes back on sockets. */
 	struct timer_list watch;

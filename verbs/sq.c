@@ -433,21 +433,36 @@ static void sq_hold_socket(struct ipoib_sq *sq, struct sk_buff *skb)
 	}
 }
 
+/* Packets that slow no socket have their own limit, or busy sockets would shut them out. */
 static bool sq_may_wait(const struct ipoib_sq *sq, const struct sk_buff *skb)
 {
 	unsigned int waiting = skb_queue_len(&sq->backlog);
 
-	return waiting < IPOIB_SQ_BACKLOG ||
-	       (skb->sk && !sq->txq && !sq_stands_still(sq) && waiting < IPOIB_SQ_SOCKET_BACKLOG &&
-		sq->backlog_bytes < IPOIB_SQ_SOCKET_BYTES);
+	if (waiting < IPOIB_SQ_BACKLOG || ipoib_cb(skb)->tx.fence)
+		return true;
+	if (sq->txq || sq_stands_still(sq))
+		return false;
+	if (!skb->sk)
+		return sq->uncharged < IPOIB_SQ_BACKLOG;
+	return waiting < IPOIB_SQ_SOCKET_BACKLOG && sq->backlog_bytes < IPOIB_SQ_SOCKET_BYTES;
+}
+
+static void sq_add_waiting(struct ipoib_sq *sq, struct sk_buff *skb)
+{
+	ipoib_cb(skb)->tx.uncharged = !skb->sk;
+	sq->uncharged += !skb->sk;
+	sq->backlog_bytes += skb->len;
+	__skb_queue_tail(&sq->backlog, skb);
 }
 
 static struct sk_buff *sq_take_waiting(struct ipoib_sq *sq)
 {
 	struct sk_buff *skb = __skb_dequeue(&sq->backlog);
 
-	if (skb)
+	if (skb) {
+		sq->uncharged -= ipoib_cb(skb)->tx.uncharged;
 		sq->backlog_bytes -= skb->len;
+	}
 	return skb;
 }
 
@@ -494,8 +509,7 @@ void ipoib_sq_send(struct ipoib_sq *sq, struct sk_buff *skb)
 		if (burst)
 			WRITE_ONCE(burst->unrung, sq);
 	} else {
-		__skb_queue_tail(&sq->backlog, skb);
-		sq->backlog_bytes += skb->len;
+		sq_add_waiting(sq, skb);
 		if (own_txq) {
 			netif_tx_stop_queue(sq->txq);
 			sq->stopped = true;

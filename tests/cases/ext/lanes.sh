@@ -52,6 +52,26 @@ no_flow_is_reordered_when_lanes_open()
 	expect_flows_up_to_now
 }
 
+# b answers each fence by RC, and sends nothing else that way.
+fences_get_into_a_full_connection()
+{
+	local answers
+
+	pair_add ours 4 4
+	in_host a ethtool -G ib0 tx 128
+	wait_for 30 sends_by_rc a b
+	flows_receive b 1400
+	answers=$(adapter_counter 1 tx_rc)
+	adapter_fault 0 hold_interrupts 400
+	spawn_in a "$FLOWS" send 192.0.2.2 32 1400 1
+	wait_for 60 has_answered $((answers + 3))
+}
+
+has_answered()
+{
+	(($(adapter_counter 1 tx_rc) >= $1))
+}
+
 # The ping that earned the connection has lane 0, so the one flow has another.
 no_flow_is_reordered_when_its_lane_breaks()
 {
@@ -104,8 +124,8 @@ busy_lane_keeps_the_first_connection_open()
 	spawn_in a "$FLOWS" send 192.0.2.2 1 1400 16
 	flows_receive b 1400
 	wait_for 60 lane_is_busy
-	host_set a idle-timeout 2
-	host_set b idle-timeout 2
+	host_set a idle-timeout 1
+	host_set b idle-timeout 1
 	opened=$(host_counter a conn_opened)
 	until=$((SECONDS + 6))
 	wait_for 30 eval "((SECONDS > $until))"
@@ -162,17 +182,23 @@ queues_add_up()
 	((before > 50 && before <= sum && sum <= $(host_get a "statistics/$1_packets")))
 }
 
-# The standard wire makes 64 messages of each send, and completions come 20 times a second.
-busy_connection_slows_its_sender_and_rings_seldom()
+# The standard wire makes 64 messages of each send, which soon fill the ring.
+narrow_pair_add()
 {
-	local sent
-
 	pair_add ours 1 1
 	in_host a ethtool -G ib0 tx 128
 	host_set b extension off
 	host_wait a b
 	wait_for 30 sends_by_standard_rc
 	flows_receive b 100
+}
+
+# Completions come 20 times a second.
+busy_connection_slows_its_sender_and_rings_seldom()
+{
+	local sent
+
+	narrow_pair_add
 	sent=$(adapter_counter 0 tx_rc)
 	adapter_zero 0 doorbells
 	adapter_fault 0 hold_interrupts 50
@@ -181,6 +207,26 @@ busy_connection_slows_its_sender_and_rings_seldom()
 	expect_eq "$(host_counter a tx_drop_queue_full)" 0 tx_drop_queue_full
 	expect_ge "$(adapter_counter 0 tx_rc)" $((sent + 64 * 80)) "the number of messages"
 	expect_le "$(adapter_counter 0 doorbells)" $((64 * 80 / 8)) "the number of doorbells"
+}
+
+busy_sockets_leave_room_for_routed_packets()
+{
+	narrow_pair_add
+	ip netns add far
+	defer ip netns delete far
+	ip -n a link add far0 up type veth peer name eth0 netns far
+	ip -n a address add 198.51.100.1/24 dev far0
+	ip -n far address add 198.51.100.2/24 dev eth0
+	ip -n far link set eth0 up
+	ip -n far route add default via 198.51.100.1
+	ip -n b route add default via 192.0.2.1
+	in_host a sysctl -qw net.ipv4.ip_forward=1
+
+	adapter_fault 0 hold_interrupts 50
+	spawn_in a "$FLOWS" send 192.0.2.2 8 100 64
+	wait_for 60 flows_reach 2000
+	ip netns exec far ping -q -c 5 -i 0.2 -w 60 192.0.2.2
+	expect_eq "$(host_counter a tx_drop_queue_full)" 0 tx_drop_queue_full
 }
 
 sends_by_standard_rc()
@@ -202,9 +248,11 @@ ktap_run \
 	"lanes_are_as_many_as_both_ends_allow "{"4 2","2 4"} \
 	"no_flow_is_reordered_when_lanes_open "{ours,ib} \
 	no_flow_is_reordered_when_{its_lane_breaks,lanes_close} \
+	fences_get_into_a_full_connection \
 	busy_lane_keeps_the_first_connection_open \
 	datagrams_spread_over_the_queues \
 	queue_statistics_add_up_to_the_totals \
 	busy_connection_slows_its_sender_and_rings_seldom \
+	busy_sockets_leave_room_for_routed_packets \
 	adaptive_moderation_is_on_and_can_be_turned_off \
 	subnet_down

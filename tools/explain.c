@@ -76,13 +76,27 @@ static bool has_path(const struct trace *trace)
 	return trace->peers.count && record_attr(trace->peers.at[0], IPOIB_A_LID);
 }
 
+static bool can_send(const struct record *connection)
+{
+	return record_attr(connection, IPOIB_A_OUTBOUND) &&
+	       record_uint(connection, IPOIB_A_STATE) == IPOIB_CONN_ESTABLISHED;
+}
+
 static const struct record *open_connection(const struct trace *trace)
 {
 	for (size_t i = 0; i < trace->connections.count; i++)
-		if (record_attr(trace->connections.at[i], IPOIB_A_OUTBOUND) &&
-		    record_uint(trace->connections.at[i], IPOIB_A_STATE) == IPOIB_CONN_ESTABLISHED)
+		if (can_send(trace->connections.at[i]))
 			return trace->connections.at[i];
 	return NULL;
+}
+
+static unsigned int count_lanes(const struct trace *trace)
+{
+	unsigned int count = 0;
+
+	for (size_t i = 0; i < trace->connections.count; i++)
+		count += can_send(trace->connections.at[i]);
+	return count;
 }
 
 static const struct outcome *transport_of(const struct trace *trace)
@@ -174,6 +188,8 @@ static void explain_json(const struct trace *trace)
 		json_number("qpn", trace->node.qpn);
 		json_string("wire", wire_of(trace));
 		json_string("transport", transport_of(trace)->name);
+		if (transport_of(trace) == &by_connection)
+			json_number("lanes", count_lanes(trace));
 	}
 	json_close('}');
 	if (arrival_of(trace)) {
@@ -221,6 +237,10 @@ static void print_peer(const struct trace *trace)
 	else
 		printf(LABEL " not known yet\n", "path");
 	printf(LABEL " %s, %s\n", "wire", wire_of(trace), transport_of(trace)->words);
+	if (transport_of(trace) == &by_connection)
+		printf(LABEL " %u open: %s\n", "lanes", count_lanes(trace),
+		       count_lanes(trace) > 1 ? "the flow's hash picks one" :
+						"every flow takes it");
 	print_list("connection", connection_fields, &trace->connections);
 }
 

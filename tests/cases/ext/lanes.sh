@@ -26,6 +26,16 @@ eight_streams_use_every_lane_and_lid()
 	expect_eq "$(host_counter a conn_failed)" 0 conn_failed
 }
 
+trace_counts_the_open_lanes()
+{
+	pair_add ours 2 2
+	expect_match "$(in_host a ipoibctl trace 192.0.2.2)" 'lanes +1 open: every flow takes it'
+	streams_start 4
+	wait_for 60 lanes_carry a out 2
+	expect_match "$(in_host a ipoibctl trace 192.0.2.2)" "lanes +2 open: the flow's hash picks one"
+	prints '"transport":"connection","lanes":2' in_host a ipoibctl --json trace 192.0.2.2
+}
+
 lanes_are_as_many_as_both_ends_allow()
 {
 	local before
@@ -203,6 +213,7 @@ ktap_run \
 	"no_flow_is_reordered_when_lanes_open "{ours,ib} \
 	no_flow_is_reordered_when_{its_lane_breaks,lanes_close} \
 	busy_lane_keeps_the_first_connection_open \
+	trace_counts_the_open_lanes \
 	datagrams_spread_over_the_queues \
 	queue_statistics_add_up_to_the_totals \
 	busy_connection_slows_its_sender_and_rings_seldom \

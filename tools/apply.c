@@ -16,12 +16,12 @@
 #include "commands.h"
 #include "field.h"
 #include "iface.h"
-#include "plan.h"
+#include "settings.h"
+#include "text.h"
 
 #define MAX_FILE_BYTES	(256 << 20)
 #define MAX_WORDS	32
-#define BLANKS		" \t\r"
-#define BOM		"\xef\xbb\xbf"
+#define BLANKS		" \t"
 
 struct application {
 	const char *path;
@@ -32,7 +32,36 @@ struct application {
 	bool dry_run;
 	struct plan plan;
 	bool selected;			/* the last heading is for this interface */
+	bool is_blank, has_headings, has_own_heading;
 };
+
+static bool is_for_us(const struct application *app, const char *pattern)
+{
+	return !fnmatch(pattern, app->name, 0) ||
+	       (app->has_guests && !fnmatch(pattern, app->port, 0));
+}
+
+/* A comma also parts patterns, unless it is escaped, in a set such as ib[0,1], or in the name. */
+static bool lists_us(const struct application *app, char *word)
+{
+	bool in_set = false;
+
+	if (is_for_us(app, word))
+		return true;
+	for (char *c = word; *c; c++) {
+		if (*c == '\\' && c[1]) {
+			c++;
+		} else if (*c == '[' || *c == ']') {
+			in_set = *c == '[';
+		} else if (*c == ',' && !in_set) {
+			*c = '\0';
+			if (is_for_us(app, word))
+				return true;
+			word = c + 1;
+		}
+	}
+	return is_for_us(app, word);
+}
 
 static enum status read_heading(struct application *app, char *heading)
 {
@@ -40,42 +69,61 @@ static enum status read_heading(struct application *app, char *heading)
 	bool any = false;
 
 	app->selected = false;
+	app->has_headings = true;
 	if (!end || end[1 + strspn(end + 1, BLANKS)])
 		return fail("a heading ends with ']'");
 	*end = '\0';
 	for (char *pattern = strtok(heading, BLANKS); pattern; pattern = strtok(NULL, BLANKS)) {
-		app->selected |= !fnmatch(pattern, app->name, 0) ||
-				 (app->has_guests && !fnmatch(pattern, app->port, 0));
+		app->selected |= lists_us(app, pattern);
 		any = true;
 	}
+	app->has_own_heading |= app->selected;
 	return any ? STATUS_OK : fail("the heading names no interface");
 }
 
-static enum status apply_line(struct application *app, char *line)
+/* Works on a copy of @words, since parsing moves them. */
+static enum status run_line(struct application *app, char *const *words, int count)
 {
-	char *words[MAX_WORDS + 1] = { "ipoibctl" };
+	char *copy[MAX_WORDS + 1] = { "ipoibctl" };
 	struct args args;
-	int count = 1;
 
-	line[strcspn(line, "#")] = '\0';
-	line += strspn(line, BLANKS);
-	if (*line == '[')
-		return read_heading(app, line + 1);
-	if (!*line || !app->selected)
-		return STATUS_OK;
-
-	for (char *word = strtok(line, BLANKS); word; word = strtok(NULL, BLANKS)) {
-		if (count == MAX_WORDS)
-			return fail("too many words");
-		words[count++] = word;
-	}
-	if (args_parse(&args, words, count))
+	if (count == MAX_WORDS)
+		return fail("too many words");
+	memcpy(copy + 1, words, count * sizeof(*words));
+	if (args_parse(&args, copy, count + 1))
 		return STATUS_FAILED;
 	args.scope.ifindex = app->ifindex;
 	args.in_file = true;
 	args.dry_run = app->dry_run;
 	args.plan = &app->plan;
 	return run_command(&args);
+}
+
+static enum status apply_line(struct application *app, char *line)
+{
+	char *words[MAX_WORDS + 1] = {};
+	enum status status;
+	int count = 0;
+
+	app->is_blank &= !strchr(line, '#');
+	line[strcspn(line, "#")] = '\0';
+	/* The name of a file to load may have any character. */
+	if (!strstr(line, "load"))
+		text_simplify(line);
+	line += strspn(line, BLANKS);
+	app->is_blank &= !*line;
+	if (*line == '[')
+		return read_heading(app, line + 1);
+	if (!*line || !app->selected)
+		return STATUS_OK;
+
+	for (char *word = strtok(line, BLANKS); word && count < MAX_WORDS;
+	     word = strtok(NULL, BLANKS))
+		words[count++] = word;
+	status = run_line(app, words, count);
+	if (status && app->dry_run)
+		settings_salvage(&app->plan, words, app->name);
+	return status;
 }
 
 /* Goes on after a failure, so that one run names every bad line. */
@@ -87,10 +135,8 @@ static enum status apply_text(struct application *app, const char *text, bool dr
 
 	app->dry_run = dry_run;
 	app->selected = app->has_guests;
-	if (!strncmp(rest, BOM, strlen(BOM)))
-		rest += strlen(BOM);
-	for (unsigned int line = 1; rest; line++) {
-		complain_about(app->path, line);
+	for (app->plan.line = 1; rest; app->plan.line++) {
+		complain_about(app->path, app->plan.line);
 		if (apply_line(app, strsep(&rest, "\n")))
 			status = STATUS_FAILED;
 	}
@@ -118,15 +164,30 @@ static enum status describe_port(struct args *args, struct application *app)
 	return STATUS_OK;
 }
 
+/* A file that says nothing about the interface is more likely an accident than a wish. */
+static enum status check_replace(const struct application *app)
+{
+	if (app->is_blank)
+		return fail("%s: the file is empty; " AT_ITS_WORD "put a comment in it", app->path);
+	if (app->has_headings && !app->has_own_heading)
+		return fail("%s: no heading is for %s; " AT_ITS_WORD "add [%s]", app->path,
+			    app->name, app->name);
+	return STATUS_OK;
+}
+
 /* What protects guests comes first, and whatever else is wrong with the file. */
-static enum status apply_file(struct application *app, const char *text)
+static enum status apply_file(struct application *app, const char *text, bool had_nul)
 {
 	bool protects, malformed = apply_text(app, text, true);
 	enum status status = STATUS_OK;
 
+	if (had_nul)
+		malformed = fail("%s: not plain text; save it as UTF-8", app->path);
+	if (!malformed && app->plan.replace)
+		malformed = check_replace(app);
 	protects = app->has_guests && !app->plan.check && plan_protects(&app->plan);
 	if (protects)
-		status = plan_protect(&app->plan, app->ifindex);
+		status = plan_protect(&app->plan, app->ifindex, malformed);
 	if (malformed)
 		return fail("%s: nothing was applied to %s%s", app->path, app->name,
 			    protects ? ", except what protects its guests" : "");
@@ -146,10 +207,12 @@ enum status cmd_apply(struct args *args)
 	struct application app = {
 		.plan.check = args->options & OPT_CHECK,
 		.plan.replace = args->options & OPT_REPLACE,
+		.is_blank = true,
 	};
 	enum status status;
+	char *bytes, *text;
+	bool had_nul;
 	size_t len;
-	char *text;
 
 	if (args->options & OPT_SYSLOG)
 		complain_to_syslog();
@@ -158,18 +221,19 @@ enum status cmd_apply(struct args *args)
 	status = describe_port(args, &app);
 	if (status)
 		return status;
+	if (app.plan.replace && args->scope.vlan != ANY_VLAN)
+		return misuse("--replace works on all of %s, not on its VLAN %s", app.name,
+			      args->iface);
 	if (!app.path && !app.plan.replace && access(SETTINGS_FILE, F_OK) && errno == ENOENT)
 		return STATUS_OK;
 	app.path = app.path ?: SETTINGS_FILE;
-	if (read_file(app.path, MAX_FILE_BYTES, &text, &len))
+	if (read_file(app.path, MAX_FILE_BYTES, &bytes, &len))
 		return STATUS_FAILED;
 
-	if (strlen(text) != len)
-		status = fail("%s: not plain text; save it as UTF-8", app.path);
-	else if (app.plan.replace && !len)
-		status = fail("%s: " EMPTY_FILE, app.path);
-	else
-		status = apply_file(&app, text);
+	text = text_decode(bytes, len, ' ', &had_nul);
+	status = text ? apply_file(&app, text, had_nul) :
+			fail("%s: cannot be read: %s", app.path, strerror(errno));
+	free(bytes);
 	free(app.plan.bindings);
 	free(text);
 	return status;

@@ -20,6 +20,7 @@ enum column {
 	COLUMN_VIA,
 	COLUMN_PREFIX_LEN,
 	COLUMN_STRICT,
+	COLUMN_MASK,		/* a prefix's length, or that of a host's subnet */
 	COLUMN_STATIC,
 	COLUMN_LOCAL,
 	COLUMN_GID,
@@ -52,6 +53,7 @@ struct guestfile {
 	struct guestfile_entry *entries;	/* sorted by VLAN and prefix, each once */
 	size_t count;
 	bool has_details;			/* a row gave a VLAN other than 0, or is strict */
+	bool only_comments;			/* at least one, and no header among them */
 	unsigned int skipped;			/* lines that bind nothing, and might have */
 	unsigned int first_skipped;
 	unsigned int error_line;		/* 0: the file as a whole */

@@ -85,6 +85,10 @@ static enum status review(const struct args *args, const char *path, const struc
 		if (guest_is_bad_hint(args, &file->entries[i]))
 			return fail("%s: line %u: " BAD_HINT "; nothing was loaded", path,
 				    file->entries[i].line);
+	/* A failed export leaves such a file. */
+	if (!file->count && !file->only_comments && args->plan && args->plan->replace)
+		return fail("%s: the file has no bindings; " AT_ITS_WORD
+			    "leave only a comment in it", path);
 	if (!file->count)
 		complain("%s: warning: the file has no bindings", path);
 	else if (file->skipped == 1)
@@ -106,9 +110,7 @@ static enum status read_guestfile(const struct args *args, const char *path,
 	memcpy(options.column, args->column, sizeof(options.column));
 	if (read_file(path, GUESTFILE_MAX_BYTES, &text, &len))
 		return STATUS_FAILED;
-	if (!len && args->plan && args->plan->replace)
-		status = fail("%s: " EMPTY_FILE, path);
-	else if (!guestfile_parse(text, len, &options, file))
+	if (!guestfile_parse(text, len, &options, file))
 		status = review(args, path, file);
 	else if (file->error_line)
 		status = fail("%s: line %u: %s; nothing was loaded", path, file->error_line,

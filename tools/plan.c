@@ -12,9 +12,21 @@ void plan_add_binding(struct plan *plan, const struct guestfile_entry *entry)
 	plan->bindings[plan->count++] = *entry;
 }
 
+void plan_set(struct plan *plan, enum ipoib_attr setting, unsigned int value)
+{
+	plan->given_on[setting] = plan->line;
+	plan->value[setting] = value;
+}
+
+void plan_map(struct plan *plan, unsigned int vlan, unsigned int pkey)
+{
+	plan->pkey_on[vlan] = plan->line;
+	plan->pkey[vlan] = pkey;
+}
+
 static bool asks_for(const struct plan *plan, enum ipoib_attr setting, unsigned int value)
 {
-	return plan->given[setting] && plan->value[setting] == value;
+	return plan->given_on[setting] && plan->value[setting] == value;
 }
 
 bool plan_protects(const struct plan *plan)
@@ -26,8 +38,24 @@ bool plan_protects(const struct plan *plan)
 	       asks_for(plan, IPOIB_A_VLANS, IPOIB_VLANS_PARTITION);
 }
 
+static enum status keep_running_pkeys(struct plan *plan, unsigned int ifindex)
+{
+	struct records links;
+
+	if (driver_dump(IPOIB_CMD_LINK_GET, (struct scope){ ifindex, ANY_VLAN }, &links))
+		return STATUS_FAILED;
+	for (size_t i = 0; i < links.count; i++) {
+		unsigned int vlan = record_uint(links.at[i], IPOIB_A_VLAN);
+
+		if (record_attr(links.at[i], IPOIB_A_MAPPED) && vlan <= MAX_VLAN)
+			plan->pkey[vlan] = PKEY_DEFAULT;
+	}
+	records_free(&links);
+	return STATUS_OK;
+}
+
 /* Applies what keeps guests apart. Each is a request of its own, which nothing else can spoil. */
-enum status plan_protect(const struct plan *plan, unsigned int ifindex)
+enum status plan_protect(struct plan *plan, unsigned int ifindex, bool malformed)
 {
 	enum status status = STATUS_OK;
 
@@ -35,6 +63,9 @@ enum status plan_protect(const struct plan *plan, unsigned int ifindex)
 		status = settings_send(ifindex, IPOIB_A_LEARNING, 0);
 	if (asks_for(plan, IPOIB_A_VLANS, IPOIB_VLANS_PARTITION))
 		status = settings_send(ifindex, IPOIB_A_VLANS, IPOIB_VLANS_PARTITION) ?: status;
+	/* The bad line may be the one that overrides another's P_Key. */
+	if (malformed && keep_running_pkeys(plan, ifindex))
+		return STATUS_FAILED;
 	for (unsigned int vlan = 0; vlan <= MAX_VLAN; vlan++)
 		if (plan->pkey[vlan])
 			status = settings_send_pkey(ifindex, vlan, plan->pkey[vlan]) ?: status;

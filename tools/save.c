@@ -16,7 +16,7 @@ static void print_heading(const char *name)
 	putchar('[');
 	for (size_t len; *name; name += len ?: 1) {
 		len = *name == '#' ? 0 : text_printable(name);
-		if (strchr("*?[]\\", *name))
+		if (strchr("*?[],\\", *name))
 			putchar('\\');
 		printf("%.*s", (int)len ?: 1, len ? name : "?");
 	}

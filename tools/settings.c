@@ -133,13 +133,18 @@ static enum status show_settings(struct args *args)
 }
 
 /* Without 0x, "8005" could mean either base, and would quietly pick the wrong partition. */
+static bool is_pkey(const char *text, unsigned int *pkey)
+{
+	return !strncasecmp(text, "0x", 2) && parse_number(text, 1, 0xffff, pkey) &&
+	       *pkey & PKEY_BASE_MASK;
+}
+
 static enum status parse_pkey(const char *text, unsigned int *pkey)
 {
 	*pkey = PKEY_DEFAULT;
 	if (!strcmp(text, "default"))
 		return STATUS_OK;
-	if (strncasecmp(text, "0x", 2) || !parse_number(text, 1, 0xffff, pkey) ||
-	    !(*pkey & PKEY_BASE_MASK))
+	if (!is_pkey(text, pkey))
 		return misuse("pkey takes 0x0001 to 0x7fff, 0x8001 to 0xffff or default, not '%s'",
 			      text);
 	return STATUS_OK;
@@ -264,15 +269,58 @@ static enum status send_pkey_and_settings(struct scope scope, const struct chang
 
 static void note_changes(struct plan *plan, const struct changes *changes)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(settings); i++) {
-		if (!changes->given[i])
-			continue;
-		plan->given[settings[i].field.attr] = true;
-		if (settings[i].field.kind != FIELD_STRING)
-			plan->value[settings[i].field.attr] = changes->value[i].number;
-	}
+	for (size_t i = 0; i < ARRAY_SIZE(settings); i++)
+		if (changes->given[i])
+			plan_set(plan, settings[i].field.attr,
+				 settings[i].field.kind == FIELD_STRING ? 0 :
+				 changes->value[i].number);
 	if (changes->pkey_given)
-		plan->pkey[0] = changes->pkey;
+		plan_map(plan, 0, changes->pkey);
+}
+
+/* Guests would feel a passing value. Only max-bindings has use for one: for the lines between. */
+static void drop_overridden(const struct plan *plan, struct changes *changes)
+{
+	changes->any_setting = false;
+	for (size_t i = 0; i < ARRAY_SIZE(settings); i++) {
+		enum ipoib_attr attr = settings[i].field.attr;
+
+		if (plan->given_on[attr] > plan->line && attr != IPOIB_A_MAX_BINDINGS)
+			changes->given[i] = false;
+		changes->any_setting |= changes->given[i];
+	}
+	if (plan->pkey_on[0] > plan->line)
+		changes->pkey_given = false;
+}
+
+/* Notes what protects guests among the @words of a bad line, which end with NULL. */
+void settings_salvage(struct plan *plan, char *const *words, const char *iface)
+{
+	bool is_set = !strcmp(words[0], "set"), knows_vlan = is_set;
+	unsigned int vlan = 0, pkey;
+	size_t count = 0;
+
+	if (!words[1] || (!is_set && strcmp(words[0], "vlan")))
+		return;
+	if (!is_set)
+		knows_vlan = parse_number(words[1], 0, MAX_VLAN, &vlan);
+	while (words[++count])
+		knows_vlan &= !!strncmp(words[count], "--vl", strlen("--vl"));
+	/* As on the command line, an odd word at the start names an interface. */
+	if (is_set && !(count % 2) && !is_key(words[1]) && *words[1] != '-' &&
+	    strcmp(words[1], iface))
+		return;
+
+	for (size_t i = 1; i + 1 < count; i++) {
+		const char *key = words[i], *value = words[i + 1];
+
+		if (!strcmp(key, "learning") && !strcmp(value, "off"))
+			plan_set(plan, IPOIB_A_LEARNING, 0);
+		else if (!strcmp(key, "vlans") && !strcmp(value, "partition"))
+			plan_set(plan, IPOIB_A_VLANS, IPOIB_VLANS_PARTITION);
+		else if (!strcmp(key, pkey_field.name) && knows_vlan && is_pkey(value, &pkey))
+			plan_map(plan, vlan, pkey);
+	}
 }
 
 /* Sends one numeric setting. */
@@ -296,7 +344,7 @@ enum status settings_reset(const struct plan *plan, const struct record *port)
 	for (size_t i = 0; i < ARRAY_SIZE(settings); i++) {
 		enum ipoib_attr attr = settings[i].field.attr;
 
-		if (!record_attr(port, attr) || plan->given[attr])
+		if (!record_attr(port, attr) || plan->given_on[attr])
 			continue;
 		if (settings[i].field.kind == FIELD_STRING) {
 			changes.given[i] = *record_string(port, attr);
@@ -341,16 +389,20 @@ enum status cmd_set(struct args *args)
 	while (args->count && !status)
 		status = take_change(args, &changes);
 	status = status ?: args_for_change(args);
-	if (!status && args->plan)
-		note_changes(args->plan, &changes);
-	if (status || args->dry_run)
+	if (status)
 		return status;
 	if (args->scope.vlan != ANY_VLAN)
 		return misuse("settings belong to %s, not to one of its VLANs",
 			      iface_name(args->scope.ifindex));
+	if (args->dry_run) {
+		note_changes(args->plan, &changes);
+		return STATUS_OK;
+	}
+	if (args->plan)
+		drop_overridden(args->plan, &changes);
 	if (changes.pkey_given)
 		return send_pkey_and_settings(args->scope, &changes);
-	return send_settings(args->scope, &changes);
+	return changes.any_setting ? send_settings(args->scope, &changes) : STATUS_OK;
 }
 
 static enum status list_vlans(struct args *args)
@@ -382,9 +434,9 @@ enum status cmd_vlan(struct args *args)
 		return misuse("a VID is 0 to %d, not '%s'", MAX_VLAN, args->words[0]);
 	args->count = 0;
 	status = parse_pkey(args->words[2], &pkey) ?: args_for_change(args);
-	if (!status && args->plan)
-		args->plan->pkey[vlan] = pkey;
-	if (status || args->dry_run)
+	if (!status && args->dry_run)
+		plan_map(args->plan, vlan, pkey);
+	if (status || args->dry_run || (args->plan && args->plan->pkey_on[vlan] > args->plan->line))
 		return status;
 	return settings_send_pkey(args->scope.ifindex, vlan, pkey);
 }

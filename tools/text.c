@@ -14,15 +14,20 @@
 #include "text.h"
 #include "util.h"
 
-/* What editors and web pages leave around an address. */
-static const struct {
+struct stand_in {
 	const char *from;
 	char to;
-} stand_ins[] = {
-	{ "\r\n", '\n' }, { "\r", '\n' }, { "\x1a", ' ' },
+};
+
+static const struct stand_in file_marks[] = {
+	{ "\r\n", '\n' }, { "\r", '\n' }, { "\x1a", ' ' }, { "\ufeff", ' ' }, {}
+};
+
+/* What editors and web pages leave around an address. */
+static const struct stand_in typography[] = {
 	{ "\u00a0", ' ' }, { "\u2009", ' ' }, { "\u200b", ' ' }, { "\u200e", ' ' },
-	{ "\u202f", ' ' }, { "\u3000", ' ' }, { "\ufeff", ' ' },
-	{ "\u2018", '\'' }, { "\u2019", '\'' }, { "\u201c", '\'' }, { "\u201d", '\'' },
+	{ "\u202f", ' ' }, { "\u3000", ' ' },
+	{ "\u2018", '\'' }, { "\u2019", '\'' }, { "\u201c", '\'' }, { "\u201d", '\'' }, {}
 };
 
 /* Sets @len to that of the result. An odd byte at the end stays as it is. */
@@ -44,29 +49,43 @@ static bool from_utf16(const char *bytes, size_t *len, char *text, size_t room)
 	return true;
 }
 
-static size_t replace(const char *in, char previous, char *out)
+static size_t replace(const char *in, const struct stand_in *each, char *out)
 {
-	*out = *in ?: '?';
+	*out = *in;
 	if (!(*in & 0x80) && *in != '\r' && *in != '\x1a')
 		return 1;
-	/* Latin-1's no-break space. In UTF-8 this byte never follows ASCII. */
-	if (*in == '\xa0' && !(previous & 0x80))
-		*out = ' ';
-	for (size_t i = 0; i < ARRAY_SIZE(stand_ins); i++) {
-		if (*in == *stand_ins[i].from &&
-		    !strncmp(in, stand_ins[i].from, strlen(stand_ins[i].from))) {
-			*out = stand_ins[i].to;
-			return strlen(stand_ins[i].from);
+	for (; each->from; each++) {
+		if (*in == *each->from && !strncmp(in, each->from, strlen(each->from))) {
+			*out = each->to;
+			return strlen(each->from);
 		}
 	}
 	return 1;
 }
 
-/* A string with LF line ends and plain blanks, which the caller frees. NULL on failure. */
-char *text_decode(const char *bytes, size_t len)
+/* Returns the new length. */
+static size_t replace_all(char *text, size_t len, const struct stand_in *stand_ins)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < len; kept++) {
+		char c;
+
+		i += replace(text + i, stand_ins, &c);
+		text[kept] = c;
+	}
+	text[kept] = '\0';
+	return kept;
+}
+
+/*
+ * A string with LF line ends, which the caller frees. NULL on failure.
+ * Each NUL becomes @nul, and sets @had_nul.
+ */
+char *text_decode(const char *bytes, size_t len, char nul, bool *had_nul)
 {
 	bool utf16 = len >= 2 && (!memcmp(bytes, "\xff\xfe", 2) || !memcmp(bytes, "\xfe\xff", 2));
-	size_t room = utf16 ? len / 2 * 3 : len, kept = 0;
+	size_t room = utf16 ? len / 2 * 3 : len;
 	char *text = malloc(room + 2);
 
 	if (!text || (utf16 && !from_utf16(bytes, &len, text, room))) {
@@ -77,14 +96,21 @@ char *text_decode(const char *bytes, size_t len)
 		memcpy(text, bytes, len);
 	text[len] = '\0';
 
-	for (size_t i = 0; i < len; kept++) {
-		char c;
-
-		i += replace(text + i, kept ? text[kept - 1] : 0, &c);
-		text[kept] = c;
-	}
-	text[kept] = '\0';
+	len = replace_all(text, len, file_marks);
+	*had_nul = strlen(text) < len;
+	for (size_t i = strlen(text); i < len; i++)
+		text[i] = text[i] ?: nul;
 	return text;
+}
+
+/* Gives it plain blanks and quotes. */
+void text_simplify(char *text)
+{
+	replace_all(text, strlen(text), typography);
+	/* Latin-1's no-break space. In UTF-8 this byte never follows ASCII. */
+	for (char *c = text; (c = strchr(c, '\xa0')); c++)
+		if (c == text || !(c[-1] & 0x80))
+			*c = ' ';
 }
 
 /* The bytes of the first character, if that is UTF-8 and printable; otherwise 0. */

@@ -217,6 +217,7 @@ int guestfile_parse(const char *buf, size_t len, const struct guestfile_options 
 {
 	struct reader *r;
 	int err = -ENOMEM;
+	bool had_nul;
 	char *text;
 
 	*out = (struct guestfile){};
@@ -226,9 +227,10 @@ int guestfile_parse(const char *buf, size_t len, const struct guestfile_options 
 		return -EFBIG;
 	}
 
-	text = text_decode(buf, len);
+	text = text_decode(buf, len, '?', &had_nul);
 	r = calloc(1, sizeof(*r));
 	if (text && r) {
+		text_simplify(text);
 		r->options = options;
 		r->file = out;
 		r->heading.text = "";

@@ -575,12 +575,149 @@ bad_settings_file_still_protects()
 		'vlan 5 pkey 0x8123' '[ib1' 'vlan 6 pkey 0x8124' >"$FILE"
 	expect_refusal 'nothing was applied to ib0, except what protects' ctl a apply ib0 "$FILE"
 	prints 'learning +off.*ageing +300.*vlans +partition' ctl a set
-	expect_eq "$(ctl a vlan | awk '$4 == "yes" { print $2, $3 }')" '5 0x8123'
+	expect_eq "$(mappings)" '5 0x8123'
 
 	set_defaults
 	echo 'set learning off service-level 3' >"$FILE"
 	expect_refusal 'subnet manager sets' ctl a apply ib0 "$FILE"
 	prints 'learning +off' ctl a set
+}
+
+# write FORMAT: the settings file.
+write()
+{
+	# shellcheck disable=SC2059
+	printf "$1" >"$FILE"
+}
+
+mappings()
+{
+	ctl a vlan | awk '$4 == "yes" { print $2, $3 }' | xargs
+}
+
+protect_a_guest()
+{
+	defer set_defaults
+	ctl a set learning off
+	ctl a guest add 192.0.2.10 "$MAC"
+}
+
+expect_protected_guest()
+{
+	expect_match "$(ctl a save)" "set learning off.*guest add 192.0.2.10/32 $MAC" "after '$1'"
+}
+
+settings_file_is_read_however_it_was_saved()
+{
+	local text lines="set learning off\nguest add 192.0.2.10 $MAC\n"
+
+	protect_a_guest
+	for text in "# ours\r${lines//\\n/\\r}" "[ib0, ib1]\n$lines" "[ib1,ib0]\n$lines" \
+		"[ib7,ib[0,1]]\n$lines" "[ib1\xc2\xa0ib0]\n$lines"; do
+		write "$text"
+		ctl a apply ib0 "$FILE" --replace
+		expect_protected_guest "$text"
+	done
+	iconv -t UTF-16 "$FILE" -f UTF-8 >"$FILE.wide"
+	ctl a apply ib0 "$FILE.wide" --replace
+	expect_protected_guest UTF-16
+
+	echo "192.0.2.10 $MAC" >"$FILE.Bob’s"
+	write "guest load $FILE.Bob’s\n"
+	ctl a apply ib0 "$FILE"
+}
+
+replace_refuses_a_file_that_is_not_about_the_interface()
+{
+	local text
+
+	protect_a_guest
+	for text in '\n' '\xef\xbb\xbf' ' \t\r\n\xc2\xa0' '\xff\xfe\n\x00'; do
+		write "$text"
+		expect_refusal 'is empty' ctl a apply ib0 "$FILE" --replace
+	done
+	write '# ours\x00\x00'
+	expect_refusal 'not plain text' ctl a apply ib0 "$FILE" --replace
+	write 'set ageing 300\n[ib1]\nset learning off\n'
+	expect_refusal 'no heading is for ib0' ctl a apply ib0 "$FILE" --replace
+	ctl a apply ib0 "$FILE"
+	expect_protected_guest 'the refusals'
+}
+
+replace_refuses_a_vlan_device()
+{
+	protect_a_guest
+	modprobe 8021q
+	device_add a ib0.5 link ib0 type vlan id 5
+	write '# nothing\n'
+	expect_refusal 'all of ib0, not on its VLAN ib0.5' ctl a apply ib0.5 "$FILE" --replace
+	expect_protected_guest 'the refusal'
+}
+
+replace_refuses_a_failed_export()
+{
+	local text
+
+	protect_a_guest
+	write "set learning off\nguest load $FILE.guests\n"
+	for text in '\n' '\xef\xbb\xbf' 'ip,mac\n' '#,name,ip,mac\n' '# ip mac\n' '""\n' \
+		'Error: no route to the IPAM server\n' '# exported today\nname,ip,mac\n'; do
+		# shellcheck disable=SC2059
+		printf "$text" >"$FILE.guests"
+		expect_refusal 'has no bindings.*nothing was removed' ctl a apply ib0 "$FILE" --replace
+	done
+	expect_protected_guest 'the refusals'
+	echo '# no guests here' >"$FILE.guests"
+	ctl a apply ib0 "$FILE" --replace
+	expect_eq "$(statics)" ''
+}
+
+bad_line_still_protects()
+{
+	local text
+
+	defer set_defaults
+	for text in 'set learning off ageing 5m' 'set ageing 5m learning off' \
+		'set ageing learning off' 'set learning off --now' 'set ib0 learning off' \
+		'set learning off\x00' 'set learning off\n\x00' \
+		'set learning off\nset learning on ageing 5m'; do
+		ctl a set learning on
+		write "$text"
+		expect_refusal 'except what protects' ctl a apply ib0 "$FILE"
+		expect_match "$(ctl a set)" 'learning +off' "after '$text'"
+	done
+
+	write 'set mode fast vlans partition\nvlan 5 pkey 0x8123 now\n'
+	printf '%s\n' 'set ib1 pkey 0x8124' 'set --vlan 6 pkey 0x8125' >>"$FILE"
+	expect_refusal 'except what protects' ctl a apply ib0 "$FILE"
+	prints 'vlans +partition' ctl a set
+	expect_eq "$(mappings)" '5 0x8123'
+
+	write 'vlan 5 pkey 0x8124\n[ib0]\nvlan 5 pkey 8123\n'
+	expect_refusal 'line 3: pkey takes' ctl a apply ib0 "$FILE"
+	expect_eq "$(mappings)" '5 0x8123'
+}
+
+# The tool waits at the pipe, between the lines for all and those for ib0.
+overridden_values_never_reach_the_driver()
+{
+	local tool pipe
+
+	defer set_defaults
+	mkfifo "$FILE.pipe"
+	printf '%s\n' 'set learning on ageing 77 pkey default' 'vlan 5 pkey 0x8124' \
+		"guest load $FILE.pipe" '[ib0]' 'set learning off ageing 88 pkey 0xffff' \
+		'vlan 5 pkey 0x8123' >"$FILE"
+	spawn_in a ipoibctl apply ib0 "$FILE"
+	tool=$!
+	wait_for 10 file_has "/proc/$tool/wchan" 'wait_for_partner|fifo_open'
+	exec {pipe}>"$FILE.pipe"
+	expect_match "$(ctl a set)" 'learning +off.*ageing +300'
+	expect_eq "$(mappings)" '0 0xffff 5 0x8123'
+	echo "192.0.2.10 $MAC" >&"$pipe"
+	exec {pipe}>&-
+	wait "$tool"
+	prints 'learning +off.*ageing +88' ctl a set
 }
 
 ktap_run \
@@ -605,6 +742,10 @@ ktap_run \
 	replace_removes_only_what_the_file_has_lost \
 	bad_guest_file_undoes_no_protection \
 	bad_settings_file_still_protects \
+	settings_file_is_read_however_it_was_saved \
+	replace_refuses_a_{file_that_is_not_about_the_interface,vlan_device,failed_export} \
+	bad_line_still_protects \
+	overridden_values_never_reach_the_driver \
 	"resolve_agrees_with_ibstat_and_saquery "{4,6} \
 	resolve_asks_for_an_address_that_it_has_never_seen \
 	resolve_asks_for_the_path_to_a_known_address \

@@ -2,6 +2,7 @@
 /* dnsmasq's dhcp-host lines, in its configuration or, without the keyword, in a hosts file. */
 
 #include <fnmatch.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "reader.h"
@@ -30,6 +31,11 @@ static bool is_bracketed(const char *word)
 	return matches(word, "\\[*:*:*]");
 }
 
+static bool is_address(const char *word)
+{
+	return is_bracketed(word) || (!strchr(word, ':') && resembles_ip(word));
+}
+
 static bool is_lease_time(const char *word)
 {
 	size_t digits = strspn(word, "0123456789");
@@ -52,6 +58,42 @@ bool dnsmasq_is_host(const struct row *words)
 		 (words->count == 2 && !strcmp(words->cell[1], "ignore"))));
 }
 
+/* A small bare number is more likely a rack's than seconds: dnsmasq's least lease is 120. */
+static bool is_surely_lease_time(const char *word)
+{
+	return is_lease_time(word) && !may_be_damaged_mac(word) &&
+	       (word[strspn(word, "0123456789")] || strtoul(word, NULL, 10) >= 120);
+}
+
+/*
+ * A hosts file's line that lacks the address or the MAC, such as MAC,db,12h or mail,192.0.2.12.
+ * A table would have an empty cell there.
+ */
+bool dnsmasq_is_partial_host(const struct row *words, struct span row)
+{
+	size_t commas = 0, macs = 0, addresses = 0, names = 0, count = words->count;
+	const char *last = words->cell[count - 1];
+	bool has_sign = is_surely_lease_time(last) || !strcmp(last, "ignore");
+
+	for (size_t i = 0; i < row.len && row.text[i] != '#'; i++)
+		commas += row.text[i] == ',';
+	if (!commas || commas != count - 1)
+		return false;
+	for (size_t i = 0; i < count - has_sign; i++) {
+		const char *word = words->cell[i];
+
+		if (is_mac(word) && strpbrk(word, ":-"))
+			macs++;
+		else if (is_address(word))
+			addresses++;
+		else if (is_host_name(word) && !may_be_damaged_mac(word))
+			names++;
+		else if (!is_label(word))
+			return false;
+	}
+	return names <= 1 && (macs ? has_sign && !addresses : names && (addresses || has_sign));
+}
+
 bool dnsmasq_is_option(const struct row *words)
 {
 	const char *end = words->cell[0] + strspn(words->cell[0], "abcdefghijklmnopqrstuvwxyz46-");
@@ -70,11 +112,6 @@ static char *field(const struct row *words, size_t i)
 	if (matches(word, "1-*:*") || matches(word, "01-*:*"))
 		word = strchr(word, '-') + 1;
 	return word;
-}
-
-static bool is_address(const char *word)
-{
-	return is_bracketed(word) || (!strchr(word, ':') && resembles_ip(word));
 }
 
 static int survey(struct reader *r, struct host *host)
@@ -129,6 +166,7 @@ int dnsmasq_read_host(struct reader *r)
 
 	if (err)
 		return err;
+	r->is_dnsmasqs = true;
 	if (host.ignored || !host.mac || strchr(host.mac, '*') || !(host.has_address || host.name))
 		return skip_line(r);
 	if (host.other_mac && !host.has_address)

@@ -76,7 +76,9 @@ int entry_add_host(struct reader *r, struct guestfile_entry *entry, const char *
 	name = r->named ? strdup(host) : NULL;
 	if (!name)
 		return -ENOMEM;
-	r->named[r->nr_named++] = (struct named_entry){ *entry, name, optional };
+	r->named[r->nr_named++] = (struct named_entry){
+		*entry, name, optional, r->cells.separator == ',',
+	};
 	return 0;
 }
 
@@ -108,7 +110,7 @@ static int resolve(struct reader *r, const struct named_entry *named)
 	}
 	if (err || r->file->count > before)
 		return err;
-	if (named->optional)
+	if (named->optional || (named->by_commas && r->is_dnsmasqs))
 		return skip_line(r);
 	return reject_if(r, named->name, found.count ? "has no address that a guest can have" :
 			 "is not an IP address, nor a host name that the resolver knows");

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The file of static bindings, as people keep it: tells the kinds of line apart. No I/O. */
 
+#include <ctype.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -111,6 +112,54 @@ static bool are_headings(const struct reader *r)
 	return false;
 }
 
+static bool are_several_headings(const struct reader *r)
+{
+	unsigned int filled = 0, known = 0;
+
+	for (size_t i = 0; i < r->cells.count; i++) {
+		filled += !!*r->cells.cell[i];
+		known += heading_meaning(r->cells.cell[i]) || is_chosen(r, r->cells.cell[i]);
+	}
+	/* Any sentence has several words. */
+	return known > 1 || (known && filled > 1 && r->cells.separator != ROW_WORDS);
+}
+
+static bool are_columns(const struct reader *r)
+{
+	return r->cells.separator != ROW_WORDS && r->cells.count > 2;
+}
+
+/* "VLAN 5" is a title, and heads no column. */
+static bool names_vlan_column(const struct row *words)
+{
+	for (size_t i = 0; i < words->count; i++)
+		if (is_vlan_heading(words->cell[i]) && !isdigit((unsigned char)*row_cell(words, i + 1)))
+			return true;
+	return false;
+}
+
+/*
+ * A header may be a comment, or have no word for MAC that we know. Only the rows can tell.
+ * Returns whether this line looks more like one than like a title.
+ */
+static bool note_candidate(struct reader *r, struct span row)
+{
+	size_t marks = strspn(row.text, " #");
+	bool names_vlan;
+
+	row = (struct span){ row.text + marks, row.len - marks };
+	row_split(&r->cells, row.text, row.len, ROW_WORDS);
+	if (row_any(&r->cells, resembles_address))
+		return false;
+	names_vlan = names_vlan_column(&r->cells);
+	if (names_vlan)
+		r->vlan_named_on = r->line;
+	else if ((r->vlan_named_on && r->candidate.len) || !has_cells(r, row, are_several_headings))
+		return false;
+	r->candidate = row;
+	return names_vlan && has_cells(r, row, are_columns);
+}
+
 static bool is_mac_heading(const char *word)
 {
 	return heading_meaning(word) == 1 << COLUMN_MAC;
@@ -135,6 +184,8 @@ static struct cursor pass_header(struct reader *r, struct cursor at)
 {
 	struct cursor start = at;
 	struct binding binding;
+	unsigned int comments = 0;
+	bool is_sure = false;
 	struct span row;
 
 	for (int titles = 0; titles < MAX_TITLES && next_row(r, &at, &row);) {
@@ -142,17 +193,25 @@ static struct cursor pass_header(struct reader *r, struct cursor at)
 		    (r->words.count > 1 && !strcasecmp(r->words.cell[1], "via") &&
 		     resembles_ip(r->words.cell[0])))
 			break;
-		if (!r->words.count)
+		if (!r->words.count) {
+			if (memchr(row.text, '#', row.len) && comments++ < MAX_TITLES)
+				note_candidate(r, row);
 			continue;
+		}
 		titles++;
 		if (starts_with_an_address(&r->words))
 			continue;
 		/* After "IP MAC" a # starts a remark, and after "Machine" it does not. */
 		if (!row_any(&r->words, is_mac_heading) && has_cells(r, row, hold_a_mac))
 			break;
-		if (has_cells(r, row, are_headings))
+		/* A section such as "Mac minis" does not displace the header above it. */
+		if (has_cells(r, row, are_headings) &&
+		    (!is_sure || has_cells(r, row, are_several_headings))) {
 			r->heading = row;
-		if (r->heading.text == row.text || row_any(&r->words, may_be_heading))
+			is_sure = has_cells(r, row, are_several_headings);
+		}
+		if ((note_candidate(r, row) && !r->heading.len) || r->heading.text == row.text ||
+		    row_any(&r->words, may_be_heading))
 			start = at;
 	}
 	return start;
@@ -185,6 +244,17 @@ static bool has_dhcp_host(const char *text)
 	return false;
 }
 
+static bool has_only_comments(const char *text)
+{
+	bool any = false;
+
+	while (*(text += strspn(text, " \t\n")) == '#') {
+		text += strcspn(text, "\n");
+		any = true;
+	}
+	return any && !*text;
+}
+
 static int read_rows(struct reader *r, const char *text)
 {
 	bool chosen = r->options->column[COLUMN_IP] || r->options->column[COLUMN_MAC] ||
@@ -194,6 +264,7 @@ static int read_rows(struct reader *r, const char *text)
 	struct span row;
 	int err = 0;
 
+	r->file->only_comments = !r->candidate.len && has_only_comments(text);
 	while (!err && next_row(r, &at, &row)) {
 		struct guestfile_entry entry = entry_start(r);
 
@@ -204,7 +275,8 @@ static int read_rows(struct reader *r, const char *text)
 			err = hides_a_row(r, row) ? skip_line(r) : 0;
 		else if (!chosen && is_plain(&r->words, &entry.binding))
 			err = entry_add(r, &entry);
-		else if ((dnsmasq || !(chosen || r->heading.len)) && dnsmasq_is_host(&r->words))
+		else if ((dnsmasq || !(chosen || r->heading.len)) &&
+			 (dnsmasq_is_host(&r->words) || dnsmasq_is_partial_host(&r->words, row)))
 			err = dnsmasq_read_host(r);
 		else if (!dnsmasq || !dnsmasq_is_option(&r->words))
 			err = table_read_row(r, row);

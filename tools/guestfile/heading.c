@@ -12,11 +12,12 @@
 
 /* Patterns for the whole heading, in small letters and without its punctuation. */
 static const char *const whole[NR_COLUMNS] = {
-	[COLUMN_VLAN] = "@(vlan|vlanid|vlantag|vid)",
+	[COLUMN_VLAN] = "@(vid|pvid|8021q*|dot1q*)",
 	[COLUMN_NAME] = "@(name|host|hostname|fqdn|dnsname)",
 	[COLUMN_VIA] = "via",
 	[COLUMN_PREFIX_LEN] = "@(prefixlen|prefixlength)",
 	[COLUMN_STRICT] = "strict",
+	[COLUMN_MASK] = "@(*mas@(k|que|cara)*|*cidr*|pr*fi[xj]*|?(p|pfx)len?(gth)|bits|subnet)",
 	[COLUMN_STATIC] = "static",
 	[COLUMN_LOCAL] = "local",
 	[COLUMN_GID] = "gid",
@@ -50,18 +51,37 @@ static bool has_word(const char *heading, const char *pattern)
 /* Bits numbered by enum column. */
 unsigned int heading_meaning(const char *heading)
 {
+	unsigned int mask;
 	char key[KEY_LEN];
 
 	make_key(heading, 0, key);
 	for (int i = 0; i < NR_COLUMNS; i++)
-		if (whole[i] && MATCH(key, whole[i]))
+		if (i != COLUMN_MASK && whole[i] && MATCH(key, whole[i]))
 			return 1 << i;
+	/* "Prefix" may head networks, or their lengths. */
+	mask = MATCH(key, whole[COLUMN_MASK]) << COLUMN_MASK;
 	if (has_word(heading,
 		     "@(mac*([0-9])|*mac@(ad*|id)|hw|hwad*|ether|ethernet|lladdr|physical)"))
 		return 1 << COLUMN_MAC;
 	if (has_word(heading, "@(ip?(v)*([0-9])|*ip?(v4|v6)ad*|addr*|adres*|prefix|inet?(6))"))
-		return 1 << COLUMN_IP;
-	return 0;
+		return 1 << COLUMN_IP | mask;
+	/* Every language has this word. */
+	if (strstr(key, "vlan") && !MATCH(key, "@(mac|ip)vlan*"))
+		return 1 << COLUMN_VLAN;
+	return mask;
+}
+
+bool is_vlan_heading(const char *heading)
+{
+	return heading_meaning(heading) == 1 << COLUMN_VLAN;
+}
+
+/* Such as "VLAN name", beside "VLAN ID". */
+bool is_label_heading(const char *heading)
+{
+	char key[KEY_LEN];
+
+	return MATCH(make_key(heading, 0, key), "*@(name|desc|label|group|role)*");
 }
 
 /* "mgmt_ip" chooses "Mgmt. IP", since the settings file has no quotes. */

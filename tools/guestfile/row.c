@@ -138,7 +138,21 @@ static size_t count_of(const char *cell, const char *marks)
 	return count;
 }
 
-/* These three are true also for a mistyped one, which must never pass as a remark. */
+/* Such as hp-dl-380-g9-01. A slip spoils one group of a MAC or two, or has O for 0. */
+static bool is_dashed_name(const char *cell)
+{
+	size_t spoilt = 0;
+
+	for (const char *at = cell; *at; at += strspn(at, "-")) {
+		size_t len = strcspn(at, "-");
+
+		spoilt += len > 2 || strspn(at, HEX "oO") < len;
+		at += len;
+	}
+	return spoilt > 2 && !strchr(cell, ':');
+}
+
+/* These four are true also for a mistyped one, which must never pass as a remark. */
 
 bool resembles_mac(const char *cell)
 {
@@ -148,11 +162,19 @@ bool resembles_mac(const char *cell)
 		at += strspn(at, ALNUM);
 		if (!*at)
 			return is_mac(cell) ||
-			       (groups >= 5 && groups <= 7 && strpbrk(cell, DIGITS));
+			       (groups >= 5 && groups <= 7 && strpbrk(cell, DIGITS) &&
+				!is_dashed_name(cell));
 		if (!strchr(":-", *at++))
 			break;
 	}
 	return is_mac(cell);
+}
+
+/* Also one that lost digits, or that a spreadsheet made 2.00001E+11 of. */
+bool may_be_damaged_mac(const char *cell)
+{
+	return resembles_mac(cell) || strstr(cell, "E+") ||
+	       (strlen(cell) >= 8 && count_of(cell, HEX ".:-") + 1 >= strlen(cell));
 }
 
 bool resembles_ip(const char *cell)

@@ -26,6 +26,7 @@ bool row_any(const struct row *row, bool (*test)(const char *cell));
 
 bool is_mac(const char *cell);
 bool resembles_mac(const char *cell);
+bool may_be_damaged_mac(const char *cell);
 bool resembles_ip(const char *cell);
 bool resembles_address(const char *cell);
 bool is_host_name(const char *cell);

@@ -4,22 +4,15 @@
  * since headings come in every language. A header only keeps that from going wrong.
  */
 
+#include <arpa/inet.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "reader.h"
 
-#define MAX_VID	4094
-#define LISTING	(1U << COLUMN_GID | 1U << COLUMN_VIA)
-
-static const struct {
-	const char *option, *noun;
-} choices[NR_CHOICES] = {
-	[COLUMN_IP] = { "--ip-column", "address" },
-	[COLUMN_MAC] = { "--mac-column", "MAC" },
-	[COLUMN_VLAN] = { "--vlan-column", "VLAN" },
-};
+#define MAX_VID		4094
+#define PREFIX_TEXT_LEN	(INET6_ADDRSTRLEN + sizeof("/128"))
 
 static bool is_via(const char *cell)
 {
@@ -58,107 +51,6 @@ static void split(struct reader *r, struct span row)
 		row_split(&r->cells, row.text, row.len, separators[best]);
 }
 
-static bool means(const struct reader *r, int column, enum column what)
-{
-	return (size_t)column < r->header.count && r->meaning[column] >> what & 1;
-}
-
-static unsigned int count_headings(const struct reader *r, enum column what, int *last)
-{
-	unsigned int count = 0;
-
-	for (size_t i = 0; i < r->header.count; i++) {
-		if (means(r, i, what)) {
-			*last = i;
-			count++;
-		}
-	}
-	return count;
-}
-
-static unsigned int chosen_number(const struct reader *r, enum column what)
-{
-	const char *choice = r->options->column[what];
-
-	return choice && !choice[strspn(choice, "0123456789")] ?
-	       MIN(strtoul(choice, NULL, 10), ROW_MAX_CELLS + 1) : 0;
-}
-
-static int choose_column(struct reader *r, enum column what)
-{
-	const char *choice = r->options->column[what];
-	unsigned int found = 0;
-
-	r->column[what] = (int)chosen_number(r, what) - 1;
-	if (r->column[what] != NO_COLUMN || (what == COLUMN_VLAN && !strcmp(choice, "none")))
-		return 0;
-	for (size_t i = 0; i < r->header.count; i++) {
-		if (heading_is(r->header.cell[i], choice)) {
-			r->column[what] = i;
-			found++;
-		}
-	}
-	if (found == 1)
-		return 0;
-	return reject(r, "%s heading above is '%.60s': give %s the column's number, from 1",
-		      found ? "more than one" : "no", choice, choices[what].option);
-}
-
-static int read_header(struct reader *r)
-{
-	unsigned int all = 0;
-	int err = 0;
-
-	row_split(&r->header, r->heading.text, r->heading.len, r->cells.separator);
-	if (r->header.count < 2)
-		r->header.count = 0;
-	for (size_t i = 0; i < r->header.count; i++) {
-		r->meaning[i] = heading_meaning(r->header.cell[i]);
-		all |= r->meaning[i];
-	}
-	for (int what = 0; what < NR_COLUMNS && !err; what++) {
-		if (count_headings(r, what, &r->column[what]) != 1)
-			r->column[what] = NO_COLUMN;
-		/* These mean something only in the output of "guest list". */
-		if (what >= COLUMN_STATIC && (all & LISTING) != LISTING)
-			r->column[what] = NO_COLUMN;
-		r->used_on[what] = 0;
-		if (what < NR_CHOICES && r->options->column[what])
-			err = choose_column(r, what);
-	}
-	return err;
-}
-
-/* Where blanks or tabs only line the columns up, an empty cell leaves no trace. */
-static bool fits_header(const struct reader *r)
-{
-	if (!r->header.count || r->cells.count == r->header.count)
-		return r->header.count;
-	if (r->cells.separator == '\t')
-		return r->cells.count < r->header.count &&
-		       !memmem(r->heading.text, r->heading.len, "\t\t", 2);
-	return r->cells.separator != ROW_WORDS;
-}
-
-static int check_fit(struct reader *r)
-{
-	bool needed = false;
-
-	if (!r->header.count || fits_header(r))
-		return 0;
-	for (int what = 0; what <= COLUMN_STRICT; what++)
-		if (what < NR_CHOICES && chosen_number(r, what))
-			continue;
-		else if (what == COLUMN_IP || what == COLUMN_MAC)
-			needed |= !!r->options->column[what];
-		else if (what != COLUMN_NAME)
-			needed |= r->column[what] != NO_COLUMN;
-	if (!needed)
-		return 0;
-	return reject(r, "%zu fields under %zu headings: separate the columns with commas",
-		      r->cells.count, r->header.count);
-}
-
 static const char *cell_of(const struct reader *r, enum column what)
 {
 	return row_cell(&r->cells, r->column[what]);
@@ -169,11 +61,16 @@ static bool may_hold(const struct reader *r, int column, enum column what)
 	const char *cell = r->cells.cell[column];
 	int any;
 
+	if (header_means(r, column, COLUMN_MASK) && !strncmp(cell, "255.", strlen("255.")))
+		return false;
 	if (what == COLUMN_IP)
 		return resembles_ip(cell) && column != r->column[COLUMN_VIA] &&
 		       column != r->column[COLUMN_GID] &&
 		       !(column && is_via(r->cells.cell[column - 1]));
-	if (!fits_header(r) || !count_headings(r, what, &any) || means(r, column, what))
+	/* As in ethers(5), what stands beside a MAC is a name, even db-1-a-2-b. */
+	if (r->cells.count == 2 && is_mac(r->cells.cell[!column]) && is_host_name(cell))
+		return false;
+	if (!header_fits(r) || !header_count(r, what, &any) || header_means(r, column, what))
 		return resembles_mac(cell);
 	/* A serial number may have twelve digits too. */
 	return is_mac(cell) && strpbrk(cell, ":-.");
@@ -185,15 +82,15 @@ static int check_place(struct reader *r, enum column what, int column)
 	const char *cell = r->cells.cell[column];
 	int any;
 
-	if (!fits_header(r))
+	if (!header_fits(r))
 		return 0;
-	if (count_headings(r, what, &any) && !means(r, column, what))
+	if (header_count(r, what, &any) && !header_means(r, column, what))
 		return reject(r, "'%.60s' is under '%.60s', not '%.60s': choose a column with %s",
 			      cell, row_cell(&r->header, column), r->header.cell[any],
-			      choices[what].option);
+			      column_choices[what].option);
 	if (r->used_on[what] && r->column[what] != column)
 		return reject(r, "'%.60s' is not in the column of line %u's %s: choose one with %s",
-			      cell, r->used_on[what], choices[what].noun, choices[what].option);
+			      cell, r->used_on[what], column_choices[what].noun, column_choices[what].option);
 	r->column[what] = column;
 	r->used_on[what] = r->used_on[what] ?: r->line;
 	return 0;
@@ -204,7 +101,7 @@ static int find(struct reader *r, enum column what, const char **value)
 {
 	int found = NO_COLUMN;
 
-	*value = fits_header(r) || r->options->column[what] ? cell_of(r, what) : "";
+	*value = header_fits(r) || r->options->column[what] ? cell_of(r, what) : "";
 	if (r->options->column[what])
 		return 0;
 
@@ -213,8 +110,8 @@ static int find(struct reader *r, enum column what, const char **value)
 			continue;
 		if (found != NO_COLUMN)
 			return reject(r, "'%.60s' or '%.60s' may be the %s: give %s %d or %zu",
-				      r->cells.cell[found], r->cells.cell[i], choices[what].noun,
-				      choices[what].option, found + 1, i + 1);
+				      r->cells.cell[found], r->cells.cell[i], column_choices[what].noun,
+				      column_choices[what].option, found + 1, i + 1);
 		found = i;
 	}
 	if (found == NO_COLUMN)
@@ -245,11 +142,11 @@ static const char *find_name(const struct reader *r, const char *mac)
 
 	if (r->options->column[COLUMN_IP])
 		return "";
-	if (!fits_header(r))
+	if (!header_fits(r))
 		return other_cell(r, mac);
 	if (r->used_on[COLUMN_IP] && r->header.count > 2)
 		return "";
-	if (count_headings(r, COLUMN_IP, &any))
+	if (header_count(r, COLUMN_IP, &any))
 		return "";
 	return r->column[COLUMN_NAME] == NO_COLUMN ? other_cell(r, mac) : cell_of(r, COLUMN_NAME);
 }
@@ -262,19 +159,40 @@ static const char *find_via(const struct reader *r, const char *mac)
 	return cell_of(r, COLUMN_VIA);
 }
 
+/* -1 unless it is a whole number up to @max. A spreadsheet may write 5 as 5.0. */
+static int number_in(const char *cell, int max)
+{
+	char *end;
+	double number = strtod(cell, &end);
+
+	return *cell && !*end && number >= 0 && number <= max && number == (int)number ? number : -1;
+}
+
+static bool may_be_vlan(const char *cell)
+{
+	return number_in(cell, MAX_VID) > 0 && !is_mac(cell);
+}
+
+static int check_no_vlan(struct reader *r)
+{
+	if (!r->vlan_named_on || r->options->column[COLUMN_VLAN] || header_fits(r) ||
+	    !row_any(&r->cells, may_be_vlan))
+		return 0;
+	return reject(r, "line %u names a VLAN, but does not fit as a header: give --vlan-column %s",
+		      r->vlan_named_on, "the column's number, or none");
+}
+
 static int read_vlan(struct reader *r, struct guestfile_entry *entry)
 {
 	const char *cell = cell_of(r, COLUMN_VLAN);
-	char *end;
-	double vlan = strtod(cell, &end);
+	int vlan = number_in(cell, MAX_VID);
 
 	if (!*cell)
-		return 0;
-	/* A spreadsheet may write 5 as 5.0. */
-	if (*end || !(vlan >= 0 && vlan <= MAX_VID) || vlan != (int)vlan)
+		return check_no_vlan(r);
+	if (vlan < 0)
 		return reject_if(r, cell, "is not a VLAN from 0 to 4094: see --vlan-column");
 	if (r->options->vlan != GUESTFILE_NO_VLAN && entry->vlan != vlan)
-		return reject(r, "VLAN %g is not VLAN %u: to override it, add --vlan-column none",
+		return reject(r, "VLAN %d is not VLAN %u: to override it, add --vlan-column none",
 			      vlan, entry->vlan);
 	entry->vlan = vlan;
 	return 0;
@@ -299,12 +217,55 @@ static int read_details(struct reader *r, struct guestfile_entry *entry)
 	return 0;
 }
 
+/* Of 24, /24 or 255.255.255.0; otherwise -1. */
+static int mask_length(const char *cell)
+{
+	struct in_addr mask;
+	uint32_t hosts;
+
+	if (inet_pton(AF_INET, cell, &mask) != 1)
+		return number_in(cell + (*cell == '/'), 128);
+	hosts = ~ntohl(mask.s_addr);
+	return hosts & (hosts + 1) ? -1 : 32 - __builtin_popcount(hosts);
+}
+
+/*
+ * Sets @len if @host is a network, with its length in another column.
+ * Beside a host's address, a length is only that of its subnet.
+ */
+static int find_length(struct reader *r, const char *host, int *len)
+{
+	char prefix[PREFIX_TEXT_LEN];
+	struct binding binding;
+	struct ip ip;
+
+	for (size_t i = 0; i < r->cells.count; i++) {
+		bool headed = header_fits(r) && header_means(r, i, COLUMN_MASK);
+		bool follows = i && r->cells.cell[i - 1] == host && (int)i != r->column[COLUMN_VLAN];
+		const char *cell = r->cells.cell[i];
+		int bits = headed || follows ? mask_length(cell) : -1;
+
+		if (bits < 0 || !ip_parse(host, &ip) || bits == 8 * ip.len)
+			continue;
+		snprintf(prefix, sizeof(prefix), "%s/%d", host, bits);
+		if (binding_parse_prefix(prefix, &binding))
+			continue;
+		/* Both addresses of a /31 are hosts. */
+		if ((headed || *cell == '/') && bits < 8 * ip.len - 1)
+			*len = bits;
+		else if (headed || (bits >= 8 && bits <= 8 * (ip.len - 1)))
+			return reject(r, "'%s' may be the length of '%s': write %s, or %s/%d", cell,
+				      host, prefix, host, 8 * ip.len);
+	}
+	return 0;
+}
+
 static int add_row(struct reader *r, const char *host, const char *mac, const char *via)
 {
 	const char *len = cell_of(r, COLUMN_PREFIX_LEN);
 	struct guestfile_entry entry = entry_start(r);
-	char prefix[INET6_ADDRSTRLEN + sizeof("/128")];
-	int err;
+	char prefix[PREFIX_TEXT_LEN];
+	int err, bits = -1;
 
 	if (*mac && *via)
 		return reject(r, "'%.60s' leads both to a MAC and via '%.60s'", host, via);
@@ -312,8 +273,12 @@ static int add_row(struct reader *r, const char *host, const char *mac, const ch
 		     reject_if(r, mac, binding_parse_mac(mac, &entry.binding));
 	if (*len && (size_t)snprintf(prefix, sizeof(prefix), "%s/%s", host, len) >= sizeof(prefix))
 		return reject_if(r, host, "is not an IP address");
+	if (!err && !*len)
+		err = find_length(r, host, &bits);
+	if (bits >= 0)
+		snprintf(prefix, sizeof(prefix), "%s/%d", host, bits);
 	return err ?: read_details(r, &entry) ?:
-	       entry_add_host(r, &entry, *len ? prefix : host, false);
+	       entry_add_host(r, &entry, *len || bits >= 0 ? prefix : host, false);
 }
 
 /* A title, or under a header such a row as the totals or the units. */
@@ -326,10 +291,43 @@ static bool binds_nothing(const struct reader *r, const char *mac)
 	return !r->file->count && !r->nr_named && !row_any(&r->words, resembles_address);
 }
 
+/* One text across the table, such as "Rack 3", over the rows that it groups. */
+static bool is_section(const struct reader *r)
+{
+	size_t filled = 0;
+
+	if (!r->heading.len || row_any(&r->words, resembles_address) ||
+	    row_any(&r->words, may_be_damaged_mac))
+		return false;
+	for (size_t i = 0; i < r->cells.count; i++)
+		filled += !!*r->cells.cell[i];
+	return filled == 1 || r->cells.separator == ROW_WORDS;
+}
+
+static bool has_digit(const char *word)
+{
+	return strpbrk(word, "0123456789");
+}
+
+/* A section "VLAN 5", or a second header, must not leave its rows untagged. */
+static int skip_row(struct reader *r)
+{
+	bool is_header = row_any(&r->words, may_be_heading);
+
+	if (!r->heading.len || r->options->column[COLUMN_VLAN] ||
+	    !row_any(&r->words, is_vlan_heading) || !(is_header || row_any(&r->words, has_digit)))
+		return skip_line(r);
+	row_split(&r->words, r->heading.text, r->heading.len, ROW_WORDS);
+	if (row_any(&r->words, is_vlan_heading))
+		return skip_line(r);
+	return reject(r, "this row names a VLAN, but the header does not: %s",
+		      "add a VLAN column, or give --vlan-column none");
+}
+
 int table_read_row(struct reader *r, struct span row)
 {
 	const char *host, *mac, *via;
-	int err = 0;
+	int err;
 
 	split(r, row);
 	if (r->cells.too_long)
@@ -338,14 +336,14 @@ int table_read_row(struct reader *r, struct span row)
 	/* A row of one word has no separator to read the header by. */
 	if (r->cells.count == 1 && !row_any(&r->words, resembles_address) &&
 	    (r->heading.len || (!r->file->count && !r->nr_named)))
-		return skip_line(r);
+		return skip_row(r);
+	if (is_section(r))
+		return skip_row(r);
 
-	if (r->header.separator != r->cells.separator)
-		err = read_header(r);
-	err = err ?: find(r, COLUMN_MAC, &mac);
+	err = header_read(r) ?: find(r, COLUMN_MAC, &mac);
 	if (!err && binds_nothing(r, mac))
-		return skip_line(r);
-	err = err ?: check_fit(r) ?: find(r, COLUMN_IP, &host);
+		return skip_row(r);
+	err = err ?: header_check_fit(r) ?: find(r, COLUMN_IP, &host);
 	if (err)
 		return err;
 
@@ -354,13 +352,13 @@ int table_read_row(struct reader *r, struct span row)
 		return skip_line(r);
 
 	via = find_via(r, mac);
-	if (*host && !*mac && !*via && !fits_header(r))
+	if (*host && !*mac && !*via && !header_fits(r))
 		mac = other_cell(r, host);
 	if (!*host && (*mac || *via))
-		host = *via && !fits_header(r) ? r->cells.cell[0] : find_name(r, mac);
+		host = *via && !header_fits(r) ? r->cells.cell[0] : find_name(r, mac);
 	if (!*host && *mac && r->words.count > 1)
 		return reject(r, "'%.60s' has no IP address: for a column of host names, give %s",
-			      mac, choices[COLUMN_IP].option);
+			      mac, column_choices[COLUMN_IP].option);
 	if (!*host || (!*mac && !*via))
 		return reject(r, "'%.60s' is not enough: a line needs an IP address and a MAC",
 			      *host ? host : r->words.cell[0]);

@@ -16,8 +16,8 @@ TWO="$ONE"$'\n'"192.0.2.11/32 $MAC2"
 setup()
 {
 	mkdir "$KTAP_TMP/etc"
-	printf '%s\n' "$IP web web.example.org" '192.0.2.11 db' '192.0.2.12 both' '2001:db8::12 both' \
-		'127.0.1.1 myself' >"$KTAP_TMP/etc/hosts"
+	printf '%s\n' "$IP web web.example.org hp-dl-380-g9-01" '192.0.2.11 db db-1-a-2-b' \
+		'192.0.2.12 both' '2001:db8::12 both' '127.0.1.1 myself' >"$KTAP_TMP/etc/hosts"
 	echo 'hosts: files' >"$KTAP_TMP/etc/nsswitch.conf"
 	echo 'multi on' >"$KTAP_TMP/etc/host.conf"
 }
@@ -154,6 +154,98 @@ vlan_column_is_honoured_unless_told()
 	expect_parsed "$read" "$read"
 	expect_refusal 'line 3: VLAN 6 is not VLAN 5' parse "$table" --vlan 5
 	expect_parsed "ip,mac,vlan\n$IP,$MAC,office\n" "$ONE" --vlan-column none
+}
+
+vlan_column_is_found_under_any_header()
+{
+	local text
+
+	while read -r text; do
+		expect_parsed "$text" $'IP MAC VIA VLAN STRICT\n'"$ONE - 5 no"
+	done <<-EOF
+		#,name,ip,mac,vlan\n1,web,$IP,$MAC,5\n
+		#\tip\tmac\tvlan\n1\t$IP\t$MAC\t5\n
+		#\tip\tmac\tvlan\n$IP\t$MAC\t5\n
+		# guests\n# ip mac vlan\n# ask us for a name or an IP\n$IP $MAC 5\n
+		MAC list\n#ip,mac,vlan\n$IP,$MAC,5\n
+		ip,mac,VLAN No.\n$IP,$MAC,5\n
+		ip;mac;VLAN number\n$IP;$MAC;5\n
+		ip,mac,VLAN name,VLAN ID\n$IP,$MAC,office,5\n
+		Nom;Adresse;Matériel;N° de VLAN\nweb;$IP;$MAC;5\n
+		アドレス,物理,VLAN番号\n$IP,$MAC,5\n
+		Адрес,Оборудование,Номер VLAN\n$IP,$MAC,5\n
+		name,ip,mac,vlan\nMac minis,,,\nweb,$IP,$MAC,5\n
+		name,ip,mac,vlan\nVLAN 5\nweb,$IP,$MAC,5\n
+	EOF
+}
+
+doubtful_vlan_is_refused()
+{
+	local text cause
+
+	while IFS='|' read -r text cause; do
+		expect_refusal "$cause.*nothing was loaded" parse "$text"
+		expect_parsed "$text" "$ONE" --vlan-column none
+	done <<-EOF
+		ip,mac,vlan,vid\n$IP,$MAC,5,6\n|line 2: 'vlan' or 'vid' .* --vlan-column 3 or 4
+		# ip mac vlan\n$IP $MAC 5 web\n|line 2: line 1 names a VLAN
+		ip mac vlan\n$IP,$MAC,5\n|line 2: line 1 names a VLAN
+		name,ip,mac\nVLAN 5,,\nweb,$IP,$MAC\n|line 2: this row names a VLAN
+		ip,mac,n\n$IP,$MAC,a\nip,mac,vlan\n$IP,$MAC,5\n|line 3: this row names a VLAN
+	EOF
+}
+
+prose_is_no_header()
+{
+	expect_parsed "# IP and MAC of the guests on VLAN 5\nweb $IP $MAC 3\n" "$ONE"
+	expect_parsed "# MAC addresses, by VLAN\nweb,$IP,$MAC\n" "$ONE"
+	expect_parsed "# ip mac vlan\n$IP $MAC\n" "$ONE"
+	expect_parsed "VLAN 5\nip,mac\n$IP,$MAC\n" "$ONE"
+}
+
+length_may_have_a_column_of_its_own()
+{
+	local net=198.51.100.0 text
+
+	for text in "ip,prefix,mac\n$net,24,$MAC" "ip,mac,CIDR\n$net,$MAC,/24" \
+		"ip,netmask,mac\n$net,255.255.255.0,$MAC" "IP;Präfix;MAC\n$net;24;$MAC" \
+		"# ip len mac\n$net 24 $MAC" "$net /24 $MAC"; do
+		expect_parsed "$text" "$net/24 $MAC"
+	done
+	expect_parsed "ip,prefix,mac\n$IP,24,$MAC\n" "$ONE"
+	expect_parsed "prefix,mac,rack\n$net/25,$MAC,24\n" "$net/25 $MAC"
+	expect_refusal "line 1: '24' may be the length of '$net'" parse "$net,24,$MAC\n"
+	expect_refusal "line 2: '31' may be the length" parse "ip,prefix,mac\n$IP,31,$MAC\n"
+}
+
+section_rows_are_skipped()
+{
+	expect_parsed "ip,mac\nRack 1\n$IP,$MAC\nRack 2,\n192.0.2.11,$MAC2\n" "$TWO"
+	expect_parsed "mac,ip,name\nRack 1,,\n$MAC,$IP,web\n-- Row 2 --\n$MAC2,192.0.2.11,db\n" "$TWO"
+	expect_parsed "IP MAC\nRack 1\n$IP $MAC\n" "$ONE"
+	expect_refusal 'line 2: ' parse "name mac\nweb 0200000a0b\n$IP $MAC\n"
+}
+
+host_name_may_look_like_a_mac()
+{
+	local RESOLVER=with_names
+
+	expect_parsed "$MAC hp-dl-380-g9-01\ndb-1-a-2-b $MAC2\n" "$TWO"
+	expect_parsed "name,ip,mac\nhp-dl-380-g9-01,$IP,$MAC\n" "$ONE"
+	expect_parsed "hp-dl-380-g9-01,$IP,$MAC\n" "$ONE"
+	expect_refusal 'may be the MAC' parse "$IP,O2-OO-OO-OO-0a-0b,$MAC2\n"
+}
+
+dnsmasqs_hosts_may_lack_an_address_or_a_mac()
+{
+	local RESOLVER=with_names
+
+	expect_parsed "$MAC2,db,12h\n$MAC,web,infinite\n" "$TWO"
+	expect_match "$(parse "# mac,name,lease\nmail,192.0.2.12\n$MAC,web,3600\n$MAC2,laptop\n" 2>&1)" \
+		"skipped line 2 and 1 more, which bind nothing.$ONE"
+	expect_parsed "# mac,name,ip\n$MAC,web,$IP\n$MAC2,db,12h\n" "$TWO"
+	expect_refusal 'line 2: .* is not enough' parse "web,$IP,$MAC\nmail,192.0.2.12,\n"
+	expect_refusal 'line 2: ' parse "$MAC,$IP\n0200000a0c,192.0.2.12\n"
 }
 
 host_names_go_through_the_resolver()
@@ -353,6 +445,13 @@ ktap_run \
 	several_columns_need_a_choice \
 	another_column_never_stands_in_for_a_missing_value \
 	vlan_column_is_honoured_unless_told \
+	vlan_column_is_found_under_any_header \
+	doubtful_vlan_is_refused \
+	prose_is_no_header \
+	length_may_have_a_column_of_its_own \
+	section_rows_are_skipped \
+	host_name_may_look_like_a_mac \
+	dnsmasqs_hosts_may_lack_an_address_or_a_mac \
 	host_names_go_through_the_resolver \
 	too_many_names_are_refused_before_any_is_looked_up \
 	dnsmasqs_hosts_are_read \

@@ -13,6 +13,7 @@
 /* Lines above the header row, not counting comments. */
 #define MAX_TITLES	10000
 #define TITLE_WORDS	8
+#define SHORT_LINE	256
 
 /* Where the rows go on. */
 struct cursor {
@@ -147,6 +148,10 @@ static bool note_candidate(struct reader *r, struct span row)
 	size_t marks = strspn(row.text, " #");
 	bool names_vlan;
 
+	/* Matching every word of long prose is slow. */
+	if (row.len > SHORT_LINE && !memmem(row.text, row.len, "vlan", 4) &&
+	    !memmem(row.text, row.len, "Vlan", 4) && !memmem(row.text, row.len, "VLAN", 4))
+		return false;
 	row = (struct span){ row.text + marks, row.len - marks };
 	row_split(&r->cells, row.text, row.len, ROW_WORDS);
 	if (row_any(&r->cells, resembles_address))

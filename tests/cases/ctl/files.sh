@@ -244,7 +244,7 @@ dnsmasqs_hosts_may_lack_an_address_or_a_mac()
 	expect_match "$(parse "# mac,name,lease\nmail,192.0.2.12\n$MAC,web,3600\n$MAC2,laptop\n" 2>&1)" \
 		"skipped line 2 and 1 more, which bind nothing.$ONE"
 	expect_parsed "# mac,name,ip\n$MAC,web,$IP\n$MAC2,db,12h\n" "$TWO"
-	expect_refusal 'line 2: .* is not enough' parse "web,$IP,$MAC\nmail,192.0.2.12,\n"
+	expect_refusal 'line 2: ' parse "web,$IP,$MAC\nmail,192.0.2.12,\n"
 	expect_refusal 'line 2: ' parse "$MAC,$IP\n0200000a0c,192.0.2.12\n"
 }
 

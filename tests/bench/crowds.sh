@@ -5,11 +5,13 @@
 
 RECOVERY_SECONDS=45
 
-slab_size()
+# In KiB. The slabs' free slots are left out: Linux's own ARP entries leave one for each peer.
+objects_in_use()
 {
 	nap 2
-	[[ $(</proc/meminfo) =~ Slab:\ +([0-9]+) ]]
-	echo "${BASH_REMATCH[1]}"
+	awk 'FILENAME ~ /slabinfo/ && FNR > 2 { sum += $2 * $4 / 1024 }
+	     $1 == "VmallocUsed:" { sum += $2 }
+	     END { print int(sum) }' /proc/slabinfo /proc/meminfo
 }
 
 # overheard NODES: the KiB that it costs to have heard each of them ask for somebody else.
@@ -18,9 +20,9 @@ overheard()
 	local before after
 
 	nodes_add plain ours stock
-	before=$(slab_size)
+	before=$(objects_in_use)
 	arps_from_crowd 1 "$1" 254 | port_inject 0
-	after=$(slab_size)
+	after=$(objects_in_use)
 	expect_ge "$(counter -n a ib0 rx_multicast)" "$1" "the number of requests heard"
 	answers b 192.0.2.1 || fail "a new peer's first ping was lost"
 	echo $((after - before))
@@ -32,9 +34,9 @@ peer_memory()
 	local before after
 
 	nodes_add plain ours ours
-	before=$(slab_size)
+	before=$(objects_in_use)
 	fill_tables a 0 "$1" "$1"
-	after=$(slab_size)
+	after=$(objects_in_use)
 	expect_tables a "$1" "$1"
 	echo $(((after - before) * 1024 / $1))
 }

@@ -303,14 +303,14 @@ static int conn_accept(struct ipoib_conn *conn)
 
 static int conn_establish(struct ipoib_conn *conn)
 {
+	bool agrees = conn->remote.ext_max_message >= MIN_EXT_MESSAGE;
 	u8 data[IPOIB_CM_DATA_LEN];
 	int err;
 
 	conn_write_data(conn, data);
-	if (conn->lane && (!conn->remote.lanes ||
-			   conn->extended > (conn->remote.ext_max_message >= MIN_EXT_MESSAGE)))
+	if (conn->lane && (!conn->remote.lanes || (conn->extended && !agrees)))
 		return -EPROTO;
-	conn->extended &= conn->remote.ext_max_message >= MIN_EXT_MESSAGE;
+	conn->extended &= agrees;
 	conn->max_message = conn_remote_limit(conn);
 	if (conn->offered && !conn->extended)
 		conn->max_packet = conn->remote.packet_max_message;

@@ -18,10 +18,11 @@ bool ipoib_spread_should_ask(struct ipoib_peer *peer)
 		return false;
 
 	spin_lock(&link->lock);
-	/* Whoever sees the pointer sees zeros there. */
-	if (!peer->spread && !peer->entry.gone)
+	if (!peer->spread && !peer->entry.gone) {
+		/* Whoever sees the pointer sees zeros there. */
 		smp_store_release(&peer->spread,
 				  kzalloc(sizeof(*peer->spread), GFP_ATOMIC | __GFP_NOWARN));
+	}
 	spin_unlock(&link->lock);
 	return READ_ONCE(peer->spread);
 }

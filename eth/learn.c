@@ -13,6 +13,7 @@
 
 #define DISPUTE_TIME	(30 * HZ)
 #define FLAP_TIME	(HZ / 2)
+#define FLUX_TIME	HZ		/* between two answers to one ARP request */
 
 static struct ipoib_binding *learn_new(struct ipoib_segment *seg, const struct in6_addr *ip,
 				       struct ipoib_station *owner)
@@ -57,10 +58,14 @@ static void note_conflict(struct ipoib_segment *seg, struct ipoib_binding *bindi
 		return;
 	if (from && from == to)
 		return;
-	if (from && to && from != to && ipoib_gid_equal(&from->addr.gid, &to->addr.gid))
-		ipoib_link_alarm(seg->link, IPOIB_WARN_ARP_FLUX, &binding->key.ip);
-	else if (!usual || has_moved_within(binding, DISPUTE_TIME))
+	/* Linux answers ARP on all of a host's interfaces, but ND only on the address's own. */
+	if (from && to && ipoib_gid_equal(&from->addr.gid, &to->addr.gid) &&
+	    ipoib_ip_is_v4(&binding->key.ip)) {
+		if (ipoib_recent(&binding->claimed, FLUX_TIME))
+			ipoib_link_alarm(seg->link, IPOIB_WARN_ARP_FLUX, &binding->key.ip);
+	} else if (!usual || has_moved_within(binding, DISPUTE_TIME)) {
 		ipoib_link_alarm(seg->link, IPOIB_WARN_DUPLICATE_IP, &binding->key.ip);
+	}
 }
 
 /* An address of @guest has turned up at a peer. If it has moved, frames for it must go out. */

@@ -47,8 +47,9 @@ static int iface_kill_vid(struct net_device *dev, __be16 proto, u16 vid)
 static netdev_features_t iface_features(struct sk_buff *skb, struct net_device *dev,
 					netdev_features_t features)
 {
-	return ipoib_gso_features(skb, features,
-				  skb_headlen(skb) < ETH_HLEN || is_multicast_ether_addr(skb->data));
+	bool to_group = skb_headlen(skb) < ETH_HLEN || is_multicast_ether_addr(skb->data);
+
+	return ipoib_gso_features(skb, features, to_group);
 }
 
 static const struct net_device_ops iface_ops = {

@@ -63,14 +63,17 @@ int tap_open(struct tap *tap, unsigned int ifindex)
 
 static bool receive(struct tap *tap, struct sample *sample)
 {
-	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(struct tpacket_auxdata))];
+	union {
+		struct cmsghdr aligned;
+		char bytes[CMSG_SPACE(sizeof(struct tpacket_auxdata))];
+	} control;
 	struct header header = {};
 	struct iovec part = { &header, sizeof(header) };
 	struct tpacket_auxdata extra;
 	struct sockaddr_ll from;
 	struct msghdr msg = {
 		.msg_name = &from, .msg_namelen = sizeof(from), .msg_iov = &part, .msg_iovlen = 1,
-		.msg_control = control, .msg_controllen = sizeof(control),
+		.msg_control = &control, .msg_controllen = sizeof(control),
 	};
 
 	if (recvmsg(tap->fd, &msg, 0) < 0 || !CMSG_FIRSTHDR(&msg))

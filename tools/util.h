@@ -6,6 +6,7 @@
 #include <stddef.h>
 #include <sys/param.h>
 
+#define BIT(n) (1U << (n))
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
 #define __printf(fmt, first) __attribute((format(printf, fmt, first)))
 

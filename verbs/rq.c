@@ -284,7 +284,7 @@ struct ipoib_rq *ipoib_rq_create(struct ipoib_port *port, unsigned int size, uns
 	unsigned int i;
 
 	BUILD_BUG_ON(MAX_PAGES > MAX_SKB_FRAGS || COPY_MAX < IPOIB_HEAD_MAX);
-	BUILD_BUG_ON(IPOIB_EXT_MAX_MESSAGE > PAGE_SIZE + (MAX_PIECES - 1) * LARGE_PIECE);
+	BUILD_BUG_ON((MAX_PIECES - 1) * LARGE_PIECE + PAGE_SIZE < IPOIB_EXT_MAX_MESSAGE);
 
 	if (!ipoib_rings_fit(ipoib_rq_pages(size, skip + max_message)))
 		return NULL;

@@ -40,8 +40,9 @@ def make_machine(args: argparse.Namespace) -> Machine:
     runs.mkdir(parents=True, exist_ok=True)
     results = Path(tempfile.mkdtemp(prefix=time.strftime("%m%d-%H%M%S-"),
                                     dir=runs))
-    (runs / "latest").unlink(missing_ok=True)
-    (runs / "latest").symlink_to(results.name)
+    # In one step, since another lab may be starting too.
+    (results / "latest").symlink_to(results.name)
+    (results / "latest").replace(runs / "latest")
 
     env = {"PATH": f"{TOP}/tools:/usr/sbin:/usr/bin:/sbin:/bin",
            "LAB_KERNEL": args.kernel, "LAB_BUILD": str(built),

@@ -108,7 +108,7 @@ static bool are_headings(const struct reader *r)
 {
 	for (size_t i = 0; i < r->cells.count; i++)
 		if (is_chosen(r, r->cells.cell[i]) ||
-		    heading_meaning(r->cells.cell[i]) & (1 << COLUMN_MAC | 1 << COLUMN_VIA))
+		    heading_meaning(r->cells.cell[i]) & (BIT(COLUMN_MAC) | BIT(COLUMN_VIA)))
 			return true;
 	return false;
 }
@@ -134,7 +134,8 @@ static bool are_columns(const struct reader *r)
 static bool names_vlan_column(const struct row *words)
 {
 	for (size_t i = 0; i < words->count; i++)
-		if (is_vlan_heading(words->cell[i]) && !isdigit((unsigned char)*row_cell(words, i + 1)))
+		if (is_vlan_heading(words->cell[i]) &&
+		    !isdigit((unsigned char)*row_cell(words, i + 1)))
 			return true;
 	return false;
 }
@@ -167,7 +168,7 @@ static bool note_candidate(struct reader *r, struct span row)
 
 static bool is_mac_heading(const char *word)
 {
-	return heading_meaning(word) == 1 << COLUMN_MAC;
+	return heading_meaning(word) == BIT(COLUMN_MAC);
 }
 
 static bool hold_a_mac(const struct reader *r)

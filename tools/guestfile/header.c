@@ -6,8 +6,8 @@
 
 #include "reader.h"
 
-#define LISTING		(1U << COLUMN_GID | 1U << COLUMN_VIA)
-#define BY_LOOKS	(1U << COLUMN_IP | 1U << COLUMN_MAC | 1U << COLUMN_NAME)
+#define LISTING		(BIT(COLUMN_GID) | BIT(COLUMN_VIA))
+#define BY_LOOKS	(BIT(COLUMN_IP) | BIT(COLUMN_MAC) | BIT(COLUMN_NAME))
 
 const struct choice column_choices[NR_CHOICES] = {
 	[COLUMN_IP] = { "--ip-column", "address" },
@@ -150,12 +150,12 @@ static bool heads_the_row(struct reader *r, struct span span)
 		unsigned int meaning = heading_meaning(r->header.cell[i]);
 		const char *cell = row_cell(&r->cells, i);
 
-		if (meaning == 1 << COLUMN_MAC && !resembles_mac(cell))
+		if (meaning == BIT(COLUMN_MAC) && !resembles_mac(cell))
 			return false;
-		if (meaning == 1 << COLUMN_VLAN && (resembles_mac(cell) || resembles_ip(cell)))
+		if (meaning == BIT(COLUMN_VLAN) && (resembles_mac(cell) || resembles_ip(cell)))
 			return false;
-		anchored |= meaning == 1 << COLUMN_MAC ||
-			    (meaning & 1 << COLUMN_IP && resembles_ip(cell));
+		anchored |= meaning == BIT(COLUMN_MAC) ||
+			    (meaning & BIT(COLUMN_IP) && resembles_ip(cell));
 	}
 	/* Any sentence has words, so their number alone proves nothing. */
 	return anchored || (r->header.count == r->cells.count && r->cells.separator != ROW_WORDS);

@@ -57,23 +57,23 @@ unsigned int heading_meaning(const char *heading)
 	make_key(heading, 0, key);
 	for (int i = 0; i < NR_COLUMNS; i++)
 		if (i != COLUMN_MASK && whole[i] && MATCH(key, whole[i]))
-			return 1 << i;
+			return BIT(i);
 	/* "Prefix" may head networks, or their lengths. */
 	mask = MATCH(key, whole[COLUMN_MASK]) << COLUMN_MASK;
 	if (has_word(heading,
 		     "@(mac*([0-9])|*mac@(ad*|id)|hw|hwad*|ether|ethernet|lladdr|physical)"))
-		return 1 << COLUMN_MAC;
+		return BIT(COLUMN_MAC);
 	if (has_word(heading, "@(ip?(v)*([0-9])|*ip?(v4|v6)ad*|addr*|adres*|prefix|inet?(6))"))
-		return 1 << COLUMN_IP | mask;
+		return BIT(COLUMN_IP) | mask;
 	/* Every language has this word. */
 	if (strstr(key, "vlan") && !MATCH(key, "@(mac|ip)vlan*"))
-		return 1 << COLUMN_VLAN;
+		return BIT(COLUMN_VLAN);
 	return mask;
 }
 
 bool is_vlan_heading(const char *heading)
 {
-	return heading_meaning(heading) == 1 << COLUMN_VLAN;
+	return heading_meaning(heading) == BIT(COLUMN_VLAN);
 }
 
 /* Such as "VLAN name", beside "VLAN ID". */
@@ -102,5 +102,5 @@ bool may_be_heading(const char *word)
 	for (size_t i = 0; i < ARRAY_SIZE(starts); i++)
 		if (!strncasecmp(word, starts[i], strlen(starts[i])))
 			return true;
-	return heading_meaning(word) & (1 << COLUMN_IP | 1 << COLUMN_MAC);
+	return heading_meaning(word) & (BIT(COLUMN_IP) | BIT(COLUMN_MAC));
 }

@@ -90,7 +90,8 @@ static int check_place(struct reader *r, enum column what, int column)
 			      column_choices[what].option);
 	if (r->used_on[what] && r->column[what] != column)
 		return reject(r, "'%.60s' is not in the column of line %u's %s: choose one with %s",
-			      cell, r->used_on[what], column_choices[what].noun, column_choices[what].option);
+			      cell, r->used_on[what], column_choices[what].noun,
+			      column_choices[what].option);
 	r->column[what] = column;
 	r->used_on[what] = r->used_on[what] ?: r->line;
 	return 0;
@@ -110,8 +111,9 @@ static int find(struct reader *r, enum column what, const char **value)
 			continue;
 		if (found != NO_COLUMN)
 			return reject(r, "'%.60s' or '%.60s' may be the %s: give %s %d or %zu",
-				      r->cells.cell[found], r->cells.cell[i], column_choices[what].noun,
-				      column_choices[what].option, found + 1, i + 1);
+				      r->cells.cell[found], r->cells.cell[i],
+				      column_choices[what].noun, column_choices[what].option,
+				      found + 1, i + 1);
 		found = i;
 	}
 	if (found == NO_COLUMN)
@@ -165,7 +167,9 @@ static int number_in(const char *cell, int max)
 	char *end;
 	double number = strtod(cell, &end);
 
-	return *cell && !*end && number >= 0 && number <= max && number == (int)number ? number : -1;
+	if (!*cell || *end)
+		return -1;
+	return number >= 0 && number <= max && number == (int)number ? number : -1;
 }
 
 static bool may_be_vlan(const char *cell)
@@ -178,8 +182,8 @@ static int check_no_vlan(struct reader *r)
 	if (!r->vlan_named_on || r->options->column[COLUMN_VLAN] || header_fits(r) ||
 	    !row_any(&r->cells, may_be_vlan))
 		return 0;
-	return reject(r, "line %u names a VLAN, but does not fit as a header: give --vlan-column %s",
-		      r->vlan_named_on, "the column's number, or none");
+	return reject(r, "line %u names a VLAN, but does not fit as a header: %s",
+		      r->vlan_named_on, "give --vlan-column the column's number, or none");
 }
 
 static int read_vlan(struct reader *r, struct guestfile_entry *entry)
@@ -241,7 +245,8 @@ static int find_length(struct reader *r, const char *host, int *len)
 
 	for (size_t i = 0; i < r->cells.count; i++) {
 		bool headed = header_fits(r) && header_means(r, i, COLUMN_MASK);
-		bool follows = i && r->cells.cell[i - 1] == host && (int)i != r->column[COLUMN_VLAN];
+		bool follows = i && r->cells.cell[i - 1] == host &&
+			       (int)i != r->column[COLUMN_VLAN];
 		const char *cell = r->cells.cell[i];
 		int bits = headed || follows ? mask_length(cell) : -1;
 

@@ -19,7 +19,11 @@
 setup()
 {
 	platform_up
+	# The addresses move from our interface to stock's. That is no ARP flux, unless
+	# both claim one within a second.
+	reach ext2 ext1
 	bare ext1
+	nap 1
 	ip -n ext1 link set ib0 name eib0
 	interface_find stock 0
 	ip link set "$interface" netns ext1 name ib0

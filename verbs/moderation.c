@@ -9,6 +9,9 @@
 /* A queue that takes longer for DIM's sample has nothing to gain, and its packets come alone. */
 #define BUSY_TIME	msecs_to_jiffies(40)
 
+/* How long a rate without delay serves for comparison, and DIM rests after it has done harm. */
+#define TRIAL_TIME	HZ
+
 /* Well within the smallest ring. */
 #define MAX_FRAMES	32
 
@@ -75,6 +78,25 @@ static void dim_decided(struct work_struct *work)
 	ipoib_work_now(&mod->work);
 }
 
+/*
+ * A sender that waits for answers only loses by a delay. DIM compares each step with the
+ * one before, and can settle on such a loss, so compare with no delay at all.
+ */
+static bool delay_may_stay(struct ipoib_moderation *mod, struct dim_sample *sample)
+{
+	struct dim_stats stats = {};
+
+	dim_calc_stats(&mod->last, sample, &stats);
+	mod->last = *sample;
+	if (!READ_ONCE(mod->step)) {
+		mod->plain_rate = stats.bpms;
+		ipoib_stamp(&mod->plain);
+	} else if (stats.bpms < mod->plain_rate - mod->plain_rate / 16) {
+		ipoib_stamp(&mod->harmed);
+	}
+	return ipoib_recent(&mod->plain, TRIAL_TIME) && !ipoib_recent(&mod->harmed, TRIAL_TIME);
+}
+
 /* In the poll, once for every DIM_NEVENTS interrupts. */
 void ipoib_moderation_sample(struct ipoib_queue *queue)
 {
@@ -84,19 +106,22 @@ void ipoib_moderation_sample(struct ipoib_queue *queue)
 	struct dim *dim = &mod->dim;
 
 	WRITE_ONCE(mod->sampled, jiffies);
-	if (!busy || !READ_ONCE(queue->port->adaptive)) {
-		dim->state = DIM_START_MEASURE;
-		dim->tune_state = DIM_PARKING_ON_TOP;
-		dim->prev_stats = (struct dim_stats){};
-		dim->profile_ix = 0;
-		WRITE_ONCE(mod->step, 0);
-	} else {
+	dim_update_sample(mod->events, mod->completions, queue->rx_bytes + mod->tx_bytes, &sample);
+	if (delay_may_stay(mod, &sample) && busy && READ_ONCE(queue->port->adaptive)) {
 		/* What is measured after a step must not start before the step is made. */
 		if (dim->state == DIM_APPLY_NEW_PROFILE)
 			dim->state = DIM_START_MEASURE;
-		dim_update_sample(mod->events, mod->completions, queue->rx_bytes + mod->tx_bytes,
-				  &sample);
 		ipoib_net_dim(dim, &sample);
+		return;
+	}
+
+	dim->state = DIM_START_MEASURE;
+	dim->tune_state = DIM_PARKING_ON_TOP;
+	dim->prev_stats = (struct dim_stats){};
+	dim->profile_ix = 0;
+	if (READ_ONCE(mod->step)) {
+		WRITE_ONCE(mod->step, 0);
+		ipoib_work_now(&mod->work);
 	}
 }
 

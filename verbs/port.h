@@ -26,6 +26,10 @@ struct ipoib_moderation {
 	struct ipoib_qp *candidate;
 	unsigned long sampled;
 	struct dim dim;
+	struct dim_sample last;
+	int plain_rate;			/* bytes in a ms, when there last was no delay */
+	unsigned long plain;		/* when that was, or 0 */
+	unsigned long harmed;		/* when a delay last lowered the rate, or 0 */
 
 	struct ipoib_work work;
 	struct ipoib_qp *slowed[4];	/* under the port's qps_lock */

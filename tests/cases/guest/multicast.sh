@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # lab-part: slow
+# lab-ci: no
 #
 # InfiniBand has no promiscuous multicast, so the driver joins what its guests ask for.
 

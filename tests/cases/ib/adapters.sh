@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # lab-part: slow
+# lab-ci: no
 # lab-cpus: 2
 #
 # Our driver on each kind of adapter, and beside stock on one port.

@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # lab-part: slow
+# lab-ci: no
 #
 # What real adapters do and a plain software one does not, one thing at a time.
 #

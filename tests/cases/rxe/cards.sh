@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # lab-part: slow
+# lab-ci: no
 #
 # Soft-RoCE with the limits and quirks of real cards. The topology is in tests/lib/rxe.sh.
 

@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # lab-part: slow
+# lab-ci: no
 #
 # What a switch sorts RoCE by: the traffic class, and the VLAN of the Ethernet port.
 # The topology is in tests/lib/rxe.sh.

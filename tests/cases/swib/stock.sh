@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # lab-part: slow
+# lab-ci: no
 #
 # The test subnet's own test: OpenSM, the diagnostic tools and stock ib_ipoib work on it.
 #

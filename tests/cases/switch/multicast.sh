@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # lab-part: slow
+# lab-ci: no
 #
 # Multicast is flooded until it is bulk, and then crosses once.
 # No standard node is there until a case adds one.

@@ -5,12 +5,20 @@
 
 static void ah_release(struct work_struct *work)
 {
-	struct ipoib_ah *ah = container_of(to_rcu_work(work), struct ipoib_ah, release);
+	struct ipoib_ah *ah = container_of(work, struct ipoib_ah, release);
 	unsigned int flags = memalloc_noio_save();
 
 	rdma_destroy_ah(ah->ib, RDMA_DESTROY_AH_SLEEPABLE);
 	memalloc_noio_restore(flags);
 	kfree(ah);
+}
+
+static void ah_queue_release(struct rcu_head *rcu)
+{
+	struct ipoib_ah *ah = container_of(rcu, struct ipoib_ah, rcu);
+
+	INIT_WORK(&ah->release, ah_release);
+	queue_work(ah->port->wq, &ah->release);
 }
 
 struct ipoib_ah *ipoib_ah_create(struct ipoib_port *port, struct rdma_ah_attr *attr)
@@ -30,14 +38,13 @@ struct ipoib_ah *ipoib_ah_create(struct ipoib_port *port, struct rdma_ah_attr *a
 	ah->ib = ib;
 	ah->port = port;
 	refcount_set(&ah->refs, 1);
-	INIT_RCU_WORK(&ah->release, ah_release);
 	return ah;
 }
 
 void ipoib_ah_put(struct ipoib_ah *ah)
 {
 	if (ah && refcount_dec_and_test(&ah->refs))
-		queue_rcu_work(ah->port->wq, &ah->release);
+		call_rcu(&ah->rcu, ah_queue_release);
 }
 
 /* Only the worker writes to @slot. It takes over the reference to @ah. */

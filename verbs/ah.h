@@ -13,7 +13,10 @@ struct ipoib_ah {
 	struct ib_ah *ib;
 	struct ipoib_port *port;
 	refcount_t refs;
-	struct rcu_work release;
+	union {				/* smaller than an rcu_work, and each peer has one */
+		struct rcu_head rcu;
+		struct work_struct release;
+	};
 };
 
 struct ipoib_ah *ipoib_ah_create(struct ipoib_port *port, struct rdma_ah_attr *attr);

@@ -12,6 +12,9 @@
 /* How long a rate without delay serves for comparison, and DIM rests after it has done harm. */
 #define TRIAL_TIME	HZ
 
+/* Slower samples in a row that count as harm. Traffic that merely ends gives one or two. */
+#define MAX_LOSSES	3
+
 /* Well within the smallest ring. */
 #define MAX_FRAMES	32
 
@@ -90,8 +93,11 @@ static bool delay_may_stay(struct ipoib_moderation *mod, struct dim_sample *samp
 	mod->last = *sample;
 	if (!READ_ONCE(mod->step)) {
 		mod->plain_rate = stats.bpms;
+		mod->losses = 0;
 		ipoib_stamp(&mod->plain);
-	} else if (stats.bpms < mod->plain_rate - mod->plain_rate / 16) {
+	} else if (stats.bpms >= mod->plain_rate - mod->plain_rate / 16) {
+		mod->losses = 0;
+	} else if (++mod->losses >= MAX_LOSSES) {
 		ipoib_stamp(&mod->harmed);
 	}
 	return ipoib_recent(&mod->plain, TRIAL_TIME) && !ipoib_recent(&mod->harmed, TRIAL_TIME);

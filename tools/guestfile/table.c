@@ -357,6 +357,8 @@ int table_read_row(struct reader *r, struct span row)
 		return skip_line(r);
 
 	via = find_via(r, mac);
+	if (*via && is_via(mac))
+		mac = "";
 	if (*host && !*mac && !*via && !header_fits(r))
 		mac = other_cell(r, host);
 	if (!*host && (*mac || *via))

@@ -51,6 +51,11 @@ fields_come_in_either_order_with_any_separator()
 	expect_parsed "$IP $MAC\n$MAC\t$IP\n$IP,$MAC,\n $MAC ; $IP\n\"$IP\",\"$MAC\"" "$ONE"
 }
 
+via_may_stand_under_the_heading_of_macs()
+{
+	expect_parsed "ip,mac\n198.51.100.0/24,via,$IP\n" "198.51.100.0/24 via $IP"
+}
+
 macs_come_in_every_notation()
 {
 	local mac text=''
@@ -437,6 +442,7 @@ help_manual_and_completion_cover_the_same_commands()
 
 ktap_run \
 	fields_come_in_either_order_with_any_separator \
+	via_may_stand_under_the_heading_of_macs \
 	macs_come_in_every_notation \
 	prefixes_of_both_families_are_read \
 	comments_headers_and_empty_rows_are_skipped \

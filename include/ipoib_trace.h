@@ -95,10 +95,7 @@ TRACE_EVENT(ipoib_binding_state,
 	    TP_fast_assign(strscpy(__entry->name, dev->name, IFNAMSIZ);
 			   strscpy(__entry->state, state, IPOIB_TRACE_WORD);
 			   memcpy(__entry->ip, ip, 16);
-			   if (mac)
-				memcpy(__entry->mac, mac, ETH_ALEN);
-			   else
-				memset(__entry->mac, 0, ETH_ALEN);
+			   memcpy_and_pad(__entry->mac, ETH_ALEN, mac, mac ? ETH_ALEN : 0, 0);
 			   __entry->vid = vid;
 			   __entry->len = len;),
 	    TP_printk("dev=%s vlan=%u ip=%pI6c/%u mac=%pM state=%s", __entry->name, __entry->vid,

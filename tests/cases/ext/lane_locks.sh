@@ -21,7 +21,9 @@ locks_of_a_flow()
 	echo 1 >$EVENT/enable
 	in_host a "$FLOWS" send 192.0.2.2 1 1400 4 $SENDS
 	echo 0 >$EVENT/enable
-	grep -o 'lock_acquire: .*' $TRACING/trace | sort | uniq -c |
+	# Outside an interrupt a worker moves no packet. What it takes depends on the clock.
+	grep -vE '^ *kworker[^ ]* +\[[0-9]+] ..\.' $TRACING/trace |
+		grep -o 'lock_acquire: .*' | sort | uniq -c |
 		awk -v least=$((SENDS / 2)) '$1 >= least { print $3, $NF, $1 }'
 }
 
@@ -40,7 +42,11 @@ lanes_share_no_lock()
 	echo 'name ~ "&sq->*" || name ~ "&queue->lock" || name ~ "&link->*" || name ~ "&seg->*" ||
 	      name ~ "_xmit_*" || name ~ "*qdisc*" || name ~ "&sch->*"' | tr '\n\t' '  ' >$EVENT/filter
 	first=$(locks_of_a_flow)
-	second=$(locks_of_a_flow)
+	# Flows take turns, but one whose hash matches an earlier one's gets that one's lane.
+	for _ in 1 2 3; do
+		second=$(locks_of_a_flow)
+		[[ $second == *"$(grep -o '^.* &sq->lock' <<<"$first")"* ]] || break
+	done
 	note "one lane: ${first//$'\n'/; }"
 	note "another: ${second//$'\n'/; }"
 

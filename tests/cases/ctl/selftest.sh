@@ -223,7 +223,8 @@ state_of_a()
 	ctl a set
 	ip netns exec a cat /sys/class/net/ib0/{mtu,carrier_changes}
 	host_counter a conn_opened
-	host_counter a conn_accepted
+	# Not what a accepts: stock may connect too, to answer the self-test's multicast.
+	host_counter c conn_opened
 }
 
 has_grown()
@@ -248,7 +249,7 @@ running_transfer_and_its_connection_survive()
 		nap 0.02
 	done | tee "$sent" | in_host a socat -u - TCP:192.0.2.3:5202 &
 	wait_for 20 has_grown "$received" 500000
-	wait_for 10 prints 'in +established' ctl a connections
+	wait_for 10 prints 'out +established' ctl c connections
 	wait_for 10 prints 'out +established' ctl a connections
 
 	before=$(state_of_a)

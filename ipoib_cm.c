@@ -13,6 +13,7 @@
 #define CM_RETRIES		3
 #define MAX_ACK_TIMEOUT		16	/* 0.27 s, so a dead peer shows in about 2 s */
 #define SEND_RETRIES		6	/* rxe takes 7 to mean without end */
+#define STOCK_SEND_RETRIES	1	/* stock itself makes none */
 #define RNR_RETRIES		7	/* without end; the watchdog bounds it */
 #define RNR_TIMER		IB_RNR_TIMER_000_64
 #define PSN_MASK		0xffffff
@@ -118,8 +119,12 @@ static void conn_receive(struct ipoib_qp *qp, struct sk_buff *skb, const struct 
 
 static bool conn_send_failed(struct ipoib_qp *qp, enum ib_wc_status status)
 {
+	struct ipoib_conn *conn = container_of(qp, struct ipoib_conn, qp);
+
 	if (status == IB_WC_RNR_RETRY_EXC_ERR)
-		conn_hear(container_of(qp, struct ipoib_conn, qp), HEARD_NO_BUFFER);
+		conn_hear(conn, HEARD_NO_BUFFER);
+	else if (status == IB_WC_RETRY_EXC_ERR)
+		WRITE_ONCE(conn->timed_out, true);
 	return false;
 }
 
@@ -181,9 +186,12 @@ static int conn_modify(struct ipoib_conn *conn, enum ib_qp_state state, u32 psn)
 	if (!conn->outbound)
 		attr.rq_psn = psn;
 
-	/* The receiver sets the pause before a retry, and stock's is 655 ms. */
-	if (!conn->remote.ours)
+	if (!conn->remote.ours) {
+		/* The receiver sets the pause before a retry, and stock's is 655 ms. */
 		attr.rnr_retry = 0;
+		/* It does not say that it has restarted, so only a timeout tells. */
+		attr.retry_cnt = min_t(u8, attr.retry_cnt, STOCK_SEND_RETRIES);
+	}
 	mask &= ~(IB_QP_ALT_PATH | IB_QP_PATH_MIG_STATE);
 	return ib_modify_qp(conn->qp.ib, &attr, mask);
 }

@@ -171,8 +171,11 @@ void ipoib_bindings_drop_station(struct ipoib_segment *seg, struct ipoib_station
 {
 	struct ipoib_binding *binding, *next;
 
-	list_for_each_entry_safe(binding, next, &station->bindings, node)
+	list_for_each_entry_safe_reverse(binding, next, &station->bindings, node) {
+		if (binding->is_static)
+			break;
 		ipoib_binding_remove(seg, binding);
+	}
 	ipoib_station_remove(seg, station);
 }
 
@@ -272,8 +275,8 @@ void ipoib_static_commit(struct ipoib_static *line)
 		WRITE_ONCE(binding->role, 0);
 	}
 	disown(seg, binding, line->station);
-	if (line->station)
-		list_add_tail(&binding->node, &line->station->statics);
+	if (line->station && binding->key.len == IPOIB_HOST_PREFIX)
+		list_add(&binding->node, &line->station->bindings);
 	binding->reserved = false;
 	WRITE_ONCE(binding->is_static, true);
 	set_via(seg, binding, line->via);

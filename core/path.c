@@ -182,6 +182,13 @@ static bool path_is_wanted(const struct ipoib_peer *peer)
 	return READ_ONCE(peer->stale) && !ipoib_older(&peer->used, IPOIB_PEER_IN_USE);
 }
 
+/* Its adapter did not answer, so the very next packet has everybody asked where it is. */
+static void give_up_on(struct ipoib_peer *peer)
+{
+	WRITE_ONCE(peer->unanswered, IPOIB_PEER_LOST);
+	WRITE_ONCE(peer->used, jiffies - IPOIB_PEER_CHECK_TIME - 1);
+}
+
 static void conn_changed(struct ipoib_conn *conn)
 {
 	struct ipoib_peer *peer = conn->owner;
@@ -207,6 +214,8 @@ static void conn_changed(struct ipoib_conn *conn)
 			ipoib_backoff_fail(&peer->conn_backoff, CONN_BACKOFF_MIN, CONN_BACKOFF_MAX);
 			WRITE_ONCE(peer->stale, true);
 		}
+		if (READ_ONCE(conn->timed_out))
+			give_up_on(peer);
 	}
 	WRITE_ONCE(peer->want_conn, false);
 	ipoib_peer_kick(peer);

@@ -9,8 +9,6 @@
 #include "wire/compose.h"
 #include "wire/layout.h"
 
-#define CHECK_INTERVAL		(3 * HZ / 4)
-
 /* So many packets, with no longer gap between them, earn a connection if one is spare. */
 #define CONVERSATION_PACKETS	4
 #define CONVERSATION_GAP	(10 * HZ)
@@ -348,8 +346,8 @@ static bool is_too_big(const struct way *way, const struct sk_buff *skb)
 /* A restarted peer says nothing, and the stack may take most of a minute to wonder. */
 static noinline void check_peer(struct ipoib_peer *peer, const struct ipoib_packet *pkt, bool data)
 {
-	u8 unanswered = min(READ_ONCE(peer->unanswered) + 1, IPOIB_PEER_LOST);
-	bool silent = unanswered >= IPOIB_PEER_SILENT && !rcu_access_pointer(peer->established);
+	u8 most = rcu_access_pointer(peer->established) ? IPOIB_PEER_SILENT - 1 : IPOIB_PEER_LOST;
+	u8 unanswered = min_t(u8, READ_ONCE(peer->unanswered) + 1, most);
 	unsigned long since = jiffies - READ_ONCE(peer->used);
 
 	WRITE_ONCE(peer->load,
@@ -364,10 +362,10 @@ static noinline void check_peer(struct ipoib_peer *peer, const struct ipoib_pack
 		return;
 
 	WRITE_ONCE(peer->unanswered, unanswered);
-	if (silent && unanswered == IPOIB_PEER_LOST)
+	if (unanswered == IPOIB_PEER_LOST)
 		ipoib_peer_doubt_path(peer);
 	if (peer->link->iface->face->peer_used)
-		peer->link->iface->face->peer_used(peer, pkt, silent);
+		peer->link->iface->face->peer_used(peer, pkt, unanswered >= IPOIB_PEER_SILENT);
 }
 
 static bool prefers_datagrams(const struct ipoib_peer *peer, const struct sk_buff *skb)
@@ -463,7 +461,7 @@ void ipoib_send_to_peer(struct ipoib_peer *peer, struct sk_buff *skb,
 	bool earns = false, spreads = false;
 	struct way way;
 
-	if (unlikely(ipoib_older(&peer->used, CHECK_INTERVAL)))
+	if (unlikely(ipoib_older(&peer->used, IPOIB_PEER_CHECK_TIME)))
 		check_peer(peer, pkt, !tx->ud_only);
 
 	if (!tx->ud_only) {

@@ -256,9 +256,19 @@ static void send_unless_empty(struct ipoib_peer *peer, struct sk_buff *skb)
 		consume_skb(skb);
 }
 
-/* Sets @first to the guest's first address. */
+/* Sets @ip to the first IPv4 address in the message, or else to the last address. */
+static void find_ipv4(const struct sk_buff *skb, struct in6_addr *ip)
+{
+	const struct ipoib_ext_move *move = (const void *)skb->data + ETH_HLEN;
+	unsigned int i;
+
+	for (i = 0; i < count_addresses(skb) && !ipoib_ip_is_v4(ip); i++)
+		memcpy(ip, move->ips[i], sizeof(*ip));
+}
+
+/* Sets @ip to one of them. Only an IPv4 address needs a neighbour to ask in the name of. */
 static void hand_over_addresses(struct ipoib_peer *heir, struct ipoib_station *station,
-				struct in6_addr *first)
+				struct in6_addr *ip)
 {
 	struct ipoib_segment *seg = ipoib_peer_segment(heir);
 	struct sk_buff *skb = move_alloc(seg, IPOIB_EXT_HANDOVER, station->mac, IPOIB_HANDOVER_MAX);
@@ -266,11 +276,9 @@ static void hand_over_addresses(struct ipoib_peer *heir, struct ipoib_station *s
 	if (!skb)
 		return;
 	spin_lock(&seg->lock);
-	put_addresses(skb, &station->statics, IPOIB_HANDOVER_MAX);
 	put_addresses(skb, &station->bindings, 4 * IPOIB_HANDOVER_MAX);
 	spin_unlock(&seg->lock);
-	if (count_addresses(skb))
-		memcpy(first, skb->data + ETH_HLEN + sizeof(struct ipoib_ext_move), sizeof(*first));
+	find_ipv4(skb, ip);
 	send_unless_empty(heir, skb);
 }
 

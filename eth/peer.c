@@ -8,6 +8,7 @@
 #define PEERS_PER_GID		64
 #define CONTEST_ROUNDS		4
 #define CONTEST_ROUND_TIME	(HZ / 4)
+#define LAST_CHANCE_TIME	(HZ / 10)
 
 struct in6_addr ipoib_peer_ip(struct ipoib_peer *peer)
 {
@@ -227,6 +228,19 @@ static bool comes_first(const struct ipoib_eth_peer *a, const struct ipoib_eth_p
 	       (!ipv6_addr_equal(&b->ip, ip) && time_before(a->created, b->created));
 }
 
+static bool round_is_due(const struct ipoib_eth_peer *self)
+{
+	return self->rounds <= (jiffies - self->created) / CONTEST_ROUND_TIME;
+}
+
+/* One that was already lost has failed to answer before, and is asked only once more. */
+static bool may_still_answer(const struct ipoib_peer *former, const struct ipoib_eth_peer *self)
+{
+	if (READ_ONCE(former->unanswered) == IPOIB_PEER_LOST && self->rounds)
+		return jiffies - self->created < LAST_CHANCE_TIME;
+	return self->rounds < CONTEST_ROUNDS || !round_is_due(self);
+}
+
 /*
  * A new QPN at a known GID is either a restarted driver, which should keep its
  * MAC, or a second interface, which needs its own. Only the old QPN can tell.
@@ -234,7 +248,7 @@ static bool comes_first(const struct ipoib_eth_peer *a, const struct ipoib_eth_p
 static void contend(struct ipoib_segment *seg, struct ipoib_peer *peer)
 {
 	struct ipoib_eth_peer *self = ipoib_eth_peer(peer);
-	bool due = self->rounds <= (jiffies - self->created) / CONTEST_ROUND_TIME;
+	bool due = self->rounds < CONTEST_ROUNDS && round_is_due(self);
 	struct ipoib_peer *other = NULL, *former = NULL;
 	struct in6_addr ip;
 
@@ -246,7 +260,7 @@ static void contend(struct ipoib_segment *seg, struct ipoib_peer *peer)
 		    comes_first(ipoib_eth_peer(other), ipoib_eth_peer(former), &self->ip))
 			former = other;
 		ip = ipoib_peer_ip(other);
-		if (!due || self->rounds >= CONTEST_ROUNDS)
+		if (!due)
 			continue;
 		if (ipoib_peer_is_v2(other))
 			ipoib_switch_hello(other, true);
@@ -255,9 +269,10 @@ static void contend(struct ipoib_segment *seg, struct ipoib_peer *peer)
 	}
 	ipoib_datapath_exit();
 
-	self->rounds += due;
-	if (former && self->rounds <= CONTEST_ROUNDS)
+	if (former && may_still_answer(former, self)) {
+		self->rounds += due;
 		return;
+	}
 	if (former) {
 		ipoib_cm_close_all(seg->link, &former->addr);
 		ipoib_eth_peer(former)->heir = peer;

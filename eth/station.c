@@ -131,7 +131,6 @@ struct ipoib_station *ipoib_station_create(struct ipoib_segment *seg, const u8 *
 	station->exempt = exempt;
 	INIT_LIST_HEAD(&station->node);
 	INIT_LIST_HEAD(&station->bindings);
-	INIT_LIST_HEAD(&station->statics);
 	station->created = jiffies;
 	station->seen = jiffies - IPOIB_LOCAL_HOLD - 1;
 	charge(seg, station, 1);

@@ -24,7 +24,7 @@ struct ipoib_share {
 	unsigned int addresses;
 };
 
-/* A MAC, and where it is: on this host, or behind a peer. */
+/* A MAC, and where it is: on this host, or behind a peer. It just fits 128 bytes. */
 struct ipoib_station {
 	struct ipoib_entry entry;
 	u8 mac[ETH_ALEN] __aligned(4);	/* with the next, the key */
@@ -44,8 +44,7 @@ struct ipoib_station {
 	unsigned long created;
 	unsigned long seen;
 	struct list_head node;		/* in its peer's list */
-	struct list_head bindings;	/* the learnt ones, oldest first */
-	struct list_head statics;
+	struct list_head bindings;	/* static addresses, and then the learnt, oldest first */
 	unsigned int nr_learnt;
 	unsigned int pins;		/* static bindings; it outlives them */
 };

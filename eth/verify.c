@@ -172,8 +172,6 @@ void ipoib_bindings_confirm(struct ipoib_segment *seg, struct ipoib_station *own
 	spin_lock(&seg->lock);
 	list_for_each_entry(binding, &owner->bindings, node)
 		verify_unless_guess(seg, binding, false);
-	list_for_each_entry(binding, &owner->statics, node)
-		ipoib_binding_verify(seg, binding, false);
 	if (owner->nr_learnt)
 		ipoib_count(seg->port, migrations);
 	spin_unlock(&seg->lock);

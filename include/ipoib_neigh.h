@@ -5,7 +5,10 @@
 #include "core/table.h"
 #include "ipoib_cm.h"
 
-/* Values of peer->unanswered. */
+/* While we send to a peer, this often we see whether it has been heard. */
+#define IPOIB_PEER_CHECK_TIME	(3 * HZ / 4)
+
+/* Values of peer->unanswered. A connection that works keeps it below both. */
 #define IPOIB_PEER_SILENT	2
 #define IPOIB_PEER_LOST		3
 

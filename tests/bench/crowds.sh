@@ -95,11 +95,12 @@ flap()
 	wait_for 30 port_is_active "$1"
 }
 
-# It crashes, so it closes no connection.
+# reboot SECONDS: for which it is away. It crashes, so it closes no connection.
 reboot()
 {
 	port_link 1 down
 	adapter_remove 1
+	nap "$1"
 	adapter_add 1
 	sm_sweep
 	host_attach b

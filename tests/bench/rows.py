@@ -89,7 +89,8 @@ def stalls() -> list[Row]:
 def silences() -> list[Row]:
     events = {"manager": "new_manager", "own-lid": "new_lid 0",
               "peer-lid": "new_lid 1", "own-flap": "flap 0",
-              "peer-flap": "flap 1", "reboot": "reboot"}
+              "peer-flap": "flap 1", "reboot": "reboot 0",
+              "slow-reboot": "reboot 15"}
     return [Row(f"silence-{name}-{peer}", f"silence ours {peer} {event}",
                 [f"silence stock stock {event}"], 1)
             for name, event in events.items() for peer in ("ours", "stock")]

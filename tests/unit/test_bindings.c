@@ -210,6 +210,28 @@ static void static_replaces_learnt_and_is_never_overridden(struct kunit *test)
 	KUNIT_EXPECT_TRUE(test, may_claim(test, "192.0.2.1", 2));
 }
 
+static void dropped_station_keeps_its_static_addresses_alone(struct kunit *test)
+{
+	struct ipoib_segment *seg = segment_of(test);
+
+	claim(test, "192.0.2.1", 1, NULL);
+	add_static(test, "192.0.2.2", 32, 1, NULL);
+	claim(test, "192.0.2.3", 1, NULL);
+	add_static(test, "192.0.2.4", 32, 1, NULL);
+	claim(test, "192.0.2.5", 1, NULL);
+	add_static(test, "192.0.2.5", 32, 1, NULL);
+
+	ipoib_datapath_enter();
+	spin_lock(&seg->lock);
+	ipoib_bindings_drop_station(seg, ipoib_station_find(seg, STATION(1), 0));
+	spin_unlock(&seg->lock);
+	ipoib_datapath_exit();
+
+	KUNIT_EXPECT_EQ(test, held_by(test, 1), 0);
+	KUNIT_EXPECT_EQ(test, seg->bindings->table.count, 3);
+	KUNIT_EXPECT_EQ(test, seg->bindings->nr_static, 3);
+}
+
 static void cancelled_lines_leave_the_table_as_it_was(struct kunit *test)
 {
 	struct ipoib_static lines[] = {
@@ -412,6 +434,7 @@ static struct kunit_case bindings_cases[] = {
 	KUNIT_CASE(default_route_serves_only_its_family),
 	KUNIT_CASE(via_follows_its_address_while_that_is_local),
 	KUNIT_CASE(static_replaces_learnt_and_is_never_overridden),
+	KUNIT_CASE(dropped_station_keeps_its_static_addresses_alone),
 	KUNIT_CASE(cancelled_lines_leave_the_table_as_it_was),
 	KUNIT_CASE(data_never_moves_a_claim_and_is_never_announced),
 	KUNIT_CASE(hint_is_announced_only_once_it_is_claimed),

@@ -192,6 +192,22 @@ static void inherited_station_is_freed_last_too(struct kunit *test)
 	destroy_watched(test, heir);
 }
 
+static void peer_that_was_lost_is_asked_only_once_more(struct kunit *test)
+{
+	struct ipoib_peer former = { .unanswered = IPOIB_PEER_LOST };
+	struct ipoib_eth_peer heir = { .created = jiffies - LAST_CHANCE_TIME };
+
+	KUNIT_EXPECT_TRUE(test, may_still_answer(&former, &heir));
+	heir.rounds = 1;
+	KUNIT_EXPECT_FALSE(test, may_still_answer(&former, &heir));
+
+	former.unanswered = IPOIB_PEER_SILENT;
+	heir.created -= CONTEST_ROUNDS * CONTEST_ROUND_TIME;
+	KUNIT_EXPECT_TRUE(test, may_still_answer(&former, &heir));
+	heir.rounds = CONTEST_ROUNDS;
+	KUNIT_EXPECT_FALSE(test, may_still_answer(&former, &heir));
+}
+
 static struct ipoib_addr addr_of(unsigned int number)
 {
 	struct ipoib_addr addr = old_addr;
@@ -289,6 +305,7 @@ static void long_queues_leave_room_for_a_newcomer(struct kunit *test)
 static struct kunit_case peers_cases[] = {
 	KUNIT_CASE(peer_is_hidden_before_its_stations_are_freed),
 	KUNIT_CASE(inherited_station_is_freed_last_too),
+	KUNIT_CASE(peer_that_was_lost_is_asked_only_once_more),
 	KUNIT_CASE(peers_go_in_the_order_of_their_worth),
 	KUNIT_CASE(overheard_peer_stays_once_it_is_spoken_to),
 	KUNIT_CASE(long_queues_leave_room_for_a_newcomer),

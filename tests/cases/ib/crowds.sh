@@ -230,6 +230,36 @@ connection_to_a_restarted_peer_closes_before_it_loses_a_packet()
 	expect_pings a b 4
 }
 
+# Stock comes back with a new QPN and says nothing. Each ping is a lone one, so none is a clock.
+crashed_stock_peer_is_found_by_the_packet_after_a_timeout()
+{
+	local failed mac
+
+	wait_for 10 sends_by_rc a t
+	mac=$(neighbour_address a t 4)
+	ip -n a neighbour change "$(host_address t 4)" dev ib0 lladdr "$mac" nud permanent
+	defer ip -n a neighbour del "$(host_address t 4)" dev ib0
+	in_host t sysctl -qw net.ipv6.conf.default.router_solicitations=0
+	port_link 3 down
+	adapter_remove 3
+	adapter_add 3
+	sm_sweep
+	host_attach t
+	host_mode t connected 2044
+	host_wait t
+
+	failed=$(host_counter a conn_failed)
+	adapter_zero 0 rc_timeouts
+	not in_host a ping -nq -c 1 -W 0.1 "$(host_address t 4)"
+	wait_for 10 host_counted_more a conn_failed "$failed"
+	expect_eq "$(adapter_counter 0 rc_timeouts)" 2 "the number of sends that timed out"
+
+	wait_for 5 not has_connection 3 out
+	not in_host a ping -nq -c 1 -W 0.1 "$(host_address t 4)"
+	wait_for 5 prints lladdr ip -n t neighbour show "$(host_address a 4)"
+	wait_for 5 answers a t 4
+}
+
 # Until this case ends, the kernel's reserve leaves under 400 MiB available.
 make_memory_short()
 {
@@ -359,6 +389,7 @@ ktap_run \
 	inbound_connection_outlasts_a_pulled_cable \
 	connections_close_if_the_interface_goes_down_without_its_cable \
 	connection_to_a_restarted_peer_closes_before_it_loses_a_packet \
+	crashed_stock_peer_is_found_by_the_packet_after_a_timeout \
 	ring_too_big_for_memory_is_refused \
 	ring_that_no_longer_fits_fails_only_the_connection \
 	full_table_of_groups_gives_up_a_silent_one \

@@ -15,6 +15,9 @@
 /* Slower samples in a row that count as harm. Traffic that merely ends gives one or two. */
 #define MAX_LOSSES	3
 
+/* Bytes sent for each completion, above which interrupts are too few to be worth saving. */
+#define BULK_SEND	SZ_8K
+
 /* Well within the smallest ring. */
 #define MAX_FRAMES	32
 
@@ -103,6 +106,16 @@ static bool delay_may_stay(struct ipoib_moderation *mod, struct dim_sample *samp
 	return ipoib_recent(&mod->plain, TRIAL_TIME) && !ipoib_recent(&mod->harmed, TRIAL_TIME);
 }
 
+/* A delay would only hold up the acknowledgements that such a sender waits for. */
+static bool mainly_sends_bulk(struct ipoib_moderation *mod, const struct dim_sample *sample)
+{
+	u32 sent = mod->tx_bytes - mod->last_tx_bytes;
+	u32 received = sample->byte_ctr - mod->last.byte_ctr - sent;
+
+	mod->last_tx_bytes = mod->tx_bytes;
+	return sent / 2 > received && sent / BULK_SEND > sample->pkt_ctr - mod->last.pkt_ctr;
+}
+
 /* In the poll, once for every DIM_NEVENTS interrupts. */
 void ipoib_moderation_sample(struct ipoib_queue *queue)
 {
@@ -113,6 +126,7 @@ void ipoib_moderation_sample(struct ipoib_queue *queue)
 
 	WRITE_ONCE(mod->sampled, jiffies);
 	dim_update_sample(mod->events, mod->completions, queue->rx_bytes + mod->tx_bytes, &sample);
+	busy &= !mainly_sends_bulk(mod, &sample);
 	if (delay_may_stay(mod, &sample) && busy && READ_ONCE(queue->port->adaptive)) {
 		/* What is measured after a step must not start before the step is made. */
 		if (dim->state == DIM_APPLY_NEW_PROFILE)

@@ -27,6 +27,7 @@ struct ipoib_moderation {
 	unsigned long sampled;
 	struct dim dim;
 	struct dim_sample last;
+	u32 last_tx_bytes;
 	int plain_rate;			/* bytes in a ms, when there last was no delay */
 	unsigned long plain;		/* when that was, or 0 */
 	unsigned int losses;		/* samples in a row that were slower than that */

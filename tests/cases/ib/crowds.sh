@@ -230,32 +230,47 @@ connection_to_a_restarted_peer_closes_before_it_loses_a_packet()
 	expect_pings a b 4
 }
 
-# Stock comes back with a new QPN and says nothing. Each ping is a lone one, so none is a clock.
+stock_returns()
+{
+	local host
+
+	for host; do
+		host_attach "$host"
+		host_mode "$host" connected 2044
+	done
+	host_wait "$@"
+}
+
+# A new adapter hands out its first QPN again, so stock is reloaded to have another before.
 crashed_stock_peer_is_found_by_the_packet_after_a_timeout()
 {
-	local failed mac
+	local failed mac qpn
 
+	in_host t sysctl -qw net.ipv6.conf.default.router_solicitations=0
+	driver_unload stock
+	stock_returns s t
+	qpn=$(host_qpn t)
 	wait_for 10 sends_by_rc a t
 	mac=$(neighbour_address a t 4)
 	ip -n a neighbour change "$(host_address t 4)" dev ib0 lladdr "$mac" nud permanent
 	defer ip -n a neighbour del "$(host_address t 4)" dev ib0
-	in_host t sysctl -qw net.ipv6.conf.default.router_solicitations=0
+
 	port_link 3 down
 	adapter_remove 3
 	adapter_add 3
 	sm_sweep
-	host_attach t
-	host_mode t connected 2044
-	host_wait t
+	stock_returns t
+	expect_ne "$(host_qpn t)" "$qpn" "stock's QPN"
 
 	failed=$(host_counter a conn_failed)
 	adapter_zero 0 rc_timeouts
-	not in_host a ping -nq -c 1 -W 0.1 "$(host_address t 4)"
+	not answers a t 4
 	wait_for 10 host_counted_more a conn_failed "$failed"
 	expect_eq "$(adapter_counter 0 rc_timeouts)" 2 "the number of sends that timed out"
 
+	# This one goes to the old QPN too, but has everybody asked.
 	wait_for 5 not has_connection 3 out
-	not in_host a ping -nq -c 1 -W 0.1 "$(host_address t 4)"
+	not answers a t 4
 	wait_for 5 prints lladdr ip -n t neighbour show "$(host_address a 4)"
 	wait_for 5 answers a t 4
 }

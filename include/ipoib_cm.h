@@ -33,7 +33,7 @@ struct ipoib_conn {
 	void (*changed)(struct ipoib_conn *conn);
 	void *owner;
 	bool broken;
-	bool timed_out;			/* a send got no acknowledgement */
+	bool timed_out;			/* a send got no acknowledgment */
 
 	struct ib_cm_id *id;
 	struct ipoib_cm_data remote;	/* from the REQ or the REP */

@@ -106,7 +106,7 @@ static bool delay_may_stay(struct ipoib_moderation *mod, struct dim_sample *samp
 	return ipoib_recent(&mod->plain, TRIAL_TIME) && !ipoib_recent(&mod->harmed, TRIAL_TIME);
 }
 
-/* A delay would only hold up the acknowledgements that such a sender waits for. */
+/* A delay would only hold up the acknowledgments that such a sender waits for. */
 static bool mainly_sends_bulk(struct ipoib_moderation *mod, const struct dim_sample *sample)
 {
 	u32 sent = mod->tx_bytes - mod->last_tx_bytes;

@@ -25,8 +25,8 @@ struct ipoib_face {
 	/* The packet is about to be dropped, and its sender may want to know @mtu. */
 	void (*too_big)(struct ipoib_link *link, const struct sk_buff *skb,
 			const struct ipoib_packet *pkt, unsigned int mtu);
-	/* Optional. Said about once a second while data goes to @peer, which may be @silent. */
-	void (*peer_used)(struct ipoib_peer *peer, const struct ipoib_packet *pkt, bool silent);
+	/* Optional. Said about once a second while data goes to @peer, with its @unanswered. */
+	void (*peer_used)(struct ipoib_peer *peer, const struct ipoib_packet *pkt, u8 unanswered);
 
 	/* Optional. The same, and under the link's lock. */
 	bool (*peer_add)(struct ipoib_peer *peer);

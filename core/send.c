@@ -365,7 +365,7 @@ static noinline void check_peer(struct ipoib_peer *peer, const struct ipoib_pack
 	if (unanswered == IPOIB_PEER_LOST)
 		ipoib_peer_doubt_path(peer);
 	if (peer->link->iface->face->peer_used)
-		peer->link->iface->face->peer_used(peer, pkt, unanswered >= IPOIB_PEER_SILENT);
+		peer->link->iface->face->peer_used(peer, pkt, unanswered);
 }
 
 static bool prefers_datagrams(const struct ipoib_peer *peer, const struct sk_buff *skb)

@@ -160,9 +160,9 @@ static void note_router(struct ipoib_segment *seg, struct ipoib_peer *peer)
  * When sending goes unanswered we ask the peer, and then everybody. We also ask
  * one that we know only from its data, which does not say if it takes connections.
  */
-void ipoib_eth_peer_used(struct ipoib_peer *peer, const struct ipoib_packet *pkt, bool silent)
+void ipoib_eth_peer_used(struct ipoib_peer *peer, const struct ipoib_packet *pkt, u8 unanswered)
 {
-	bool lost = READ_ONCE(peer->unanswered) == IPOIB_PEER_LOST;
+	bool silent = unanswered >= IPOIB_PEER_SILENT, lost = unanswered == IPOIB_PEER_LOST;
 	struct ipoib_segment *seg = ipoib_peer_segment(peer);
 	struct ipoib_station *owner;
 	struct in6_addr target;

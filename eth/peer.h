@@ -65,7 +65,7 @@ bool ipoib_peer_hold(struct ipoib_peer *peer, struct sk_buff *skb);
 /* For struct ipoib_face. */
 bool ipoib_eth_peer_add(struct ipoib_peer *peer);
 void ipoib_eth_peer_del(struct ipoib_peer *peer);
-void ipoib_eth_peer_used(struct ipoib_peer *peer, const struct ipoib_packet *pkt, bool silent);
+void ipoib_eth_peer_used(struct ipoib_peer *peer, const struct ipoib_packet *pkt, u8 unanswered);
 
 /* The worker's. */
 void ipoib_contest_work(struct ipoib_work *work);

@@ -43,13 +43,13 @@ static bool doubt_neighbour(struct ipoib_peer *peer, const struct in6_addr *ip, 
  * Stock comes back from a restart with a new QPN and says nothing, and Linux would take most
  * of a minute to wonder. So we have it ask a silent peer, and then forget it and ask everybody.
  */
-void ipoib_ib_peer_used(struct ipoib_peer *peer, const struct ipoib_packet *pkt, bool silent)
+void ipoib_ib_peer_used(struct ipoib_peer *peer, const struct ipoib_packet *pkt, u8 unanswered)
 {
-	u8 state = READ_ONCE(peer->unanswered) == IPOIB_PEER_LOST ? NUD_FAILED : NUD_PROBE;
+	u8 state = unanswered == IPOIB_PEER_LOST ? NUD_FAILED : NUD_PROBE;
 	struct in6_addr claimed = ipoib_ib_peer(peer)->ip;
 
 	/* A packet for a router does not have its address. */
-	if (silent && !doubt_neighbour(peer, &pkt->dst, state))
+	if (unanswered >= IPOIB_PEER_SILENT && !doubt_neighbour(peer, &pkt->dst, state))
 		doubt_neighbour(peer, &claimed, state);
 }
 

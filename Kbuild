@@ -14,8 +14,8 @@ wire := ipoib_arp.o $(addprefix wire/, addr.o compose.o dhcp.o ext.o fragment.o 
 	layout.o ndisc.o offload.o packet.o)
 verbs := $(addprefix verbs/, ah.o moderation.o port.o qp.o queue.o rc.o rq.o sq.o stats.o)
 fabric := $(addprefix fabric/, fabric.o ib.o roce.o)
-core := ipoib_cm.o ipoib_neigh.o ipoib_ud.o $(addprefix core/, iface.o lane.o link.o mcast.o \
-	path.o pool.o recv.o send.o sender.o spread.o table.o wait.o)
+core := ipoib_cm.o ipoib_neigh.o ipoib_ud.o $(addprefix core/, hurry.o iface.o lane.o link.o \
+	mcast.o path.o pool.o recv.o send.o sender.o spread.o table.o wait.o)
 eth := ipoib_mac_fixup.o $(addprefix eth/, agent.o ask.o bond.o bulk.o diagnose.o frame.o \
 	from_wire.o host.o incident.o inquiry.o learn.o migrate.o netdev.o owner.o peer.o rx.o \
 	segment.o share.o snoop.o source.o station.o switch.o to_wire.o tx.o verify.o vlan.o welcome.o)

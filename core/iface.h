@@ -74,9 +74,11 @@ struct ipoib_iface {
 
 	struct ipoib_work work;
 	struct ipoib_work tick;
+	struct ipoib_work hurry;	/* Linux's search for its neighbours */
 	struct ib_event_handler ib_events;
 	unsigned long events;
 	bool unsettled;			/* the worker's: retry every second */
+	u8 hurried;			/* the worker's: rounds since a link came up */
 
 	/* Under RTNL. */
 	unsigned int fabric_mtu;	/* the default MTU */

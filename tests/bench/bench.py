@@ -81,10 +81,13 @@ def print_table(table: Table, samples: Samples) -> None:
     print(f"{'':28}   ours spread   other spread  ratio  target")
     for row in table.rows:
         other = best(row.against, key=lambda name: median(samples[name]))
-        ratio = median(samples[row.ours]) / median(samples[other])
+        ratio = (max(median(samples[row.ours]), table.noise)
+                 / max(median(samples[other]), table.noise))
+        said = verdict(row, ratio, table.more_is_better)
+        if max(samples[row.ours]) > table.limit:
+            said = f"<= {table.limit}  NOT MET"
         print(f"{row.name:28}{figure(samples[row.ours])} "
-              f"{figure(samples[other])} {ratio:6.2f}  "
-              f"{verdict(row, ratio, table.more_is_better):17}({other})")
+              f"{figure(samples[other])} {ratio:6.2f}  {said:17}({other})")
 
 
 def print_profile(recording: Path) -> None:

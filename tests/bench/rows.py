@@ -18,6 +18,8 @@ class Table:
     title: str
     rows: list[Row]
     more_is_better: bool = True
+    noise: float = 0  # figures under it count as equal
+    limit: float = float("inf")  # for every sample of ours
 
 
 def stream(adapter: str, sender: str, receiver: str = "") -> str:
@@ -119,7 +121,7 @@ TABLES = [
     Table("Longest gap in a ping beside a transfer to stock: ms",
           stalls(), more_is_better=False),
     Table("Longest silence once the fabric is usable again: ms",
-          silences(), more_is_better=False),
+          silences(), more_is_better=False, noise=150, limit=1000),
     Table("A full subnet: KiB for all that were heard, bytes for a peer",
           [Row("crowd-heard", "overheard 48000", [], 2048),
            Row("crowd-peer", "peer_memory 48000", [], 1024)],

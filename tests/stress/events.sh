@@ -1,9 +1,9 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # lab-cpus: 2
-# lab-timeout: 3000
+# lab-timeout: 9000
 #
-# Random events on InfiniBand, four at a time, under traffic.
+# Random events on InfiniBand, six at a time, under traffic.
 #
 #	g (.11) -- br0 -- a (ours)	b (ours, .2)	c (stock, .3)
 #	                  swib0		swib1, no SRQ	swib2
@@ -14,6 +14,8 @@
 . "${0%/*}/lib/stress.sh"
 # shellcheck source=tests/stress/lib/fabric.sh
 . "${0%/*}/lib/fabric.sh"
+# shellcheck source=tests/stress/lib/bursts.sh
+. "${0%/*}/lib/bursts.sh"
 
 HOSTS=(a b)
 declare -A ADAPTER=([a]=0 [b]=1) VARIANT=([a]=vectors=2 [b]='nosrq,offload,dma')
@@ -49,7 +51,7 @@ vlan_is_added()
 {
 	local -A net=([5]=198.51.100 [6]=203.0.113)
 
-	ip -n "$1" link add link ib0 name "vlan$2" type vlan id "$2" || :
+	within "$1" busybox ip link add link ib0 name "vlan$2" type vlan id "$2" || :
 	ip -n "$1" -batch - <<-EOF
 		address replace ${net[$2]}.$((${ADAPTER[$1]} + 1))/24 dev vlan$2
 		link set vlan$2 up
@@ -63,7 +65,9 @@ add_vlan()
 
 vlan_is_removed()
 {
-	ip -n "$1" link del "vlan$2" || { vlan_is_added "$@" && ip -n "$1" link del "vlan$2"; }
+	local -a delete=(within "$1" busybox ip link del "vlan$2")
+
+	"${delete[@]}" || { vlan_is_added "$@" && "${delete[@]}"; }
 }
 
 remove_vlan()
@@ -74,7 +78,7 @@ remove_vlan()
 restore_master()
 {
 	# shellcheck disable=SC2086 # one word or two
-	insist ip -n "$1" link set ib0 ${MASTER[$1]}
+	set_link "$1" ${MASTER[$1]}
 }
 
 join_or_leave_bridge()
@@ -82,7 +86,7 @@ join_or_leave_bridge()
 	local -A other=([a]=b [b]=a)
 
 	# shellcheck disable=SC2086 # one word or two
-	insist ip -n "$1" link set ib0 ${MASTER[${other[$1]}]}
+	set_link "$1" ${MASTER[${other[$1]}]}
 	pause
 	restore_master "$1"
 }
@@ -132,11 +136,33 @@ reload_module()
 	reattach b
 }
 
+# ---- Floods ----
+
+# fabric_burst HOST KIND
+fabric_burst()
+{
+	local port=${ADAPTER[$1]} lid gid qpn
+
+	port_find "$port"
+	read -r lid <"$port_sysfs/lid" && read -r gid <"$port_sysfs/gids/0" &&
+		qpn=$(host_qpn "$1") &&
+		burst fabric "$2" --unpaced --port "$port_debugfs" --lid $((lid)) --gid "$gid" \
+			--qpn "$qpn"
+}
+
+flood_from_fabric()
+{
+	pick addresses peers strangers requests broken mutated
+	insist fabric_burst "$1" "$picked"
+}
+
 # ---- The storm ----
 
 SETTINGS=(down_and_up change_{mode,extension,mtu,rings,queues} {add,remove}_vlan
 	  join_or_leave_bridge)
 EXISTENCE=({move,delete}_namespace remove_adapter reload_module)
+FAULTS+=(fail_verb fail_verb)
+FLOODS+=(flood_from_fabric)
 
 # Only what the flows need is put back. Modes, sizes and rings stay as the storm left them.
 calm()
@@ -153,6 +179,7 @@ calm()
 traffic_survives_random_events()
 {
 	calm
+	bursts_start a
 	flows_start 2 g,b,192.0.2.2 b,g,2001:db8::11 c,g,192.0.2.11 b,c,2001:db8::3 \
 		a,b,198.51.100.2
 	weather_storms subnet_check

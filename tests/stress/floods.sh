@@ -119,7 +119,7 @@ request_until_evicted()
 
 	until host_counted_more a conn_evicted 2000; do
 		expect_le $first 20000 "the number of requests without 2000 evictions"
-		from_fabric requests 2000 $first
+		from_fabric requests 2000 $first --unpaced
 		first=$((first + 2000))
 		expect_le "$(table_size connections)" $((2000 + MAX_OFFERED + CONNECTION_BACKLOG + $1)) \
 			"the number of connections"

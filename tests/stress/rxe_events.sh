@@ -1,9 +1,9 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # lab-cpus: 2
-# lab-timeout: 3000
+# lab-timeout: 9000
 #
-# Random events on soft-RoCE, four at a time, under traffic.
+# Random events on soft-RoCE, six at a time, under traffic.
 #
 #	g (192.0.2.11) ----+
 #	                   br0 -- ib0, node 1 ------- ib0, node 2 (.2 in both networks)
@@ -16,6 +16,8 @@
 . "${0%/*}/../lib/rxe.sh"
 # shellcheck source=tests/stress/lib/storm.sh
 . "${0%/*}/lib/storm.sh"
+# shellcheck source=tests/stress/lib/bursts.sh
+. "${0%/*}/lib/bursts.sh"
 
 HOSTS=(node)
 
@@ -77,10 +79,10 @@ change_gid_family()
 # vlan_comes_and_goes VID
 vlan_comes_and_goes()
 {
-	ip link add link ib0 name "vlan$1" type vlan id "$1" || return
-	ip link set "vlan$1" up || :
+	busybox ip link add link ib0 name "vlan$1" type vlan id "$1" || return
+	busybox ip link set "vlan$1" up || :
 	pause
-	ip link del "vlan$1"
+	busybox ip link del "vlan$1"
 }
 
 add_and_remove_vlan()
@@ -90,12 +92,12 @@ add_and_remove_vlan()
 
 join_bridge()
 {
-	insist ip link set ib0 master br0 up
+	set_link node master br0 up
 }
 
 leave_and_join_bridge()
 {
-	insist ip link set ib0 nomaster
+	set_link node nomaster
 	pause
 	join_bridge
 }
@@ -129,6 +131,17 @@ flap_ipv6()
 	echo 0 >/proc/sys/net/ipv6/conf/eth0/disable_ipv6
 }
 
+# ---- The cable ----
+
+spoil_cable()
+{
+	pick 'loss 50%' 'loss 100%' 'duplicate 50%' 'corrupt 30%' 'delay 100ms 100ms'
+	# shellcheck disable=SC2086 # several words
+	tc qdisc add dev eth0 root netem $picked
+	nap_tenths $((RANDOM % 5 + 1))
+	tc qdisc del dev eth0 root
+}
+
 # ---- The interface's existence ----
 
 remove_adapter()
@@ -151,6 +164,7 @@ SETTINGS=(down_and_up change_{mode,extension,mtu,rings,queues,service_level,gid_
 	  add_and_remove_vlan leave_and_join_bridge)
 FABRIC=(flap_port change_port_mtu renumber_port flap_ipv6)
 EXISTENCE=(remove_adapter reload_module)
+FAULTS=(spoil_cable)
 
 calm()
 {
@@ -174,6 +188,7 @@ traffic_survives_random_events()
 	peer start_router
 	load_driver
 	calm
+	bursts_start node
 	flows_start 2 g,h,203.0.113.12 h,g,2001:db8::11
 	weather_storms peer attribute_is carrier 1
 	both unload_driver

@@ -10,6 +10,7 @@ import os
 import random
 import socket
 import struct
+import sys
 import time
 from collections import namedtuple
 
@@ -135,8 +136,7 @@ class Fabric:
         self.target = Node(args.lid, p.ip(args.gid), args.qpn)
         self.gid = args.gid
         self.port = open(f"{args.port}/inject", "wb", buffering=0)
-        self.received = Counter("rx_ud_packets")
-        self.paced = args.kind != "requests"
+        self.received = Counter("rx_ud_packets") if args.paced else None
         self.noisy = stranger(0)
         hardware = p.hardware_address(self.noisy.qpn, self.noisy.gid)
         self._broken = itertools.cycle(
@@ -145,11 +145,11 @@ class Fabric:
         self._mutated = malformed.mutated(rng, hardware)
 
     def send(self, lines):
-        """Waits for the driver, so that its receive ring loses nothing."""
-        goal = self.received.read() + len(lines)
+        """If paced, waits for the driver, so that its ring loses nothing."""
+        goal = self.received and self.received.read() + len(lines)
         deadline = time.monotonic() + 30 * SLOWDOWN
         self.port.write("".join(lines).encode())
-        while self.paced and self.received.read() < goal:
+        while goal and self.received.read() < goal:
             if time.monotonic() > deadline:
                 raise SystemExit("the driver has stopped receiving")
             time.sleep(0.002)
@@ -184,7 +184,7 @@ class Fabric:
                 f"{request.hex()}\n")
 
 
-def main():
+def main(words):
     sides = {"guest": Guest, "fabric": Fabric}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("side", choices=sides)
@@ -195,9 +195,11 @@ def main():
     parser.add_argument("--lid", type=int)
     parser.add_argument("--gid")
     parser.add_argument("--qpn", type=int)
-    args = parser.parse_args()
+    parser.add_argument("--unpaced", dest="paced", action="store_false")
+    args = parser.parse_args(words)
 
-    side = sides[args.side](args, random.Random(os.environ["SEED"]))
+    rng = random.Random(f"{os.environ['SEED']} {args.first}")
+    side = sides[args.side](args, rng)
     make = getattr(side, args.kind)
     numbers = range(args.first, args.first + args.count)
     for start in range(0, args.count, BATCH):
@@ -205,4 +207,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])

@@ -1,19 +1,19 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
 #
-# Random events in four lanes at once. The seed fixes the events of each lane,
+# Random events in several lanes at once. The seed fixes the events of each lane,
 # but not how the lanes interleave.
 #
 # An event is a function of a namespace that holds an ib0. The test lists those
-# in HOSTS, and its events in SETTINGS, FABRIC and EXISTENCE. Its function "calm"
-# puts back what the flows need.
+# in HOSTS, and its events in SETTINGS, FABRIC, EXISTENCE, FAULTS and FLOODS. Its
+# function "calm" puts back what the flows need.
 
 # shellcheck source=tests/stress/lib/flows.sh
 . "$TESTS_DIR/stress/lib/flows.sh"
 
 : "${EVENTS:=1000}"
 ROUND=100
-declare -a HOSTS SETTINGS FABRIC EXISTENCE
+declare -a HOSTS SETTINGS FABRIC EXISTENCE FAULTS FLOODS
 
 # pick WORD...: sets picked.
 pick()
@@ -26,7 +26,33 @@ pick()
 # Another lane may have taken the interface away, so a step is repeated until it is done.
 insist()
 {
-	wait_for 120 "$@" 2>"$KTAP_TMP/refusal.$BASHPID"
+	wait_for 120 try_once "$@" 2>"$KTAP_TMP/refusal.$BASHPID"
+}
+
+# Retries must leave the CPU to the lane that they wait for.
+try_once()
+{
+	"$@" || ! nap_tenths 3
+}
+
+nap_tenths()
+{
+	local tenths=$(($1 * KTAP_SLOWDOWN))
+
+	nap $((tenths / 10)).$((tenths % 10))
+}
+
+# within HOST COMMAND...: on the debug kernel, iproute2 takes longer to start than most events
+# take to happen, and they would seldom meet. BusyBox is quicker.
+within()
+{
+	busybox nsenter -n"/run/netns/$1" "${@:2}"
+}
+
+# set_link HOST WORD...
+set_link()
+{
+	insist within "$1" busybox ip link set ib0 "${@:2}"
 }
 
 pause()
@@ -38,43 +64,45 @@ pause()
 
 down_and_up()
 {
-	insist ip -n "$1" link set ib0 down
+	set_link "$1" down
 	pause
-	insist ip -n "$1" link set ib0 up
+	set_link "$1" up
 }
 
 change_mode()
 {
 	pick datagram connected connected
-	insist ip netns exec "$1" ipoibctl set ib0 mode "$picked"
+	insist within "$1" ipoibctl set ib0 mode "$picked"
 }
 
 change_extension()
 {
 	pick off on on
-	insist ip netns exec "$1" ipoibctl set ib0 extension "$picked"
+	insist within "$1" ipoibctl set ib0 extension "$picked"
+}
+
+# mtu_is_set HOST MTU
+mtu_is_set()
+{
+	(($2 <= 2044)) || within "$1" ipoibctl set ib0 mode connected || return
+	within "$1" busybox ip link set ib0 mtu "$2"
 }
 
 change_mtu()
 {
 	pick 1500 2044 9000 65520
-	if ((picked > 2044)); then
-		insist ip netns exec "$1" \
-			sh -ec "cd /sys/class/net/ib0; echo connected >mode; echo $picked >mtu"
-	else
-		insist ip -n "$1" link set ib0 mtu "$picked"
-	fi
+	insist mtu_is_set "$1" "$picked"
 }
 
 change_rings()
 {
-	insist ip netns exec "$1" ethtool -G ib0 rx $((128 << RANDOM % 2)) \
+	insist within "$1" ethtool -G ib0 rx $((128 << RANDOM % 2)) \
 		tx $((128 << RANDOM % 3)) rx-jumbo $((128 << RANDOM % 2))
 }
 
 change_queues()
 {
-	insist ip netns exec "$1" ethtool -L ib0 combined $((RANDOM % 2 + 1))
+	insist within "$1" ethtool -L ib0 combined $((RANDOM % 2 + 1))
 }
 
 # ---- The storm ----
@@ -82,12 +110,11 @@ change_queues()
 # lane NUMBER COUNT LONGEST_GAP EVENT...: the gap is in tenths of a second.
 lane()
 {
-	local n event gap
+	local n event
 
 	RANDOM=$((SEED + $1))
 	for ((n = 0; n < $2; n++)); do
-		gap=$((RANDOM % $3 * KTAP_SLOWDOWN))
-		nap $((gap / 10)).$((gap % 10))
+		nap_tenths $((RANDOM % $3))
 		pick "${@:4}"
 		event=$picked
 		pick "${HOSTS[@]}"
@@ -101,17 +128,23 @@ lane()
 # storm FIRST COUNT
 storm()
 {
-	local fabric=$(($2 / 10)) existence=$(($2 / 16)) settings pid
+	local fabric=$(($2 / 10)) existence=$(($2 / 16)) faults=0 floods=0 settings pid
 	local -a lanes=()
 
-	settings=$(($2 - fabric - existence))
-	lane $(($1 * 4)) $((settings / 2)) 4 "${SETTINGS[@]}" &
+	[[ ! -v FAULTS ]] || faults=$(($2 / 4))
+	[[ ! -v FLOODS ]] || floods=$(($2 / 12))
+	settings=$(($2 - fabric - existence - faults - floods))
+	lane $(($1 * 6)) $((settings / 2)) 4 "${SETTINGS[@]}" &
 	lanes+=($!)
-	lane $(($1 * 4 + 1)) $((settings - settings / 2)) 4 "${SETTINGS[@]}" &
+	lane $(($1 * 6 + 1)) $((settings - settings / 2)) 4 "${SETTINGS[@]}" &
 	lanes+=($!)
-	lane $(($1 * 4 + 2)) $fabric 30 "${FABRIC[@]}" &
+	lane $(($1 * 6 + 2)) $fabric 20 "${FABRIC[@]}" &
 	lanes+=($!)
-	lane $(($1 * 4 + 3)) $existence 40 "${EXISTENCE[@]}" &
+	lane $(($1 * 6 + 3)) $existence 20 "${EXISTENCE[@]}" &
+	lanes+=($!)
+	lane $(($1 * 6 + 4)) $faults 5 "${FAULTS[@]}" &
+	lanes+=($!)
+	lane $(($1 * 6 + 5)) $floods 20 "${FLOODS[@]}" &
 	lanes+=($!)
 	for pid in "${lanes[@]}"; do
 		defer stop "$pid"
@@ -131,6 +164,7 @@ weather_storms()
 		calm
 		flows_advance 60
 		"$@"
+		((first % 500 != 400)) || note "$((first + ROUND)) events after $SECONDS s"
 	done
 	expect_eq "$(wc -l <"$KTAP_TMP/events")" "$EVENTS" "the number of events"
 	flows_sum

@@ -8,10 +8,13 @@
 # shellcheck source=tests/stress/lib/stress.sh
 . "${0%/*}/lib/stress.sh"
 
-MAX_BINDINGS=65536
+# The debug kernel would take hours to fill the two largest tables, so there they are smaller.
+if [[ $LAB_KERNEL == debug ]]; then SHRINK=32; else SHRINK=1; fi
+
+MAX_BINDINGS=$((65536 / SHRINK))
 MAX_GROUPS=1024
 MAX_SEND_ONLY=256
-MAX_PEERS=65536
+MAX_PEERS=$((65536 / SHRINK))
 MAX_STRANGERS=16
 MAX_OFFERED=512
 CONNECTION_BACKLOG=512
@@ -55,13 +58,16 @@ expect_warning()
 
 address_flood_stops_at_the_limit()
 {
+	local more=$((30000 / SHRINK))
+
 	target_up
 	echo $MAX_BINDINGS >/sys/module/ipoib_eth/parameters/max_macs
+	((SHRINK == 1)) || host_set a max-bindings $MAX_BINDINGS
 	# Or b's tables would still be filling with what a passes on.
 	in_host b ipoibctl set ib0 extension off max-bindings 1024
-	flood_twice "$1" "$2" $MAX_BINDINGS 30000
+	flood_twice "$1" "$2" $MAX_BINDINGS $more
 	expect_eq "$(table_size bindings)" $MAX_BINDINGS "the number of bindings"
-	expect_ge $(($(host_counter a bindings_refused) + $(host_counter a bindings_evicted))) 30000 \
+	expect_ge $(($(host_counter a bindings_refused) + $(host_counter a bindings_evicted))) $more \
 		"the number of bindings refused or evicted"
 	expect_warning bindings-full
 	expect_match "$(in_host a ipoibctl guest list ib0 | grep -F '192.0.2.11 ')" $GUEST_MAC \
@@ -90,10 +96,13 @@ sender_flood_leaves_room_for_listeners()
 
 peer_flood_stops_at_the_limit()
 {
+	local more=$((10000 / SHRINK))
+
 	target_up
-	flood_twice fabric peers $MAX_PEERS 10000
+	((SHRINK == 1)) || echo $MAX_PEERS >/sys/module/ipoib_eth/parameters/max_peers
+	flood_twice fabric peers $MAX_PEERS $more
 	wait_for 10 table_size_is peers -eq $MAX_PEERS
-	expect_ge "$(host_counter a peers_evicted)" 10000 peers_evicted
+	expect_ge "$(host_counter a peers_evicted)" $more peers_evicted
 	expect_warning max_peers
 }
 

@@ -165,6 +165,25 @@ moved_guest_keeps_a_gateway_that_the_new_host_never_heard()
 	wait_for 3 answers vm 198.51.100.1
 }
 
+# With rp_filter, a guest answers the new host only when it is asked in a neighbour's name.
+new_host_learns_of_an_ipv4_neighbour_though_ipv6_came_first()
+{
+	guest_plug vm ext1 movable
+	trust_caches vm
+	ip -n vm link set eth0 up
+	ip -n vm address add "${ip[vm,6]}/64" dev eth0 nodad
+	wait_for 5 answers vm "${ip[stock,6]}"
+	ip -n vm address add 203.0.113.2/24 dev eth0
+	ip -n stock address add 203.0.113.3/24 dev ib0
+	defer ip -n stock address del 203.0.113.3/24 dev ib0
+	wait_for 5 answers vm 203.0.113.3
+	not lists ext2 'guest list --all' ip=203.0.113.3
+
+	guest_move vm ext1 ext2
+	send_frames vm "$(rarp "${mac[vm]}")"
+	wait_for 5 lists ext2 'guest list --all' ip=203.0.113.3
+}
+
 # claims NODE QPN ADDRESS: std1 hears ARP from that node of the crowd. NODE is one digit, QPN two.
 claims()
 {
@@ -247,6 +266,7 @@ ktap_run \
 	guest_that_only_receives_is_found_by_its_rarp_frame \
 	guest_that_arrives_in_a_crowd_is_found \
 	moved_guest_keeps_a_gateway_that_the_new_host_never_heard \
+	new_host_learns_of_an_ipv4_neighbour_though_ipv6_came_first \
 	claim_that_has_waited_does_not_undo_a_later_one \
 	"keepalived_fails_over_with_and_without_a_virtual_mac "{"std1 std2","ext1 ext2"} \
 	nothing_leaked_or_broke_a_rule

@@ -15,6 +15,8 @@
 /* Beyond a limit: requests that the worker has yet to see, and connections that drain. */
 #define MIN_BACKLOG		16U
 #define MAX_BACKLOG		512U
+/* The same, however much room there is. All else that the worker does waits behind them. */
+#define MAX_IN_TRANSIT		2048U
 
 /* A standard peer opens one for each form of our hardware address that it knows. */
 #define INBOUND_PER_PEER	2
@@ -73,10 +75,11 @@ bool ipoib_pool_has_room_for_lane(const struct ipoib_link *link, bool outbound)
 /* How many may exist, in any state. */
 unsigned int ipoib_pool_ceiling(const struct ipoib_link *link, bool outbound)
 {
-	unsigned int limit = conn_limit(link, outbound);
-
+	unsigned int limit = conn_limit(link, outbound), used = pooled(link->pools, outbound);
 	/* The limit may have been lowered, and then each newcomer takes an old one's place. */
-	return max(limit, pooled(link->pools, outbound)) + clamp(limit, MIN_BACKLOG, MAX_BACKLOG);
+	unsigned int room = max(limit, used) - used + clamp(limit, MIN_BACKLOG, MAX_BACKLOG);
+
+	return used + min(room, MAX_IN_TRANSIT);
 }
 
 static u32 peer_hash(const struct ipoib_pools *pools, const struct ipoib_addr *peer)

@@ -17,7 +17,7 @@ MAX_SEND_ONLY=256
 MAX_PEERS=$((65536 / SHRINK))
 MAX_STRANGERS=16
 MAX_OFFERED=512
-CONNECTION_BACKLOG=512
+MAX_IN_TRANSIT=2048
 MAX_LINKS=128
 # In KiB: what sockets and caches add or give back meanwhile.
 SLAB_NOISE=2048
@@ -56,6 +56,7 @@ expect_warning()
 	expect_match "$(in_host a ipoibctl --json status ib0)" "\"$1\"" "the status"
 }
 
+# address_flood_stops_at_the_limit SIDE KIND COUNTER WARNING: a MAC takes its bindings with it.
 address_flood_stops_at_the_limit()
 {
 	local more=$((30000 / SHRINK))
@@ -67,9 +68,8 @@ address_flood_stops_at_the_limit()
 	in_host b ipoibctl set ib0 extension off max-bindings 1024
 	flood_twice "$1" "$2" $MAX_BINDINGS $more
 	expect_eq "$(table_size bindings)" $MAX_BINDINGS "the number of bindings"
-	expect_ge $(($(host_counter a bindings_refused) + $(host_counter a bindings_evicted))) $more \
-		"the number of bindings refused or evicted"
-	expect_warning bindings-full
+	expect_ge "$(host_counter a "$3")" $more "$3"
+	expect_warning "$4"
 	expect_match "$(in_host a ipoibctl guest list ib0 | grep -F '192.0.2.11 ')" $GUEST_MAC \
 		"the quiet guest's binding"
 }
@@ -126,11 +126,11 @@ request_until_evicted()
 {
 	local first=1
 
-	until host_counted_more a conn_evicted 2000; do
-		expect_le $first 20000 "the number of requests without 2000 evictions"
-		from_fabric requests 2000 $first --unpaced
-		first=$((first + 2000))
-		expect_le "$(table_size connections)" $((2000 + MAX_OFFERED + CONNECTION_BACKLOG + $1)) \
+	until host_counted_more a conn_evicted $((2000 / SHRINK)); do
+		expect_le $first 20000 "the number of requests without enough evictions"
+		from_fabric requests 5000 $first --unpaced
+		first=$((first + 5000))
+		expect_le "$(table_size connections)" $((MAX_OFFERED + MAX_IN_TRANSIT + $1)) \
 			"the number of connections"
 	done
 }
@@ -143,8 +143,7 @@ request_flood_stops_at_the_limit()
 	host_mode c connected
 	wait_for 60 table_size_is connections -eq 4
 	slab=$(slab_size)
-	# Two of the four are outbound: to b and to c.
-	under_traffic request_until_evicted 2
+	under_traffic request_until_evicted 4
 	wait_for 60 counter_reaches $((MAX_OFFERED / 2)) -n a ib0 conn_failed
 	wait_for 60 table_size_is connections -eq 4
 	wait_for 20 adapter_counter_is 0 rc_qps -eq 4
@@ -243,7 +242,8 @@ guest_cannot_take_an_address_with_learning_off()
 }
 
 ktap_run \
-	"address_flood_stops_at_the_limit "{"guest guests","fabric addresses"} \
+	"address_flood_stops_at_the_limit guest guests macs_evicted max_macs" \
+	"address_flood_stops_at_the_limit fabric addresses bindings_evicted bindings-full" \
 	listener_flood_stops_at_the_limit \
 	sender_flood_leaves_room_for_listeners \
 	peer_flood_stops_at_the_limit \

@@ -131,7 +131,7 @@ remove_adapter()
 
 reload_module()
 {
-	driver_unload ours
+	remove_module
 	reattach a
 	reattach b
 }

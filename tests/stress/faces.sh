@@ -87,7 +87,7 @@ remove_adapter()
 # RDMA CM asks the drivers in the order of their loading.
 reload_modules()
 {
-	driver_unload ours
+	remove_module
 	driver_unload stock
 	reattach a
 	reattach b

@@ -153,7 +153,7 @@ remove_adapter()
 
 reload_module()
 {
-	unload_driver
+	remove_module
 	load_driver
 	join_bridge
 }

@@ -60,6 +60,12 @@ pause()
 	nap "0.$((RANDOM % 3))$((RANDOM % 10))"
 }
 
+# The module is in use while it serves another lane's netlink command.
+remove_module()
+{
+	insist unload_driver
+}
+
 # ---- Settings that every fabric has ----
 
 down_and_up()

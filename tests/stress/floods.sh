@@ -243,7 +243,7 @@ guest_cannot_take_an_address_with_learning_off()
 
 ktap_run \
 	"address_flood_stops_at_the_limit guest guests macs_evicted max_macs" \
-	"address_flood_stops_at_the_limit fabric addresses bindings_evicted bindings-full" \
+	"address_flood_stops_at_the_limit fabric addresses bindings_refused bindings-full" \
 	listener_flood_stops_at_the_limit \
 	sender_flood_leaves_room_for_listeners \
 	peer_flood_stops_at_the_limit \

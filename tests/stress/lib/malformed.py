@@ -15,6 +15,7 @@ V6_PACKET = p.ipv6(V6, OTHER_V6, p.UDP, p.udp(bytes(400)))
 TCP_FRAME = p.ethernet(p.BROADCAST, MAC, p.IPV4, V4_PACKET)
 # Making a packet costs an emulated guest far more than sending it again.
 VARIETY = 5000
+KINDS = 16  # of the extension's messages, with 0
 OFFLOAD = dict(flags=1, gso=1, mss=100, start=34, offset=16)
 
 
@@ -46,7 +47,6 @@ def broken_either_way(rng, hardware):
         (p.ARP, lambda: cut(rng, arp)),
         (p.ARP, lambda: change(rng, arp, number(2, 7))),
         (p.IPV6, lambda: change(rng, advert, number(44, len(advert)))),
-        (p.IPV6, lambda: p.advertisement(hardware, V6, hops=number(255))),
         (p.IPV6, lambda: p.advertisement(hardware, V6, code=number(1, 256))),
         (p.IPV6, lambda: p.advertisement(hardware, V6, bytes(8))),
         (p.IPV6, lambda: p.advertisement(
@@ -60,7 +60,7 @@ def broken_extension(rng):
     number = rng.randrange
     makers = [
         lambda: bytes([number(2, 256)]) + rng.randbytes(number(300)),
-        lambda: bytes([1, number(5, 256)]) + rng.randbytes(number(300)),
+        lambda: bytes([1, number(KINDS, 256)]) + rng.randbytes(number(300)),
         lambda: cut(rng, offload()),
         lambda: offload(flags=number(4, 256)),
         lambda: offload(gso=number(2, 256)),
@@ -96,7 +96,9 @@ def mutated(rng, hardware):
              (p.EXTENSION, offload()),
              (p.EXTENSION, p.piece(1, 0, 444, b"\x08\0\0\0" + V4_PACKET)),
              (p.EXTENSION, p.piece(1, 0, 9000, bytes(99))),
-             (p.EXTENSION, bytes([1, p.HANDOVER]) + MAC + V6)]
+             (p.IPV6, p.advertisement(hardware, V6, hops=254))]
+    valid += [(p.EXTENSION, bytes([1, kind]) + MAC + V6)
+              for kind in range(p.CLAIM, KINDS)]
     while True:
         kind, packet = rng.choice(valid)
         for _ in range(rng.randrange(1, 4)):

@@ -14,8 +14,6 @@
 
 # shellcheck source=tests/lib/rxe.sh
 . "${0%/*}/../lib/rxe.sh"
-# shellcheck source=tests/stress/lib/storm.sh
-. "${0%/*}/lib/storm.sh"
 # shellcheck source=tests/stress/lib/bursts.sh
 . "${0%/*}/lib/bursts.sh"
 

@@ -31,6 +31,8 @@ static const struct sample {
 	{ "TCP over IPv6", V6("06") TCP("50"), IPOIB_CLASS_DATA, 60 },
 	{ "echo", V6("3a") "80000000 00000000", IPOIB_CLASS_DATA },
 	{ "RS", V6("3a") "85000000 00000000", IPOIB_CLASS_ND },
+	{ "RS that a router has forwarded",
+	  "86dd 60000000 0000 3a fe" IP6_1 IP6_2 "85000000 00000000", IPOIB_CLASS_DATA },
 	{ "Redirect after options", V6("3c") "3a000104 00000000 89000000", IPOIB_CLASS_ND },
 	{ "later fragment", V6("2c") "3a000008 00000001 87000000", IPOIB_CLASS_DATA },
 	{ "MLD", V6("00") "3a000502 00000100 8f000000 00000000", IPOIB_CLASS_REPORT },

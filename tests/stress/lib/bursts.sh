@@ -3,6 +3,9 @@
 #
 # Floods as events of a storm. They are short, so the tables are made smaller than they are.
 
+# shellcheck source=tests/stress/lib/storm.sh
+. "${BASH_SOURCE[0]%/*}/storm.sh"
+
 BURST=64
 FLOODS=(flood_from_guest)
 

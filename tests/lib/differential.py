@@ -190,6 +190,13 @@ def is_agents(frame):
         frame[28:32] == bytes([192, 0, 0, 8]) or frame[22:28] != frame[6:12])
 
 
+def may_be_agents(frame):
+    """It also asks in a guest's name, once another's claim has grown old."""
+    request = struct.pack("!HHHBBH", ARP, 1, IP, 6, 4, 1)
+    return (len(frame) == 42 and frame[32:38] == bytes(6) and
+            frame[:28] == BROADCAST + frame[6:12] + request + frame[6:12])
+
+
 class Switch:
     def __init__(self, names, standard=None):
         self.names = names
@@ -202,7 +209,7 @@ class Switch:
             self.sockets.append(sock)
         self.serial = 0
 
-    def read(self, sock):
+    def read(self, sock, sent):
         """A frame, with its tag put back. None for one that may differ."""
         frame, extras, _, address = sock.recvmsg(65536, 64)
         status, _, _, _, _, tci, tpid = struct.unpack("3I4H", extras[0][2])
@@ -212,6 +219,8 @@ class Switch:
             return None
         if self.standard and frame[6:8] != OURS and (
                 frame[6:12] == self.standard or is_agents(frame)):
+            return None
+        if self.standard and frame != sent and may_be_agents(frame):
             return None
         return frame
 
@@ -231,7 +240,7 @@ class Switch:
             if not ready:
                 return sorted(got + [(-1, b"")] * barriers)
             for sock in ready:
-                arrived = self.read(sock)
+                arrived = self.read(sock, frame)
                 if arrived == barrier:
                     barriers -= 1
                 elif arrived:

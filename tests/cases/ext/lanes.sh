@@ -82,21 +82,32 @@ has_answered()
 	(($(adapter_counter 1 tx_rc) >= $1))
 }
 
-# The ping that earned the connection has lane 0, so the one flow has another.
+# Sets sender. The ping that earned the connection has lane 0, so the next flow has another,
+# unless its hash matches the ping's.
+lone_flow_start()
+{
+	for _ in 1 2 3; do
+		spawn_in a "$FLOWS" send 192.0.2.2 1 1400 16
+		sender=$!
+		! (wait_for 30 lane_is_busy) || return 0
+		stop "$sender"
+	done
+	fail "no flow got a lane"
+}
+
 no_flow_is_reordered_when_its_lane_breaks()
 {
 	local sender
 
 	pair_add ours 4 4
+	lone_flow_start
 	flows_receive b 1400
-	spawn_in a "$FLOWS" send 192.0.2.2 1 1400 16
-	sender=$!
-	wait_for 60 lane_is_busy
+	wait_for 60 flows_reach 100
 	adapter_fault 0 lose_rc 7
 	wait_for 30 host_counted_more a conn_failed 0
 	# It goes by the first connection, and after a while earns the lane again.
 	wait_for 60 lane_is_busy
-	stop $sender
+	stop "$sender"
 	expect_flows_up_to_now
 	expect_eq "$(host_counter a conn_failed)" 1 conn_failed
 }
@@ -107,6 +118,7 @@ lane_is_busy()
 }
 
 # A stopped sender is an idle one. Its lanes close, and open again when it goes on.
+# Four flows may not fill four lanes: two may share a hash, and an ARP probe takes a turn too.
 no_flow_is_reordered_when_lanes_close()
 {
 	local sender
@@ -114,7 +126,7 @@ no_flow_is_reordered_when_lanes_close()
 	pair_add ours 4 4
 	host_set a idle-timeout 2
 	flows_receive b 1400
-	spawn_in a "$FLOWS" send 192.0.2.2 4 1400 16
+	spawn_in a "$FLOWS" send 192.0.2.2 12 1400 16
 	sender=$!
 	defer kill -CONT $sender
 	wait_for 60 lanes_carry a out 4
@@ -128,12 +140,11 @@ no_flow_is_reordered_when_lanes_close()
 
 busy_lane_keeps_the_first_connection_open()
 {
-	local opened until
+	local sender opened until
 
 	pair_add ours 4 4
-	spawn_in a "$FLOWS" send 192.0.2.2 1 1400 16
 	flows_receive b 1400
-	wait_for 60 lane_is_busy
+	lone_flow_start
 	host_set a idle-timeout 1
 	host_set b idle-timeout 1
 	opened=$(host_counter a conn_opened)

@@ -47,35 +47,35 @@ tell_adapter()
 	echo "$3" >"$SWIB/swib${ADAPTER[$1]}/$2"
 }
 
-# fault HOST FILE ON OFF TENTHS: for up to so long, and so across the events of other lanes.
+# fault HOST FILE VALUE TENTHS: for up to so long, and so across the events of other lanes.
 fault()
 {
 	insist tell_adapter "$1" "$2" "$3"
-	nap_tenths $((RANDOM % $5 + 1))
-	insist tell_adapter "$1" "$2" "$4"
+	nap_tenths $((RANDOM % $4 + 1))
+	insist adapter_mend "${ADAPTER[$1]}" "$2"
 }
 
 lose_packets()
 {
 	pick ud rc sa cm
-	fault "$1" "lose_$picked" $((1 << RANDOM % 6)) 0 5
+	fault "$1" "lose_$picked" $((1 << RANDOM % 6)) 5
 }
 
 fail_datagrams()
 {
 	pick send send recv
-	fault "$1" "fail_ud_$picked" 1 0 5
+	fault "$1" "fail_ud_$picked" 1 5
 }
 
 hold_up_adapter()
 {
 	pick stall=1 withhold=1 hold_interrupts=200
-	fault "$1" "${picked%=*}" "${picked#*=}" 0 9
+	fault "$1" "${picked%=*}" "${picked#*=}" 9
 }
 
 # Not create_ah: the kernel's own client of the subnet administrator would not try again.
 fail_verb()
 {
 	pick create_{cq,srq,qp} modify_qp attach_mcast post_{send,recv,srq_recv,mad}
-	fault "$1" fail "$picked $((RANDOM % 2 + 1)) $((RANDOM % 3 + 1))" 'any 0' 9
+	fault "$1" fail "$picked $((RANDOM % 2 + 1)) $((RANDOM % 3 + 1))" 9
 }

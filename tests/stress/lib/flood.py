@@ -146,10 +146,14 @@ class Fabric:
 
     def send(self, lines):
         """If paced, waits for the driver, so that its ring loses nothing."""
-        goal = self.received and self.received.read() + len(lines)
+        data = "".join(lines).encode()
+        if not self.received:
+            self.port.write(data)
+            return
+        goal = self.received.read() + len(lines)
         deadline = time.monotonic() + 30 * SLOWDOWN
-        self.port.write("".join(lines).encode())
-        while goal and self.received.read() < goal:
+        self.port.write(data)
+        while self.received.read() < goal:
             if time.monotonic() > deadline:
                 raise SystemExit("the driver has stopped receiving")
             time.sleep(0.002)

@@ -87,17 +87,16 @@ change_extension()
 	insist within "$1" ipoibctl set ib0 extension "$picked"
 }
 
-# mtu_is_set HOST MTU
-mtu_is_set()
-{
-	(($2 <= 2044)) || within "$1" ipoibctl set ib0 mode connected || return
-	within "$1" busybox ip link set ib0 mtu "$2"
-}
-
+# The large ones go through sysfs, whose files must survive the interface's removal too.
 change_mtu()
 {
 	pick 1500 2044 9000 65520
-	insist mtu_is_set "$1" "$picked"
+	if ((picked > 2044)); then
+		insist ip netns exec "$1" busybox \
+			sh -ec "cd /sys/class/net/ib0; echo connected >mode; echo $picked >mtu"
+	else
+		set_link "$1" mtu "$picked"
+	fi
 }
 
 change_rings()
@@ -131,27 +130,28 @@ lane()
 	done
 }
 
+# start_lane COUNT LONGEST_GAP EVENT...: adds to the caller's lanes.
+start_lane()
+{
+	lane $((first * 6 + ${#lanes[@]})) "$@" &
+	lanes+=($!)
+}
+
 # storm FIRST COUNT
 storm()
 {
-	local fabric=$(($2 / 10)) existence=$(($2 / 16)) faults=0 floods=0 settings pid
+	local first=$1 fabric=$(($2 / 10)) existence=$(($2 / 16)) faults=0 floods=0 settings pid
 	local -a lanes=()
 
 	[[ ! -v FAULTS ]] || faults=$(($2 / 4))
 	[[ ! -v FLOODS ]] || floods=$(($2 / 12))
 	settings=$(($2 - fabric - existence - faults - floods))
-	lane $(($1 * 6)) $((settings / 2)) 4 "${SETTINGS[@]}" &
-	lanes+=($!)
-	lane $(($1 * 6 + 1)) $((settings - settings / 2)) 4 "${SETTINGS[@]}" &
-	lanes+=($!)
-	lane $(($1 * 6 + 2)) $fabric 20 "${FABRIC[@]}" &
-	lanes+=($!)
-	lane $(($1 * 6 + 3)) $existence 20 "${EXISTENCE[@]}" &
-	lanes+=($!)
-	lane $(($1 * 6 + 4)) $faults 5 "${FAULTS[@]}" &
-	lanes+=($!)
-	lane $(($1 * 6 + 5)) $floods 20 "${FLOODS[@]}" &
-	lanes+=($!)
+	start_lane $((settings / 2)) 4 "${SETTINGS[@]}"
+	start_lane $((settings - settings / 2)) 4 "${SETTINGS[@]}"
+	start_lane $fabric 20 "${FABRIC[@]}"
+	start_lane $existence 20 "${EXISTENCE[@]}"
+	start_lane $faults 5 "${FAULTS[@]}"
+	start_lane $floods 20 "${FLOODS[@]}"
 	for pid in "${lanes[@]}"; do
 		defer stop "$pid"
 	done

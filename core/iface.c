@@ -108,19 +108,28 @@ static void update_netdev(struct ipoib_iface *iface)
 	unsigned int mtu = iface->fabric_mtu;
 	struct net_device *dev = iface->port.dev;
 	struct ipoib_link *link;
-	bool carrier = false;
+	bool carrier = false, moving = false;
 	unsigned long id;
 
 	xa_for_each(&iface->links, id, link) {
 		if (link->state == IPOIB_LINK_UP && !carrier)
 			mtu = mtu_for(iface, link->attr.mtu);
 		carrier |= link->state == IPOIB_LINK_UP;
+		moving |= ipoib_link_is_moving(link);
 
 		/* The end of these raises no event. */
 		iface->unsettled |= link->reason == IPOIB_REASON_PORT_DOWN ||
 				   link->reason == IPOIB_REASON_NO_GID ||
 				   link->reason == IPOIB_REASON_NO_RESOURCES;
 	}
+
+	/*
+	 * Without carrier Linux would forget its neighbours, and stock may hear no broadcast
+	 * for 2 s after a new subnet manager has started. A bridge would begin its tree anew.
+	 */
+	iface->unsettled |= moving;
+	if (!carrier && moving)
+		return;
 	if (mtu == iface->fabric_mtu && carrier == netif_carrier_ok(dev))
 		return;
 

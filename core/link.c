@@ -10,7 +10,8 @@
 #include "core/spread.h"
 #include "ipoib_trace.h"
 
-#define WATCHDOG_TIME (3 * HZ)
+#define WATCHDOG_TIME	(3 * HZ)
+#define MOVING_TIME	(3 * HZ)
 
 static const char *const state_names[] = {
 	[IPOIB_LINK_DOWN] = "down",
@@ -94,10 +95,15 @@ static void link_stop(struct ipoib_link *link, bool briefly)
 	link->local.gid_attr = NULL;
 }
 
+static bool same_name(const struct ipoib_local *a, const struct ipoib_local *b)
+{
+	return ipoib_gid_equal(&a->addr.gid, &b->addr.gid) && a->pkey == b->pkey;
+}
+
 static bool same_address(const struct ipoib_local *a, const struct ipoib_local *b)
 {
-	return ipoib_gid_equal(&a->addr.gid, &b->addr.gid) && a->pkey == b->pkey &&
-	       a->pkey_index == b->pkey_index && a->lid == b->lid && a->lmc == b->lmc;
+	return same_name(a, b) && a->pkey_index == b->pkey_index && a->lid == b->lid &&
+	       a->lmc == b->lmc;
 }
 
 static int link_start(struct ipoib_link *link, const struct ipoib_local *local)
@@ -170,6 +176,9 @@ static enum ipoib_reason link_advance(struct ipoib_link *link, const struct ipoi
 	if (link->state != IPOIB_LINK_DOWN && must_stop(link, local, events)) {
 		bool relapse = READ_ONCE(link->ud.qp.failed) && !ipoib_older(&link->started, HZ);
 
+		if (link->state == IPOIB_LINK_UP && local->lid != link->local.lid &&
+		    same_name(local, &link->local))
+			ipoib_stamp(&link->moved);
 		link_stop(link, false);
 		if (relapse)
 			return IPOIB_REASON_NO_RESOURCES;
@@ -234,6 +243,12 @@ bool ipoib_link_converge(struct ipoib_link *link, enum ipoib_reason barred, unsi
 		ipoib_qp_destroy(&link->ud.qp);
 	link_set_reason(link, reason);
 	return !reason;
+}
+
+/* It was up, and will be again in a moment, with a new LID and the same neighbours. */
+bool ipoib_link_is_moving(const struct ipoib_link *link)
+{
+	return link->reason == IPOIB_REASON_JOINING && ipoib_recent(&link->moved, MOVING_TIME);
 }
 
 void ipoib_link_tick(struct ipoib_link *link)

@@ -59,6 +59,7 @@ struct ipoib_link {
 	/* The worker's. */
 	enum ipoib_reason logged;
 	unsigned long started;
+	unsigned long moved;		/* when it stopped for a new LID alone, or 0 */
 	bool restart;
 };
 
@@ -104,6 +105,7 @@ struct ipoib_link *ipoib_link_create(struct ipoib_iface *iface, u16 id, void *ow
 void ipoib_link_destroy(struct ipoib_link *link);
 u16 ipoib_link_wanted_pkey(const struct ipoib_link *link);
 bool ipoib_link_converge(struct ipoib_link *link, enum ipoib_reason barred, unsigned long events);
+bool ipoib_link_is_moving(const struct ipoib_link *link);
 void ipoib_link_tick(struct ipoib_link *link);
 
 #endif

@@ -160,16 +160,30 @@ manager_handover_loses_no_ping()
 # Every port takes the LID that its neighbour had.
 reassigned_lids_heal()
 {
-	local before
+	local before changes
 
 	host_mode a "$1"
 	defer host_mode a connected
 	expect_everyone 10
 	before=$(port_lid 0)
+	changes=$(host_get a carrier_changes)
 	sm_stop
 	sm_set_lids "$2"
 	sm_start
 	expect_ne "$(port_lid 0)" "$before" "our LID"
+	expect_healed
+	expect_eq "$(host_get a carrier_changes)" "$changes" "the number of carrier changes"
+}
+
+new_lid_without_a_join_takes_the_carrier()
+{
+	sm_stop
+	sm_set_lids 3
+	adapter_fault 0 lose_sa 1000000
+	sm_start
+	wait_for 20 not has_carrier -n a ib0
+	adapter_mend 0 lose_sa
+	host_wait a
 	expect_healed
 }
 
@@ -381,6 +395,7 @@ ktap_run \
 	"manager_restart_loses_no_ping "{datagram,connected} \
 	manager_handover_loses_no_ping \
 	"reassigned_lids_heal "{"datagram 1","connected 2"} \
+	new_lid_without_a_join_takes_the_carrier \
 	new_lids_of_peers_alone_heal \
 	own_port_flap_heals \
 	peers_port_flaps_heal \

@@ -160,6 +160,15 @@ storm()
 	done
 }
 
+# After their first report KASAN and lockdep stop watching, so more events would prove nothing.
+expect_no_report()
+{
+	local bad_memory=32 warning=512
+
+	((!($(</proc/sys/kernel/tainted) & (bad_memory | warning)))) ||
+		fail "the kernel made a report in the round after event $1"
+}
+
 # weather_storms CHECK...: after each round, the flows resume and CHECK passes.
 weather_storms()
 {
@@ -167,6 +176,7 @@ weather_storms()
 
 	for ((first = 0; first < EVENTS; first += ROUND)); do
 		scoped storm $first $((EVENTS - first < ROUND ? EVENTS - first : ROUND))
+		expect_no_report $first
 		calm
 		flows_advance 60
 		"$@"

@@ -25,10 +25,12 @@ setup()
 	ip -n eth link add link ib0 name guest netns g type macvlan
 	ip -n g link set guest name ib0 up
 	ip -n g address add 192.0.2.11/24 dev ib0
+	host_wait eth g ib stock
 	for host in eth g ib; do
+		# Duplicate detection would wait as long, and Linux asks from this address.
+		wait_for 30 prints fe80 ip -n $host -6 address show dev ib0 -tentative
 		in_host $host sysctl -qw net.ipv{4,6}.neigh.ib0.retrans_time_ms=600000
 	done
-	host_wait eth g ib stock
 }
 
 on_failure()

@@ -175,7 +175,8 @@ guest_plug()
 		link set anchor up
 		link set cable up
 	EOF
-	tune "$1" ipv6/conf/eth0/router_solicitations=0
+	# As its first frame on a new host, either of these would say that it has booted there.
+	tune "$1" ipv6/conf/eth0/{router_solicitations,accept_dad}=0
 }
 
 # guest_add GUEST HOST [KIND]: the same, up and with its addresses.

@@ -167,6 +167,9 @@ expect_no_report()
 
 	((!($(</proc/sys/kernel/tainted) & (bad_memory | warning)))) ||
 		fail "the kernel made a report in the round after event $1"
+	# Lockdep may stop without tainting the kernel. Only the debug kernel has it.
+	! grep -qs 'debug_locks: *0$' /proc/lockdep_stats ||
+		fail "lockdep stopped in the round after event $1"
 }
 
 # weather_storms CHECK...: after each round, the flows resume and CHECK passes.

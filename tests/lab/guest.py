@@ -31,6 +31,7 @@ class Machine:
     results: Path
     env: dict[str, str]
     slowdown: int
+    tsc_khz: int
     cpus: int | None = None
     qemu_args: list[str] = field(default_factory=list)
 
@@ -70,6 +71,9 @@ class Guest:
             "-initrd", str(machine.initramfs),
             "-append", "console=ttyS0 quiet mitigations=off norandmaps "
             "oops=panic panic=-1 no_timer_check tsc=reliable net.ifnames=0 "
+            # Left to measure this on a busy host, the kernel can end up with a
+            # clock that runs many times too fast.
+            f"tsc_early_khz={machine.tsc_khz} "
             "cryptomgr.notests log_buf_len=4M sysrq_always_enabled "
             f"LAB_TOP={TOP} LAB_KERNEL_DIR={machine.kernel}",
             "-serial", f"file:{self.console}",

@@ -16,22 +16,23 @@ from guest import TOP, GuestLost, Lab, Machine
 from suite import CASES, TIDY_SECONDS, choose, kernel_is_clean, run_suite
 
 DEBUG_SLOWDOWN = 5
+# With -icount, the time-stamp counter ticks once per virtual nanosecond.
+ICOUNT_TSC_KHZ = 1000000
 SHELL = ("echo 4 >/proc/sys/kernel/printk; TERM={term} setsid -wc "
          "bash --rcfile tests/lab/shellrc.sh -i <>/dev/ttyS1 >&0 2>&0")
 
 
-def script_path(name: str, argument: str) -> Path:
-    """The path that one of the scripts prints."""
-    done = subprocess.run([TOP / "scripts" / name, argument], text=True,
+def script_output(name: str, *arguments: str) -> str:
+    done = subprocess.run([TOP / "scripts" / name, *arguments], text=True,
                           stdout=subprocess.PIPE, check=False)
     if done.returncode:
         sys.exit(done.returncode)
-    return Path(done.stdout.strip())
+    return done.stdout.strip()
 
 
 def make_machine(args: argparse.Namespace) -> Machine:
     debug = args.kernel == "debug"
-    kernel = script_path("kernel.sh", args.kernel)
+    kernel = Path(script_output("kernel.sh", args.kernel))
     built = (args.build or TOP / "build" / args.kernel).resolve()
     slowdown = int(os.environ.get("SLOW", 1))
     slowdown *= DEBUG_SLOWDOWN if debug else 1
@@ -49,9 +50,12 @@ def make_machine(args: argparse.Namespace) -> Machine:
            "KTAP_SLOWDOWN": str(slowdown),
            "IPOIB_KO": f"{built}/ipoib_eth.ko",
            "SWIB_KO": f"{built}/tests/swib/swib.ko"}
-    return Machine(kernel, script_path("initramfs.sh", str(kernel)), results,
-                   env, slowdown, args.cpus or (2 if debug else None),
-                   shlex.split(args.qemu))
+    initramfs = Path(script_output("initramfs.sh", str(kernel)))
+    qemu_args = shlex.split(args.qemu)
+    tsc_khz = (ICOUNT_TSC_KHZ if "-icount" in qemu_args
+               else int(script_output("tsc_khz.sh")))
+    return Machine(kernel, initramfs, results, env, slowdown, tsc_khz,
+                   args.cpus or (2 if debug else None), qemu_args)
 
 
 def show(line: str) -> None:

@@ -207,6 +207,7 @@ void swib_debugfs_add(struct swib_adapter *adapter)
 	debugfs_create_file_unsafe("fail_ud_recv", 0200, dir, adapter, &fail_ud_recv_fops);
 	debugfs_create_u32("fail_ud_send", 0600, dir, &faults->fail_ud_send);
 	debugfs_create_u32("hold_interrupts", 0600, dir, &faults->hold_ms);
+	debugfs_create_u32("stall_smp", 0600, dir, &faults->stall_smp_ms);
 	debugfs_create_u32("lose_ud", 0600, dir, &faults->lose_ud);
 	debugfs_create_u32("lose_rc", 0600, dir, &faults->lose_rc);
 	debugfs_create_u32("lose_sa", 0600, dir, &faults->lose_sa);

@@ -156,6 +156,13 @@ static int swib_destroy_qp(struct ib_qp *ib, struct ib_udata *udata)
 	struct swib_qp *qp = to_qp(ib);
 
 	swib_may_sleep(adapter);
+	/*
+	 * ib_core destroys its management QPs before it stops the worker that answers
+	 * on them. It does so after all other consumers have left, so waiting hides
+	 * no fault of theirs.
+	 */
+	if (swib_qp_is_mad(qp))
+		flush_work(&ib->recv_cq->work);
 	xa_erase(&adapter->qps, ib->qp_num);
 	spin_lock_irq(&swib_lock);
 	if (swib_qp_is_mad(qp))

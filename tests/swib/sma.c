@@ -4,6 +4,8 @@
  * that changing them raises. Each handler turns a request into its reply in place
  * and returns the status.
  */
+#include <linux/delay.h>
+
 #include "swib.h"
 
 #define PKEYS_PER_BLOCK		32
@@ -215,6 +217,19 @@ static u16 adapter_answer(struct swib_adapter *adapter, u32 arrival, struct ib_s
 	return swib_sma_port_info(&adapter->ports[num - 1], arrival, smp);
 }
 
+/* A real adapter's driver sleeps here, while its firmware finds the answer. */
+static void stall_once(struct swib_adapter *adapter)
+{
+	u32 ms = xchg(&adapter->faults.stall_smp_ms, 0);
+
+	if (!ms)
+		return;
+	spin_lock_irq(&swib_lock);
+	adapter->counters[SWIB_FAULTS]++;
+	spin_unlock_irq(&swib_lock);
+	msleep(ms);
+}
+
 static int swib_process_mad(struct ib_device *ib, int mad_flags, u32 port_num,
 			    const struct ib_wc *wc, const struct ib_grh *grh,
 			    const struct ib_mad *in, struct ib_mad *out, size_t *out_size,
@@ -228,6 +243,7 @@ static int swib_process_mad(struct ib_device *ib, int mad_flags, u32 port_num,
 	    in->mad_hdr.attr_id == IB_SMP_ATTR_SM_INFO)
 		return IB_MAD_RESULT_SUCCESS;
 
+	stall_once(to_adapter(ib));
 	*out = *in;
 	spin_lock_irqsave(&swib_lock, flags);
 	swib_sma_respond(smp, adapter_answer(to_adapter(ib), port_num, smp));

@@ -77,7 +77,7 @@ struct swib_faults {
 	u32 calls_to_pass, calls_to_fail;
 	u32 lose_ud, lose_rc, lose_sa, lose_cm;
 	u32 fail_ud_send;
-	u32 hold_ms;
+	u32 hold_ms, stall_smp_ms;
 	bool refuse_send_only;
 	bool withhold;
 };

@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0
 #
 # The test subnet is strict: tests/swib/abuse.c breaks its rules one by one.
+#
+# lab-ci: debug
 
 # shellcheck source=tests/lib/subnet.sh
 . "${0%/*}/../../lib/subnet.sh"
@@ -82,6 +84,20 @@ bad_adapter_descriptions_are_refused()
 	expect_refusal 'No such device' adapter_remove 1
 }
 
+# KASAN is the judge: ib_core must not answer on a QP that it has freed.
+adapter_is_removed_while_it_answers_a_query()
+{
+	require_commands smpquery
+	adapter_add 1
+	sm_sweep
+	wait_for 20 port_is_active 1
+	echo $((2000 * KTAP_SLOWDOWN)) >"$SWIB/swib1/stall_smp"
+	spawn smpquery -C swib0 nodedesc "$(port_lid 1)" >/dev/null 2>&1
+	wait_for 10 adapter_counter_is 1 faults -eq 1
+	adapter_remove 1
+	subnet_check
+}
+
 leak_is_reported()
 {
 	subnet_check
@@ -101,4 +117,5 @@ ktap_run \
 	failed_qp_reports_its_last_receive_and_flushes_sends \
 	chosen_call_of_a_verb_fails \
 	bad_adapter_descriptions_are_refused \
+	adapter_is_removed_while_it_answers_a_query \
 	leak_is_reported

@@ -91,7 +91,7 @@ adapter_is_removed_while_it_answers_a_query()
 	adapter_add 1
 	sm_sweep
 	wait_for 20 port_is_active 1
-	echo $((2000 * KTAP_SLOWDOWN)) >"$SWIB/swib1/stall_smp"
+	adapter_fault 1 stall_smp $((2000 * KTAP_SLOWDOWN))
 	spawn smpquery -C swib0 nodedesc "$(port_lid 1)" >/dev/null 2>&1
 	wait_for 10 adapter_counter_is 1 faults -eq 1
 	adapter_remove 1

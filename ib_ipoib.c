@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A second module, with the name and the parameters of Linux's ib_ipoib ("stock"). While it is
+ * loaded, ipoib_eth has the InfiniBand face. So whatever loads, unloads or looks for stock does
+ * the same to us. tools/ipoib-switch chooses which of the two modules modprobe finds.
+ */
+#include <linux/log2.h>
+#include <linux/module.h>
+#include <net/rtnetlink.h>
+
+#include "ipoib_standin.h"
+
+/* Stock's defaults and limits. */
+#define DEFAULT_SEND	128
+#define DEFAULT_RECV	256
+#define LEAST_RECV	2
+#define LARGEST_QUEUE	8192
+
+static int send_queue_size = DEFAULT_SEND;
+module_param(send_queue_size, int, 0444);
+MODULE_PARM_DESC(send_queue_size, "Entries in a send ring");
+
+static int recv_queue_size = DEFAULT_RECV;
+module_param(recv_queue_size, int, 0444);
+MODULE_PARM_DESC(recv_queue_size, "Buffers to receive into");
+
+#define UNUSED_PARAMETER(name, value, mode, instead)	\
+	static int name = (value);			\
+	module_param(name, int, mode);			\
+	MODULE_PARM_DESC(name, "Has no effect: see " instead)
+
+UNUSED_PARAMETER(max_nonsrq_conn_qp, 128, 0444, "max_accepted of ipoib_eth");
+UNUSED_PARAMETER(debug_level, 0, 0644, "ipoibctl monitor");
+UNUSED_PARAMETER(mcast_debug_level, 0, 0644, "ipoibctl monitor");
+UNUSED_PARAMETER(data_debug_level, 0, 0644, "ipoibctl trace");
+UNUSED_PARAMETER(cm_data_debug_level, 0, 0644, "ipoibctl trace");
+
+static int __init standin_init(void)
+{
+	send_queue_size = roundup_pow_of_two(clamp(send_queue_size, DEFAULT_SEND, LARGEST_QUEUE));
+	recv_queue_size = roundup_pow_of_two(clamp(recv_queue_size, LEAST_RECV, LARGEST_QUEUE));
+
+	/* Our own defaults are at least as large as stock's. */
+	return ipoib_eth_standin_attach(send_queue_size == DEFAULT_SEND ? 0 : send_queue_size,
+					recv_queue_size == DEFAULT_RECV ? 0 : recv_queue_size);
+}
+
+static void __exit standin_exit(void)
+{
+	ipoib_eth_standin_detach();
+}
+
+module_init(standin_init);
+module_exit(standin_exit);
+
+MODULE_ALIAS_RTNL_LINK("ipoib");
+MODULE_DESCRIPTION("IP over InfiniBand: turns on the InfiniBand face of ipoib_eth");
+MODULE_LICENSE("GPL");

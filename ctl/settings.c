@@ -74,7 +74,9 @@ static void store(struct ipoib_iface *iface, const struct setting *setting,
 {
 	void *value = (void *)iface + setting->offset;
 
-	if (setting->size == sizeof(u8))
+	if (setting->attr == IPOIB_A_MODE)
+		ipoib_iface_set_connected(iface, nla_get_u8(attr));
+	else if (setting->size == sizeof(u8))
 		WRITE_ONCE(*(u8 *)value, nla_get_u8(attr));
 	else if (setting->size == sizeof(u32))
 		WRITE_ONCE(*(u32 *)value, nla_get_u32(attr));
@@ -108,10 +110,12 @@ int ipoib_settings_set(struct ipoib_iface *iface, struct genl_info *info)
 	}
 
 	rtnl_lock();
+	if (iface->port.dev->reg_state != NETREG_REGISTERED) {
+		rtnl_unlock();
+		return -ENODEV;
+	}
 	extension = iface->settings.extension;
 	learning = eth && eth->settings.learning;
-	if (attrs[IPOIB_A_MODE] && iface->port.dev->reg_state == NETREG_REGISTERED)
-		ipoib_iface_set_connected(iface, nla_get_u8(attrs[IPOIB_A_MODE]));
 	for (setting = settings; setting < settings + ARRAY_SIZE(settings); setting++)
 		if (attrs[setting->attr])
 			store(iface, setting, attrs[setting->attr]);

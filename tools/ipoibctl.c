@@ -7,7 +7,8 @@
 
 #include "cli/commands.h"
 
-#define OPT_ADDING (OPT_VLAN | OPT_STRICT | OPT_HINT)
+#define OPT_COMMON (OPT_JSON | OPT_VLAN)
+#define OPT_ADDING (OPT_COMMON | OPT_STRICT | OPT_HINT)
 #define OPT_COLUMNS (OPT_IP_COLUMN | OPT_MAC_COLUMN | OPT_VLAN_COLUMN)
 
 struct command {
@@ -21,27 +22,27 @@ struct command {
 };
 
 static const struct command commands[] = {
-	{ "status", NULL, cmd_status, OPT_VLAN, false, "[IFACE]",
+	{ "status", NULL, cmd_status, OPT_COMMON, false, "[IFACE]",
 	  "Say whether each link works, and if not, why and what to do." },
-	{ "selftest", NULL, cmd_selftest, OPT_VLAN | OPT_TIMEOUT, false,
+	{ "selftest", NULL, cmd_selftest, OPT_COMMON | OPT_TIMEOUT, false,
 	  "[IFACE] [PEER_ADDRESS] [--timeout SECONDS]",
 	  "Check the port, the joins, multicast, and UD and RC to a peer." },
-	{ "peers", NULL, cmd_peers, OPT_VLAN, false, "[IFACE]",
+	{ "peers", NULL, cmd_peers, OPT_COMMON, false, "[IFACE]",
 	  "List the known nodes of the fabric." },
-	{ "groups", NULL, cmd_groups, OPT_VLAN, false, "[IFACE]",
+	{ "groups", NULL, cmd_groups, OPT_COMMON, false, "[IFACE]",
 	  "List the multicast groups." },
-	{ "connections", NULL, cmd_connections, OPT_VLAN, false, "[IFACE]",
+	{ "connections", NULL, cmd_connections, OPT_COMMON, false, "[IFACE]",
 	  "List the reliable connections." },
-	{ "guest", "list", cmd_guest_list, OPT_VLAN | OPT_ALL, false, "[IFACE] [--all]",
+	{ "guest", "list", cmd_guest_list, OPT_COMMON | OPT_ALL, false, "[IFACE] [--all]",
 	  "List local and static bindings; with --all, also those behind peers." },
 	{ "guest", "add", cmd_guest_add, OPT_ADDING, true,
 	  "[IFACE] IP[/LEN] {MAC | via IP} [--strict | --hint]",
 	  "Bind an address or a prefix. \"default\" is 0.0.0.0/0.\n"
 	  "        --strict   win over learnt addresses and longer prefixes\n"
 	  "        --hint     bind nothing, but ask that MAC whether it has the address" },
-	{ "guest", "del", cmd_guest_del, OPT_VLAN, false, "[IFACE] IP[/LEN]",
+	{ "guest", "del", cmd_guest_del, OPT_COMMON, false, "[IFACE] IP[/LEN]",
 	  "Remove a binding." },
-	{ "guest", "flush", cmd_guest_flush, OPT_VLAN | OPT_ALL, false, "[IFACE] [--all]",
+	{ "guest", "flush", cmd_guest_flush, OPT_COMMON | OPT_ALL, false, "[IFACE] [--all]",
 	  "Remove the learnt bindings; with --all, also the static ones." },
 	{ "guest", "load", cmd_guest_load, OPT_ADDING | OPT_COLUMNS | OPT_CHECK, true,
 	  "[IFACE] FILE [--strict | --hint] [--check]",
@@ -49,7 +50,7 @@ static const struct command commands[] = {
 	  "        --check    only print them\n"
 	  "        --ip-column, --mac-column, --vlan-column HEADING|NUMBER\n"
 	  "                   choose among a table's columns" },
-	{ "set", NULL, cmd_set, 0, true, "[IFACE] [KEY VALUE]...",
+	{ "set", NULL, cmd_set, OPT_JSON, true, "[IFACE] [KEY VALUE]...",
 	  "Show or change the settings:\n"
 	  "        mode connected|datagram   extension on|off     learning on|off\n"
 	  "        restore on|off            max-bindings N       ageing SECONDS\n"
@@ -58,23 +59,23 @@ static const struct command commands[] = {
 	  "      and on RoCE:\n"
 	  "        service-level 0-7         traffic-class 0-255\n"
 	  "        gid auto|ipv6|ipv4        gid-interface NAME|auto" },
-	{ "vlan", NULL, cmd_vlan, OPT_VLAN, true,
+	{ "vlan", NULL, cmd_vlan, OPT_COMMON, true,
 	  "[IFACE] [VID[-LAST] pkey {0xNNNN | own | default}]",
 	  "List the VLANs, or map one to a partition, or each of a range to its own number." },
-	{ "resolve", NULL, cmd_resolve, OPT_VLAN | OPT_TIMEOUT | OPT_GID | OPT_IP, false,
+	{ "resolve", NULL, cmd_resolve, OPT_COMMON | OPT_TIMEOUT | OPT_GID | OPT_IP, false,
 	  "[IFACE] {IP | GID} [--ip | --gid] [--timeout SECONDS]",
 	  "Give the RDMA address and path of an IP, or the IPs behind a GID." },
-	{ "trace", NULL, cmd_trace, OPT_VLAN, false, "[IFACE] {IP | MAC}",
+	{ "trace", NULL, cmd_trace, OPT_COMMON, false, "[IFACE] {IP | MAC}",
 	  "Say what would happen to a packet for that address, and why. Sends nothing." },
-	{ "monitor", NULL, cmd_monitor, OPT_VLAN, false, "[IFACE]",
+	{ "monitor", NULL, cmd_monitor, OPT_COMMON, false, "[IFACE]",
 	  "Print link, peer, guest and connection events, and refused claims, as they happen." },
-	{ "top", NULL, cmd_top, OPT_VLAN | OPT_INTERVAL | OPT_COUNT, false,
+	{ "top", NULL, cmd_top, OPT_COMMON | OPT_INTERVAL | OPT_COUNT, false,
 	  "[IFACE] [--interval SECONDS] [--count N]", "Show live rates by peer and by guest." },
 	{ "metrics", NULL, cmd_metrics, 0, false, "[IFACE]",
 	  "Print the state and the counters in Prometheus's text format." },
 	{ "save", NULL, cmd_save, 0, false, "[IFACE]",
 	  "Print the settings and the static bindings as a settings file." },
-	{ "apply", NULL, cmd_apply, OPT_CHECK | OPT_SYSLOG | OPT_REPLACE, false,
+	{ "apply", NULL, cmd_apply, OPT_JSON | OPT_CHECK | OPT_SYSLOG | OPT_REPLACE, false,
 	  "IFACE [FILE] [--check] [--replace]",
 	  "Apply the settings file, by default " SETTINGS_FILE ".\n"
 	  "        --replace  also undo what the file does not have" },
@@ -118,8 +119,8 @@ enum status run_command(struct args *args)
 			args_take(args);
 		if (args->in_file && !c->in_file)
 			return misuse("only set, vlan, guest add and guest load may stand here");
-		return args_allow(args, args->in_file ? c->options & ~OPT_CHECK :
-					c->options | OPT_JSON) ?: c->run(args);
+		return args_allow(args, args->in_file ? c->options & ~(OPT_CHECK | OPT_JSON) :
+							c->options) ?: c->run(args);
 	}
 	return misuse("unknown command '%s %s': try --help", name, args->words[0]);
 }

@@ -152,6 +152,12 @@ enum status args_for_listing(struct args *args)
 	return args->iface ? iface_by_name(args->iface, &args->scope) : STATUS_OK;
 }
 
+/* The same, and it fills @ports with those interfaces. They need freeing only on success. */
+enum status args_list_ports(struct args *args, struct records *ports)
+{
+	return args_for_listing(args) ?: driver_dump(IPOIB_CMD_PORT_GET, args->scope, ports);
+}
+
 /* Chooses the one interface that a change applies to. */
 enum status args_for_change(struct args *args)
 {

@@ -47,6 +47,7 @@ enum status args_allow(const struct args *args, unsigned int options);
 char *args_take(struct args *args);
 void args_take_iface(struct args *args, bool surely);
 enum status args_for_listing(struct args *args);
+enum status args_list_ports(struct args *args, struct records *ports);
 enum status args_for_change(struct args *args);
 
 #endif

@@ -85,9 +85,7 @@ enum status cmd_save(struct args *args)
 	struct records ports;
 	enum status status;
 
-	if (args->options & OPT_JSON)
-		return misuse("--json does not go with this command");
-	status = args_for_listing(args) ?: driver_dump(IPOIB_CMD_PORT_GET, args->scope, &ports);
+	status = args_list_ports(args, &ports);
 	if (status)
 		return status;
 	for (size_t i = 0; i < ports.count && !status; i++) {

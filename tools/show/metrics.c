@@ -275,9 +275,7 @@ enum status cmd_metrics(struct args *args)
 	struct records ports, links;
 	enum status status;
 
-	if (args->options & OPT_JSON)
-		return misuse("--json does not go with this command");
-	status = args_for_listing(args) ?: driver_dump(IPOIB_CMD_PORT_GET, args->scope, &ports);
+	status = args_list_ports(args, &ports);
 	if (status)
 		return status;
 	status = driver_dump(IPOIB_CMD_LINK_GET, args->scope, &links);

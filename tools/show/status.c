@@ -311,7 +311,7 @@ enum status cmd_status(struct args *args)
 	struct records ports;
 	enum status status;
 
-	status = args_for_listing(args) ?: driver_dump(IPOIB_CMD_PORT_GET, args->scope, &ports);
+	status = args_list_ports(args, &ports);
 	if (status)
 		return status;
 

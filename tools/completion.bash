@@ -25,7 +25,7 @@ _ipoibctl_options()
 # _ipoibctl_words COMMAND_SO_FAR: what may come next.
 _ipoibctl_words()
 {
-	local keys='mode extension learning restore vlans max-bindings ageing idle-timeout'
+	local keys='mode extension rails learning restore vlans max-bindings ageing idle-timeout'
 
 	keys+=' service-level gid traffic-class gid-interface pkey'
 	case $1 in
@@ -36,6 +36,7 @@ _ipoibctl_words()
 	guest) echo list add del flush load ;;
 	set*' mode') echo connected datagram ;;
 	set*' extension' | set*' learning' | set*' restore') echo on off ;;
+	set*' rails') echo auto off ;;
 	set*' vlans') echo auto partition carried ;;
 	set*' gid') echo auto ipv6 ipv4 ;;
 	set*' gid-interface') echo auto && command ls /sys/class/net ;;

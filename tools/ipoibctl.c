@@ -55,7 +55,7 @@ static const struct command commands[] = {
 	  "        mode connected|datagram   extension on|off     learning on|off\n"
 	  "        restore on|off            max-bindings N       ageing SECONDS\n"
 	  "        idle-timeout SECONDS      pkey 0xNNNN|default\n"
-	  "        vlans auto|partition|carried\n"
+	  "        rails auto|off            vlans auto|partition|carried\n"
 	  "      and on RoCE:\n"
 	  "        service-level 0-7         traffic-class 0-255\n"
 	  "        gid auto|ipv6|ipv4        gid-interface NAME|auto" },

@@ -176,6 +176,7 @@ enum ipoib_attr {
 	IPOIB_A_GUEST,		/* 6 bytes */
 	IPOIB_A_LANE,		/* u8, 0 for the first connection with a peer */
 	IPOIB_A_LAST_VLAN,	/* u16 */
+	IPOIB_A_RAILS,		/* u8, 0 off or 1 auto; a setting */
 	__IPOIB_A_MAX
 };
 
@@ -253,6 +254,7 @@ enum ipoib_warning {
 	IPOIB_WARN_VLAN_DROPS,		/* this VLAN's frames were dropped lately */
 	IPOIB_WARN_CLAIM_REFUSED = 8,	/* a guest claimed an address that it may not have */
 	IPOIB_WARN_UNKNOWN_ADDRESS,	/* packets came for an address that nobody has */
+	IPOIB_WARN_BOND_MODE,		/* it is in a bond whose mode cannot work */
 };
 
 /* Reached within the last minute. All but the first are module parameters. */

@@ -25,6 +25,7 @@ struct setting {
 static const struct setting settings[] = {
 	{ { "mode", IPOIB_A_MODE, FIELD_ENUM, WORDS("datagram", "connected") }, 1 },
 	{ { "extension", IPOIB_A_EXTENSION, FIELD_SWITCH, WORDS("off", "on") }, 1 },
+	{ { "rails", IPOIB_A_RAILS, FIELD_ENUM, WORDS("off", "auto") }, 1 },
 	{ { "learning", IPOIB_A_LEARNING, FIELD_SWITCH, WORDS("off", "on") }, 1 },
 	{ { "restore", IPOIB_A_RESTORE, FIELD_SWITCH, WORDS("off", "on") }, 1 },
 	{ { "max-bindings", IPOIB_A_MAX_BINDINGS, FIELD_NUMBER }, 65536, 1, MAX_BINDINGS },

@@ -119,6 +119,11 @@ static const struct diagnosis warnings[] = {
 		"packets arrive for addresses that nobody has",
 		"if a guest routes them, run that with its address as ROUTER; else mend the sender",
 	},
+	[IPOIB_WARN_BOND_MODE] = {
+		"bond-mode",
+		"the interface is in a bond whose mode cannot work on this fabric",
+		"give the bond the mode active-backup",
+	},
 };
 
 static const char *const limits[__IPOIB_LIMIT_MAX] = {

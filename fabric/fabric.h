@@ -137,6 +137,7 @@ struct ipoib_fabric {
 		u8 service_level;
 		u8 traffic_class;
 		u8 gid_family;
+		__be64 alias_guid;		/* InfiniBand's; 0: the port's own */
 		char gid_interface[IFNAMSIZ];	/* a torn read is followed by another look */
 	} settings;
 

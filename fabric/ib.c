@@ -44,6 +44,21 @@ static void subnet_describe(struct ipoib_rx_cb *rx, union ib_gid *to,
 		ipoib_read_grh(rx, to, grh, RDMA_NETWORK_IB);
 }
 
+/* An alias has the port's prefix, and is in its table once the subnet manager has assigned it. */
+static const struct ib_gid_attr *own_gid(struct ipoib_fabric *fabric)
+{
+	const struct ib_gid_attr *first = rdma_get_gid_attr(fabric->ibdev, fabric->num, 0);
+	union ib_gid alias;
+
+	alias.global.interface_id = READ_ONCE(fabric->settings.alias_guid);
+	if (IS_ERR(first) || !alias.global.interface_id)
+		return first;
+
+	alias.global.subnet_prefix = first->gid.global.subnet_prefix;
+	rdma_put_gid_attr(first);
+	return rdma_find_gid_by_port(fabric->ibdev, &alias, IB_GID_TYPE_IB, fabric->num, NULL);
+}
+
 static enum ipoib_reason subnet_locate(struct ipoib_fabric *fabric, const struct ipoib_local *old,
 				       struct ipoib_local *local)
 {
@@ -59,7 +74,7 @@ static enum ipoib_reason subnet_locate(struct ipoib_fabric *fabric, const struct
 	    ib_find_cached_pkey(fabric->ibdev, fabric->num, local->pkey, &local->pkey_index))
 		return IPOIB_REASON_NO_PKEY;
 
-	gid = rdma_get_gid_attr(fabric->ibdev, fabric->num, 0);
+	gid = own_gid(fabric);
 	if (IS_ERR(gid)) {
 		/*
 		 * When a subnet manager starts, the core deletes the entry and then adds it

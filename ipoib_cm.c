@@ -543,6 +543,7 @@ static struct ipoib_conn *conn_alloc(struct ipoib_link *link, const struct ipoib
 	ipoib_work_init(&conn->work, link->port->wq, conn_work);
 	INIT_LIST_HEAD(&conn->waiting);
 	conn->link = link;
+	conn->home = link;
 	conn->peer = *peer;
 	conn->ip = *ip;
 	conn->outbound = outbound;

@@ -16,6 +16,7 @@
 struct ipoib_conn {
 	struct ipoib_qp qp;
 	struct ipoib_link *link;
+	struct ipoib_link *home;	/* whose packets it carries: for a rail, the active port's */
 	struct ipoib_addr peer;
 	struct in6_addr ip;		/* what the REQ carried, or :: */
 	bool outbound;

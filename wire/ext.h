@@ -15,6 +15,7 @@
 #define IPOIB_FLAG_COPY		0x04	/* for standard nodes; ours discard it */
 #define IPOIB_FLAG_LEARN	0x08	/* our nodes learn from it, and then discard it */
 #define IPOIB_FLAG_STARTED	0x10	/* the sender holds no connection */
+#define IPOIB_FLAG_BALANCED	0x20	/* a bond chose the source MAC, so bind no address to it */
 #define IPOIB_FLAGS_MARK	0x4900
 
 enum ipoib_ext_kind {

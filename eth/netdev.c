@@ -3,6 +3,7 @@
  * The Ethernet interface. Its operations hold RTNL, which the worker takes, so
  * they note what is wanted and never wait for it.
  */
+#include "core/vf.h"
 #include "eth/announce.h"
 #include "eth/frame.h"
 #include "eth/peer.h"
@@ -68,6 +69,7 @@ static const struct net_device_ops iface_ops = {
 	.ndo_get_stats64 = ipoib_stats_get64,
 	.ndo_vlan_rx_add_vid = iface_add_vid,
 	.ndo_vlan_rx_kill_vid = iface_kill_vid,
+	IPOIB_VF_OPS,
 };
 
 struct ipoib_eth *ipoib_eth_of(const struct net_device *dev)
@@ -167,6 +169,13 @@ struct ipoib_iface *ipoib_eth_create(struct ib_device *ibdev, u32 num,
 	err = ipoib_iface_init(dev, ibdev, num, fabric);
 	if (err)
 		goto free;
+
+	/*
+	 * Tools take the first name in a card's net folder for its IPoIB interface. An eib0
+	 * is there beside an ib0, and would come before it, so it belongs to the RDMA device.
+	 */
+	if (fabric == &ipoib_fabric_ib && strstarts(name, "eib"))
+		SET_NETDEV_DEV(dev, &ibdev->dev);
 
 	ipoib_iface_start(&eth->iface);
 	set_macs(eth, dev);

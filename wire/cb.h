@@ -49,6 +49,7 @@ struct ipoib_tx_cb {
 	u8 flags;			/* IPOIB_FLAG_* */
 	u8 offset;			/* these two are the parsed packet's */
 	__be16 proto;
+	u16 holder;			/* whose it is, for ipoib_waitq_evict() */
 
 	/* The plan, made once the way is chosen. */
 	u8 method;

@@ -232,6 +232,7 @@ int ipoib_iface_init(struct net_device *dev, struct ib_device *ibdev, u32 num,
 		return err;
 
 	iface->settings.connected = true;
+	iface->settings.rails = true;
 	iface->settings.ageing = DEFAULT_AGEING;
 	iface->settings.idle_timeout = DEFAULT_IDLE_TIMEOUT;
 	xa_init(&iface->links);

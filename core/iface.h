@@ -55,6 +55,7 @@ enum ipoib_iface_event {
 	IPOIB_IFACE_PORT_LOST,		/* it may be back already */
 	IPOIB_IFACE_NEW_SM,
 	IPOIB_IFACE_MODE_CHANGED,
+	IPOIB_IFACE_RAILS,		/* its bond, or another port of that, has changed */
 	IPOIB_IFACE_REMOVE,
 	IPOIB_IFACE_FACE_EVENTS,	/* a face numbers its own from here */
 };
@@ -70,9 +71,19 @@ struct ipoib_iface {
 	struct {
 		bool connected;
 		bool extension;
+		bool rails;
 		u32 ageing;
 		u32 idle_timeout;
 	} settings;
+
+	/* Its place in an active-backup bond. See core/bond.c, whose lock protects it. */
+	struct {
+		const struct net_device *dev;	/* NULL: it is in none */
+		struct list_head node;
+		u8 place;
+		bool active;
+		bool link_up;
+	} bond;
 
 	struct ipoib_work work;
 	struct ipoib_work tick;

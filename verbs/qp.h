@@ -65,6 +65,7 @@ void ipoib_sq_free(struct ipoib_sq *sq);
 void ipoib_sq_trim(struct ipoib_sq *sq);
 void ipoib_sq_catch_up(struct ipoib_sq *sq);
 void ipoib_sq_collect(struct ipoib_sq *sq);
+void ipoib_sq_pause(struct ipoib_sq *sq);
 void ipoib_sq_open(struct ipoib_sq *sq);
 void ipoib_sq_release(struct ipoib_sq *sq);
 void ipoib_sq_close(struct ipoib_sq *sq);
@@ -164,6 +165,7 @@ struct ipoib_qp {
 	enum ib_qp_type type;
 	u32 qkey;			/* UD */
 	unsigned int max_sge;		/* for a send */
+	bool answers;			/* RC: it is inbound, yet needs a small send ring */
 
 	struct list_head ready;		/* in its queue's list, under that lock */
 	bool attached;

@@ -6,6 +6,9 @@
 #define OWN_RING	32
 #define OWN_RING_SMALL	4
 
+/* For short messages of the driver's own, of which only some are signalled. */
+#define ANSWER_RING	64
+
 /* If memory is short, a connection is slow rather than missing. */
 static struct ipoib_rq *ring_for(struct ipoib_qp *qp, bool outbound)
 {
@@ -50,8 +53,8 @@ int ipoib_rc_create(struct ipoib_qp *qp, bool outbound)
 		attr.cap.max_recv_sge = qp->rq->nr_pieces;
 	}
 
-	if (outbound) {
-		attr.cap.max_send_wr = ipoib_setting(port, tx_ring);
+	if (outbound || qp->answers) {
+		attr.cap.max_send_wr = outbound ? ipoib_setting(port, tx_ring) : ANSWER_RING;
 		err = ipoib_sq_alloc(&qp->sq, attr.cap.max_send_wr, 1);
 		if (err)
 			return err;

@@ -754,6 +754,14 @@ void ipoib_sq_collect(struct ipoib_sq *sq)
 	spin_unlock_bh(&sq->lock);
 }
 
+/* It posts nothing more until ipoib_sq_release(). One that is closed stays so. */
+void ipoib_sq_pause(struct ipoib_sq *sq)
+{
+	spin_lock_bh(&sq->lock);
+	sq->room = 0;
+	spin_unlock_bh(&sq->lock);
+}
+
 static void sq_start_posting(struct ipoib_sq *sq)
 {
 	sq->room = sq->ring->size;

@@ -69,10 +69,12 @@ static bool is_late(struct ipoib_qp *qp, const struct progress *done)
 	struct ipoib_sq_pace *pace = &qp->sq.pace;
 	s64 credit = MAX_CREDIT;
 
-	if (!pace->was_idle && fills_shared_socket(qp))
-		return true;
-	if (!pace->was_idle)
+	if (!pace->was_idle) {
+		ipoib_touch(&qp->port->proven.wanted);
+		if (fills_shared_socket(qp))
+			return true;
 		credit = pace->credit + min(done->port - least_bytes(qp), done->queue_surplus);
+	}
 	pace->credit = clamp_t(s64, credit, 0, MAX_CREDIT);
 	pace->was_idle = false;
 	return credit < 0 || ++pace->silent_rounds >= SILENT_ROUNDS;

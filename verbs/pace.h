@@ -43,6 +43,12 @@ static inline void ipoib_pace_watch(struct ipoib_qp *qp)
 	spin_unlock_irqrestore(&qp->queue->lock, flags);
 }
 
+/* Sends are timed only while some connection may have to be judged by them. */
+static inline bool ipoib_pace_wants_proof(const struct ipoib_qp *qp)
+{
+	return ipoib_recent(&qp->port->proven.wanted, HZ);
+}
+
 /* A send of @len bytes took @ns on an idle QP, so the cable is at least that fast. */
 static inline void ipoib_pace_prove(struct ipoib_qp *qp, unsigned int len, u64 ns)
 {

@@ -48,6 +48,7 @@ struct ipoib_proven_speed {
 	u32 round_bytes;		/* in the time of one round */
 	unsigned long when;
 	const void *by;			/* its QP, which may be gone */
+	unsigned long wanted;		/* when a round last met a connection with no pause */
 };
 
 /*

@@ -394,7 +394,8 @@ static bool sq_post(struct ipoib_sq *sq, struct sk_buff *skb, bool more)
 		sq->unsignalled = 0;
 		if (!sq->awaited++) {
 			sq->progress = jiffies;
-			sq->idle_post_ns = ktime_get_ns();
+			if (ipoib_pace_wants_proof(sq_qp(sq)))
+				sq->idle_post_ns = ktime_get_ns();
 			if (unconnected_socket(skb))
 				ipoib_pace_note_socket(sq_qp(sq), skb->sk);
 		}
@@ -456,14 +457,27 @@ const struct sock *ipoib_sq_newest_socket(struct ipoib_sq *sq)
 	return skb ? unconnected_socket(skb) : NULL;
 }
 
+/* The slot that holds the next packet of the ring from *@index on, or NULL. */
+static struct tx_slot *sq_next_packet(struct ipoib_sq *sq, unsigned int *index)
+{
+	while (*index != sq->head) {
+		struct tx_slot *slot = sq_slot(sq, (*index)++);
+
+		if (slot->last && slot->skb)
+			return slot;
+	}
+	return NULL;
+}
+
 /*
  * From now on it holds up nobody else. Its packets no longer count against the transmit
  * queue or against sockets that serve other peers, and those beyond its budget are dropped.
  */
 void ipoib_sq_fall_behind(struct ipoib_sq *sq)
 {
+	unsigned int i = sq->tail;
+	struct tx_slot *slot;
 	struct sk_buff *skb;
-	unsigned int i;
 
 	sq->behind = true;
 	atomic_add(sq->held, &sq_qp(sq)->port->behind_bytes);
@@ -476,13 +490,9 @@ void ipoib_sq_fall_behind(struct ipoib_sq *sq)
 		sq_uncharge(sq, skb);
 		release_shared_socket(skb);
 	}
-	for (i = sq->tail; i != sq->head; i++) {
-		const struct tx_slot *slot = sq_slot(sq, i);
-
-		if (slot->last && slot->skb) {
-			sq_uncharge(sq, slot->skb);
-			release_shared_socket(slot->skb);
-		}
+	while ((slot = sq_next_packet(sq, &i))) {
+		sq_uncharge(sq, slot->skb);
+		release_shared_socket(slot->skb);
 	}
 }
 
@@ -675,14 +685,12 @@ static void slot_done(struct ib_cq *cq, struct ib_wc *wc)
 /* The QP is no longer polled. Reports to BQL what no completion will. */
 void ipoib_sq_settle(struct ipoib_sq *sq)
 {
+	struct tx_slot *slot;
 	unsigned int i;
 
 	spin_lock(&sq->lock);
-	for (i = sq->tail; i != sq->head; i++) {
-		struct tx_slot *slot = sq_slot(sq, i);
-
-		if (!slot->last || !slot->skb)
-			continue;
+	i = sq->tail;
+	while ((slot = sq_next_packet(sq, &i))) {
 		sq_uncharge(sq, slot->skb);
 		slot->lost = true;
 	}

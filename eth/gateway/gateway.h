@@ -47,6 +47,21 @@ void ipoib_binding_guess(struct ipoib_segment *seg, const struct in6_addr *ip,
 void ipoib_binding_hint(struct ipoib_segment *seg, const struct in6_addr *ip,
 			struct ipoib_station *guest, bool urgent);
 
+/* A binding, as the administrator is shown it. Its pointers last until RCU is left. */
+struct ipoib_binding_view {
+	struct ipoib_prefix key;
+	const u8 *mac;			/* of its owner, or NULL */
+	const struct in6_addr *via;	/* or NULL */
+	const struct ipoib_peer *peer;	/* NULL: the address is on this host */
+	unsigned long seen;
+	bool is_static;
+	bool strict;
+	bool claimed;
+};
+
+struct ipoib_binding_view ipoib_binding_view(struct ipoib_segment *seg,
+					     const struct ipoib_binding *binding);
+
 /* ---- Transmit ---- */
 
 int ipoib_snoop(struct ipoib_segment *seg, struct sk_buff *skb, struct ipoib_packet *pkt);

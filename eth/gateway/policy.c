@@ -28,6 +28,25 @@ struct ipoib_station *ipoib_binding_holder(struct ipoib_segment *seg,
 						    rcu_dereference(binding->owner);
 }
 
+struct ipoib_binding_view ipoib_binding_view(struct ipoib_segment *seg,
+					     const struct ipoib_binding *binding)
+{
+	struct ipoib_station *owner = rcu_dereference(binding->owner);
+	struct ipoib_station *holder = owner ? ipoib_binding_holder(seg, binding) : NULL;
+	struct ipoib_via *via = rcu_dereference(binding->via);
+
+	return (struct ipoib_binding_view){
+		.key = binding->key,
+		.mac = owner ? owner->mac : NULL,
+		.via = via ? &via->ip : NULL,
+		.peer = holder ? rcu_dereference(holder->peer) : NULL,
+		.seen = READ_ONCE(binding->seen),
+		.is_static = READ_ONCE(binding->is_static),
+		.strict = READ_ONCE(binding->strict),
+		.claimed = READ_ONCE(binding->claimed),
+	};
+}
+
 /* Who has exactly this address, here or elsewhere, if only by a guess. */
 struct ipoib_station *ipoib_binding_owner(struct ipoib_segment *seg, const struct in6_addr *ip)
 {

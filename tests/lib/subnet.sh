@@ -398,19 +398,25 @@ in_host()
 	nsenter --net="/run/netns/$1" "${@:2}"
 }
 
+# Prints true or false. The InfiniBand face has stock's driver name too, but more counters.
+is_stocks()
+{
+	if prints conn_opened ethtool -S "$1"; then echo false; else echo true; fi
+}
+
 # Sets interface to the name that DRIVER's interface on PORT has before a host takes it.
 interface_find()
 {
-	local path type=1 module=ipoib_eth
+	local path type=1 stock=false
 
 	port_find "$2"
-	[[ $1 != stock ]] || type=32 module=ib_ipoib
+	[[ $1 != stock ]] || type=32 stock=true
 	! is_infiniband_face "$1" || type=32
-	for path in "/sys/class/infiniband/swib$port_adapter"/device/net/*; do
+	for path in "/sys/class/infiniband/swib$port_adapter"/{device/,}net/*; do
 		interface=${path##*/}
 		if [[ -e $path && $(<"$path/type") == "$type" &&
 		      $(<"$path/dev_port") == $((port_number - 1)) ]] &&
-		   { ((type == 1)) || prints "driver: $module" ethtool -i "$interface"; }; then
+		   { ((type == 1)) || [[ $(is_stocks "$interface") == "$stock" ]]; }; then
 			return
 		fi
 	done

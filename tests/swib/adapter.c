@@ -89,7 +89,7 @@ static int swib_query_port(struct ib_device *ib, ipoib_port_num_t num, struct ib
 	attr->active_speed = info->linkspeedactive_enabled >> 4;
 	attr->max_vl_num = info->vlcap_inittype >> 4;
 	attr->max_msg_sz = SZ_1G;
-	attr->gid_tbl_len = 1;
+	attr->gid_tbl_len = 2;
 	attr->pkey_tbl_len = SWIB_PKEYS;
 	spin_unlock_irqrestore(&swib_lock, flags);
 	return 0;
@@ -110,7 +110,7 @@ static int swib_modify_port(struct ib_device *ib, ipoib_port_num_t num, int mask
 static int swib_get_port_immutable(struct ib_device *ib, ipoib_port_num_t num,
 				   struct ib_port_immutable *immutable)
 {
-	immutable->gid_tbl_len = 1;
+	immutable->gid_tbl_len = 2;
 	immutable->pkey_tbl_len = SWIB_PKEYS;
 	immutable->core_cap_flags = RDMA_CORE_PORT_IBA_IB;
 	if (to_adapter(ib)->variant.needs_grh)
@@ -121,10 +121,12 @@ static int swib_get_port_immutable(struct ib_device *ib, ipoib_port_num_t num,
 
 static int swib_query_gid(struct ib_device *ib, ipoib_port_num_t num, int index, union ib_gid *gid)
 {
-	if (index)
+	if (index > 1)
 		return -EINVAL;
 	swib_port_gid(port_of(ib, num), gid);
-	if (READ_ONCE(port_of(ib, num)->guid_unset))
+	if (index)
+		gid->global.interface_id = READ_ONCE(port_of(ib, num)->alias_guid);
+	else if (READ_ONCE(port_of(ib, num)->guid_unset))
 		gid->global.interface_id = 0;
 	return 0;
 }
@@ -177,6 +179,7 @@ int swib_av_init(struct swib_adapter *adapter, struct swib_av *av,
 	av->has_grh = rdma_ah_get_ah_flags(attr) & IB_AH_GRH;
 	av->dgid = grh->dgid;
 	av->hop_limit = grh->hop_limit;
+	av->sgid_index = grh->sgid_index;
 	av->class_flow = cpu_to_be32(grh->traffic_class << 20 |
 				     (grh->flow_label & IB_GRH_FLOWLABEL_MASK));
 	return 0;

@@ -99,6 +99,8 @@ void swib_packet_address(struct swib_packet *packet, const struct swib_qp *qp,
 	packet->psn = qp->sq_psn;
 	if (av->has_grh) {
 		swib_port_gid(port, &sgid);
+		if (av->sgid_index)
+			sgid.global.interface_id = port->alias_guid;
 		swib_packet_set_grh(packet, &sgid, av);
 	}
 }

@@ -63,7 +63,7 @@ void swib_port_init(struct swib_port *port, struct swib_adapter *adapter, u8 num
 		.vlcap_inittype = VL0_ONLY,
 		.inittypereply_mtucap = mtu,
 		.operationalvl_pei_peo_fpi_fpo = VL0_ONLY,
-		.guid_cap = 1,
+		.guid_cap = adapter ? 2 : 1,
 		.resv_resptimevalue = 16,
 	};
 	swib_port_set_peer(port, NULL);
@@ -156,6 +156,23 @@ static u16 pkey_table(struct swib_port *port, struct ib_smp *smp)
 	return 0;
 }
 
+/* The first GUID is fixed. An adapter's port takes a second one from the subnet manager. */
+static u16 guid_table(struct swib_port *port, __be64 own, struct ib_smp *smp)
+{
+	__be64 guids[2];
+
+	memcpy(guids, smp->data, sizeof(guids));
+	if (smp->method == IB_MGMT_METHOD_SET && port->adapter && guids[1] != port->alias_guid) {
+		WRITE_ONCE(port->alias_guid, guids[1]);
+		port_event(port, IB_EVENT_GID_CHANGE);
+	}
+	guids[0] = own;
+	guids[1] = port->alias_guid;
+	memset(smp->data, 0, sizeof(smp->data));
+	memcpy(smp->data, guids, sizeof(guids));
+	return 0;
+}
+
 /* The attributes that adapters and the switch's own port have alike. */
 u16 swib_sma_common(struct swib_port *port, u8 arrival, struct ib_smp *smp)
 {
@@ -175,6 +192,8 @@ u16 swib_sma_common(struct swib_port *port, u8 arrival, struct ib_smp *smp)
 
 	if (smp->attr_id == IB_SMP_ATTR_PKEY_TABLE)
 		return pkey_table(port, smp);
+	if (smp->attr_id == IB_SMP_ATTR_GUID_INFO)
+		return guid_table(port, info.port_guid, smp);
 	/* With one data lane there is nothing to map or to arbitrate. */
 	if (smp->attr_id == IB_SMP_ATTR_SL_TO_VL_TABLE || smp->attr_id == IB_SMP_ATTR_VL_ARB_TABLE)
 		return 0;
@@ -184,8 +203,6 @@ u16 swib_sma_common(struct swib_port *port, u8 arrival, struct ib_smp *smp)
 		memcpy(smp->data, &info, sizeof(info));
 	else if (smp->attr_id == IB_SMP_ATTR_NODE_DESC)
 		strscpy(smp->data, adapter ? adapter->ib.node_desc : "switch", sizeof(smp->data));
-	else if (smp->attr_id == IB_SMP_ATTR_GUID_INFO)
-		memcpy(smp->data, &info.port_guid, sizeof(info.port_guid));
 	else
 		return IB_MGMT_MAD_STATUS_UNSUPPORTED_METHOD_ATTRIB;
 	return 0;

@@ -97,6 +97,7 @@ struct swib_port {
 	struct swib_port *peer;		/* NULL while the link is down */
 	u8 num;
 	bool guid_unset;		/* until a subnet manager gives it a LID */
+	__be64 alias_guid;		/* the second GID's, from the subnet manager, or 0 */
 	struct ib_port_info info;
 	__be16 pkeys[SWIB_PKEYS];
 	struct swib_qp *mad_qp[2];
@@ -146,7 +147,7 @@ struct swib_av {
 	union ib_gid dgid;
 	__be32 class_flow;
 	u16 dlid;
-	u8 port, sl, path_bits, hop_limit;
+	u8 port, sl, path_bits, hop_limit, sgid_index;
 	bool has_grh;
 };
 

@@ -46,7 +46,8 @@ static bool port_has_gid(const struct swib_port *port, const union ib_gid *gid)
 
 	swib_port_gid(port, &own);
 	/* Where a GRH is needed, management packets go to this GUID. */
-	if (gid->global.interface_id == cpu_to_be64(IB_SA_WELL_KNOWN_GUID))
+	if (gid->global.interface_id == cpu_to_be64(IB_SA_WELL_KNOWN_GUID) ||
+	    (port->alias_guid && gid->global.interface_id == port->alias_guid))
 		own.global.interface_id = gid->global.interface_id;
 	return gid->global.interface_id == own.global.interface_id &&
 	       (gid->global.subnet_prefix == own.global.subnet_prefix ||

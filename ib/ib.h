@@ -60,6 +60,9 @@ struct ipoib_iface *ipoib_ib_create(struct ib_device *ibdev, u32 num,
 				    const struct ethtool_ops *ethtool, ipoib_notify_fn *notify);
 void ipoib_ib_destroy(struct ipoib_iface *iface);
 
+/* netdev.c: the module's parameters send_queue_size and recv_queue_size */
+extern unsigned int ipoib_ib_tx_size, ipoib_ib_rx_size;
+
 /* netdev.c. The first returns NULL unless @dev is one of ours, and the last needs RTNL. */
 struct ipoib_ib *ipoib_ib_of(const struct net_device *dev);
 void ipoib_ib_setup(struct net_device *dev);

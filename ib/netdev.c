@@ -7,17 +7,18 @@
 #include <linux/rtnetlink.h>
 
 #include "core/announce.h"
+#include "core/vf.h"
 #include "ib/ib.h"
 
 #define LARGEST_DATAGRAM_MTU	(4096 - IPOIB_ENCAP_LEN)
 #define DEFAULT_QUEUE_LEN	256
 
-static unsigned int send_queue_size;
-module_param(send_queue_size, uint, 0444);
+unsigned int ipoib_ib_tx_size;
+module_param_named(send_queue_size, ipoib_ib_tx_size, uint, 0444);
 MODULE_PARM_DESC(send_queue_size, "InfiniBand face: entries in a send ring (0: the default)");
 
-static unsigned int recv_queue_size;
-module_param(recv_queue_size, uint, 0444);
+unsigned int ipoib_ib_rx_size;
+module_param_named(recv_queue_size, ipoib_ib_rx_size, uint, 0444);
 MODULE_PARM_DESC(recv_queue_size, "InfiniBand face: buffers to receive into (0: the default)");
 
 /* ---- The link header ---- */
@@ -117,6 +118,7 @@ static const struct net_device_ops iface_ops = {
 	.ndo_set_rx_mode = iface_set_rx_mode,
 	.ndo_get_stats64 = ipoib_stats_get64,
 	.ndo_get_iflink = iface_get_iflink,
+	IPOIB_VF_OPS,
 };
 
 struct ipoib_ib *ipoib_ib_of(const struct net_device *dev)
@@ -134,7 +136,7 @@ void ipoib_ib_setup(struct net_device *dev)
 	dev->min_mtu = ETH_MIN_MTU;
 	dev->max_mtu = IPOIB_MAX_MTU;
 	dev->flags = IFF_BROADCAST | IFF_MULTICAST;
-	dev->tx_queue_len = 2 * min(send_queue_size, 2U * IPOIB_MAX_RING) ?: DEFAULT_QUEUE_LEN;
+	dev->tx_queue_len = 2 * min(ipoib_ib_tx_size, 2U * IPOIB_MAX_RING) ?: DEFAULT_QUEUE_LEN;
 	dev->needs_free_netdev = true;
 	dev->hw_features = IPOIB_OFFLOADS;
 	dev->features = IPOIB_OFFLOADS | NETIF_F_HIGHDMA | NETIF_F_VLAN_CHALLENGED;
@@ -205,11 +207,11 @@ static u16 ring_size(const struct ipoib_port *port, unsigned int wish)
 /* Stock has one ring for all connections, where each of our queues has its own. */
 static void size_rings(struct ipoib_port *port)
 {
-	if (send_queue_size)
-		port->settings.tx_ring = ring_size(port, send_queue_size);
-	if (recv_queue_size) {
-		port->settings.ud_ring = ring_size(port, recv_queue_size);
-		port->settings.rc_ring = ring_size(port, recv_queue_size / port->settings.queues);
+	if (ipoib_ib_tx_size)
+		port->settings.tx_ring = ring_size(port, ipoib_ib_tx_size);
+	if (ipoib_ib_rx_size) {
+		port->settings.ud_ring = ring_size(port, ipoib_ib_rx_size);
+		port->settings.rc_ring = ring_size(port, ipoib_ib_rx_size / port->settings.queues);
 	}
 }
 

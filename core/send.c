@@ -449,13 +449,13 @@ void ipoib_send_on_conn(struct ipoib_conn *conn, struct sk_buff *skb,
 			const struct ipoib_packet *pkt)
 {
 	struct way way = {
-		conn->link, &conn->qp,
+		conn->home, &conn->qp,
 		.max_message = conn->max_message,
 		.max_packet = conn->max_packet,
 		.more_gso = conn->remote.abilities & IPOIB_CM_MORE_GSO,
 	};
 
-	note_packet(conn->link, skb, pkt);
+	note_packet(conn->home, skb, pkt);
 	ipoib_cb(skb)->tx.extended = conn->extended;
 	ipoib_touch(&conn->used);
 	send_on(&way, skb, pkt);

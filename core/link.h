@@ -87,6 +87,15 @@ static inline bool ipoib_mtu_fits_datagram(const struct ipoib_link *link)
 	return READ_ONCE(link->port->dev->mtu) + IPOIB_ENCAP_LEN <= link->max_datagram;
 }
 
+/* On the InfiniBand face the mode is about standard peers alone, as stock's is. */
+static inline bool ipoib_link_connects_to_ours(const struct ipoib_link *link)
+{
+	const struct ipoib_iface *iface = link->iface;
+
+	return ipoib_setting(iface, connected) ||
+	       (!iface->face->takes_frames && ipoib_setting(iface, extension));
+}
+
 /* Whether it exchanges Ethernet frames with our other nodes. If not, it is a standard node. */
 static inline bool ipoib_link_is_extended(const struct ipoib_link *link)
 {

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 #
-# make [KDIR=headers]	build ipoib_eth.ko, and nothing else
+# make [KDIR=headers]	build ipoib_eth.ko and ib_ipoib.ko, and nothing else
 # make tools		build tools/ipoibctl
 # make test-unit	run the tests that need no guest
 #

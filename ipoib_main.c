@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The module: the interfaces of each InfiniBand or RoCE port. */
 #include <linux/module.h>
+#include <linux/rtnetlink.h>
 
 #include "ctl/ctl.h"
 #include "eth/host.h"
 #include "eth/eth.h"
 #include "ib/ib.h"
+#include "ipoib_standin.h"
 
 enum faces { FACE_ETHERNET, FACE_INFINIBAND, FACE_BOTH };
 
@@ -15,11 +17,19 @@ static const char *const face_names[] = {
 	[FACE_BOTH] = "both",
 };
 
-static enum faces faces __ro_after_init;
+static enum faces faces;
 
-static char *face = "ethernet";
+/* Neither face= nor ifname= was given. */
+static bool by_default;
+
+static char default_face[] = "ethernet";
+static char *face = default_face;
 module_param(face, charp, 0444);
 MODULE_PARM_DESC(face, "Interfaces of an InfiniBand port: ethernet (default), infiniband or both");
+
+static bool follow_ib_ipoib;
+module_param(follow_ib_ipoib, bool, 0444);
+MODULE_PARM_DESC(follow_ib_ipoib, "Have the InfiniBand face only while our ib_ipoib is loaded");
 
 static char *ifname;
 module_param(ifname, charp, 0444);
@@ -66,20 +76,6 @@ static int ports_list(const struct ib_device *ibdev, u32 num)
 	return found;
 }
 
-static struct ib_client client;
-
-/* Returns the list that starts at @last, with @iface before it unless that is an error. */
-static struct ipoib_iface *enlist(struct ipoib_iface *last, struct ipoib_iface *iface,
-				  struct ib_device *ibdev, u32 num)
-{
-	if (IS_ERR(iface)) {
-		ibdev_err(ibdev, "ipoib_eth: no interface for port %u: %pe\n", num, iface);
-		return last;
-	}
-	iface->sibling = last;
-	return iface;
-}
-
 static bool is_served(const struct ipoib_iface *iface, u32 num)
 {
 	while (iface && iface->port.num != num)
@@ -87,49 +83,79 @@ static bool is_served(const struct ipoib_iface *iface, u32 num)
 	return iface;
 }
 
-/*
- * Adds to the interfaces in @data. udev renames a device just after it has appeared,
- * so this runs again then. A port that is served stays so under any name.
- */
-static void add_ports(struct ib_device *ibdev, void *data)
+/* Each face is a client of the RDMA core, so that one can come and go without the other. */
+static struct ib_client ethernet_client, infiniband_client;
+static bool has_ethernet_client;
+
+/* Returns NULL if the port is not to have this client's face. */
+static struct ipoib_iface *create_iface(struct ib_client *client, struct ib_device *ibdev, u32 num)
 {
 	const struct ipoib_fabric_ops *fabric;
-	struct ipoib_iface *iface, *last = data;
 	const char *obstacle;
-	bool infiniband;
+
+	if (*ports && ports_list(ibdev, num) <= 0)
+		obstacle = "ports= does not list it";
+	else
+		obstacle = ipoib_fabric_obstacle(ibdev, num);
+	if (obstacle) {
+		/* One client is enough to give the reason. */
+		if (client == &ethernet_client)
+			ibdev_notice(ibdev, "ipoib_eth: no interface for port %u: %s\n",
+				     num, obstacle);
+		return NULL;
+	}
+
+	fabric = ipoib_fabric_of(ibdev, num);
+	if (client == &infiniband_client) {
+		if (fabric != &ipoib_fabric_ib)
+			return NULL;
+		return ipoib_ib_create(ibdev, num, &ipoib_ethtool_ops, ipoib_report_event);
+	}
+	if (fabric == &ipoib_fabric_ib && faces == FACE_INFINIBAND)
+		return NULL;
+	return ipoib_eth_create(ibdev, num, fabric, ifname, &ipoib_ethtool_ops, ipoib_report_event);
+}
+
+/*
+ * Adds to the list of interfaces at @last. udev renames a device just after it has appeared,
+ * so this runs again then. A port that is served stays so under any name.
+ */
+static void add_ports(struct ib_client *client, struct ib_device *ibdev, struct ipoib_iface *last)
+{
+	struct ipoib_iface *iface;
 	u32 num;
 
 	rdma_for_each_port(ibdev, num) {
-		if (is_served(last, num))
-			continue;
-		if (*ports && ports_list(ibdev, num) <= 0)
-			obstacle = "ports= does not list it";
-		else
-			obstacle = ipoib_fabric_obstacle(ibdev, num);
-		if (obstacle) {
-			ibdev_notice(ibdev, "ipoib_eth: no interface for port %u: %s\n",
-				     num, obstacle);
-			continue;
-		}
-
-		fabric = ipoib_fabric_of(ibdev, num);
-		infiniband = faces != FACE_ETHERNET && fabric == &ipoib_fabric_ib;
-		if (infiniband) {
-			iface = ipoib_ib_create(ibdev, num, &ipoib_ethtool_ops, ipoib_report_event);
-			last = enlist(last, iface, ibdev, num);
-		}
-		if (!infiniband || faces == FACE_BOTH) {
-			iface = ipoib_eth_create(ibdev, num, fabric, ifname, &ipoib_ethtool_ops,
-						 ipoib_report_event);
-			last = enlist(last, iface, ibdev, num);
+		iface = is_served(last, num) ? NULL : create_iface(client, ibdev, num);
+		if (IS_ERR(iface)) {
+			ibdev_err(ibdev, "ipoib_eth: no interface for port %u: %pe\n", num, iface);
+		} else if (iface) {
+			iface->sibling = last;
+			last = iface;
 		}
 	}
-	ib_set_client_data(ibdev, &client, last);
+	ib_set_client_data(ibdev, client, last);
 }
 
-static int add_device(struct ib_device *ibdev)
+static void add_ethernet_ports(struct ib_device *ibdev, void *data)
 {
-	add_ports(ibdev, NULL);
+	add_ports(&ethernet_client, ibdev, data);
+}
+
+static void add_infiniband_ports(struct ib_device *ibdev, void *data)
+{
+	add_ports(&infiniband_client, ibdev, data);
+}
+
+static int add_ethernet_device(struct ib_device *ibdev)
+{
+	add_ethernet_ports(ibdev, NULL);
+	return 0;
+}
+
+static int add_infiniband_device(struct ib_device *ibdev)
+{
+	add_infiniband_ports(ibdev, NULL);
 	return 0;
 }
 
@@ -156,20 +182,139 @@ static struct net_device *find_device(struct ib_device *ibdev, ipoib_port_num_t 
 
 	rcu_read_lock();
 	for (iface = data; iface; iface = iface->sibling)
-		if (iface->port.num == num && ipoib_ib_of(iface->port.dev))
+		if (iface->port.num == num)
 			dev = ipoib_ib_find_device(netdev_priv(iface->port.dev), pkey, gid, addr);
 	dev_hold(dev);
 	rcu_read_unlock();
 	return dev;
 }
 
-static struct ib_client client = {
+static struct ib_client ethernet_client = {
 	.name = KBUILD_MODNAME,
-	.add = add_device,
+	.add = add_ethernet_device,
 	.remove = remove_device,
-	.rename = add_ports,
+	.rename = add_ethernet_ports,
+};
+
+static struct ib_client infiniband_client = {
+	.name = "ipoib",
+	.add = add_infiniband_device,
+	.remove = remove_device,
+	.rename = add_infiniband_ports,
 	.get_net_dev_by_params = find_device,
 };
+
+static int start_ethernet(void)
+{
+	int err = ib_register_client(&ethernet_client);
+
+	has_ethernet_client = !err;
+	return err;
+}
+
+static void stop_ethernet(void)
+{
+	if (has_ethernet_client)
+		ib_unregister_client(&ethernet_client);
+}
+
+static int start_infiniband(void)
+{
+	int err = ipoib_ib_register();
+
+	if (err)
+		return err;
+	err = ib_register_client(&infiniband_client);
+	if (err)
+		ipoib_ib_unregister();
+	return err;
+}
+
+static void stop_infiniband(void)
+{
+	ib_unregister_client(&infiniband_client);
+	ipoib_ib_unregister();
+}
+
+/* Whether the InfiniBand face lasts as long as this module, and not as long as ib_ipoib. */
+static bool infiniband_is_fixed(void)
+{
+	return faces != FACE_ETHERNET && !follow_ib_ipoib;
+}
+
+/* ---- For ib_ipoib. Only one module has that name, so these calls come one at a time. ---- */
+
+static bool ethernet_is_in_use(void)
+{
+	struct net_device *dev;
+	bool used = false;
+	struct net *net;
+
+	rcu_read_lock();
+	for_each_net_rcu(net)
+		for_each_netdev_rcu(net, dev)
+			used |= ipoib_eth_of(dev) && (netif_running(dev) || net != &init_net ||
+						      netdev_master_upper_dev_get_rcu(dev));
+	rcu_read_unlock();
+	return used;
+}
+
+/*
+ * An initramfs may lack the options that ipoib-switch wrote. modprobe has then just loaded this
+ * module without any, and Ethernet interfaces have the names that stock's users expect.
+ */
+static int give_up_stocks_names(void)
+{
+	stop_ethernet();
+	by_default = false;
+	faces = FACE_INFINIBAND;
+	follow_ib_ipoib = true;
+	kernel_param_lock(THIS_MODULE);
+	face = "infiniband";
+	ifname = "eib%d";
+	kernel_param_unlock(THIS_MODULE);
+	return start_ethernet();
+}
+
+static unsigned int own_send_size, own_recv_size;
+
+static void set_queue_sizes(unsigned int send, unsigned int recv)
+{
+	/* Child interfaces read them under this lock. */
+	rtnl_lock();
+	ipoib_ib_tx_size = send ?: own_send_size;
+	ipoib_ib_rx_size = recv ?: own_recv_size;
+	rtnl_unlock();
+}
+
+int ipoib_eth_standin_attach(unsigned int send_queue_size, unsigned int recv_queue_size)
+{
+	int err = 0;
+
+	if (infiniband_is_fixed())
+		return 0;
+
+	set_queue_sizes(send_queue_size, recv_queue_size);
+	if (by_default && !ethernet_is_in_use())
+		err = give_up_stocks_names();
+	err = err ?: start_infiniband();
+	if (err)
+		set_queue_sizes(0, 0);
+	return err;
+}
+EXPORT_SYMBOL_GPL(ipoib_eth_standin_attach);
+
+void ipoib_eth_standin_detach(void)
+{
+	if (infiniband_is_fixed())
+		return;
+
+	stop_infiniband();
+	set_queue_sizes(0, 0);
+}
+EXPORT_SYMBOL_GPL(ipoib_eth_standin_detach);
+
+/* ---- Loading and unloading ---- */
 
 static int __init check_parameters(void)
 {
@@ -181,6 +326,9 @@ static int __init check_parameters(void)
 		return -EINVAL;
 	}
 	faces = index;
+	by_default = face == default_face && !ifname;
+	own_send_size = ipoib_ib_tx_size;
+	own_recv_size = ipoib_ib_rx_size;
 
 	/* The InfiniBand face has the names, and the numbers, that stock would have. */
 	if (!ifname)
@@ -222,15 +370,15 @@ static int __init ipoib_init(void)
 		if (err)
 			goto undo;
 	}
-	err = faces == FACE_ETHERNET ? 0 : ipoib_ib_register();
+	err = infiniband_is_fixed() ? start_infiniband() : 0;
 	if (err)
 		goto undo;
-	err = ib_register_client(&client);
+	err = start_ethernet();
 	if (!err)
 		return 0;
 
-	if (faces != FACE_ETHERNET)
-		ipoib_ib_unregister();
+	if (infiniband_is_fixed())
+		stop_infiniband();
 undo:
 	unregister_notifiers(count);
 	genl_unregister_family(&ipoib_genl_family);
@@ -239,9 +387,9 @@ undo:
 
 static void __exit ipoib_exit(void)
 {
-	ib_unregister_client(&client);
-	if (faces != FACE_ETHERNET)
-		ipoib_ib_unregister();
+	stop_ethernet();
+	if (infiniband_is_fixed())
+		stop_infiniband();
 	unregister_notifiers(ARRAY_SIZE(notifiers));
 	genl_unregister_family(&ipoib_genl_family);
 }

@@ -86,6 +86,14 @@ static const struct nla_policy policy[IFLA_IPOIB_MAX + 1] = {
 	[IFLA_IPOIB_UMCAST] = { .type = NLA_U16 },
 };
 
+/* As with stock, the driver chooses the number of queues, whatever was asked for. */
+static int link_validate(struct nlattr *tb[], struct nlattr *data[], struct netlink_ext_ack *extack)
+{
+	tb[IFLA_NUM_TX_QUEUES] = NULL;
+	tb[IFLA_NUM_RX_QUEUES] = NULL;
+	return 0;
+}
+
 /* A P_Key here is ignored, since network managers repeat it with every change. */
 static int link_change(struct net_device *dev, struct nlattr *tb[], struct nlattr *data[],
 		       struct netlink_ext_ack *extack)
@@ -99,7 +107,6 @@ static int link_change(struct net_device *dev, struct nlattr *tb[], struct nlatt
 	return 0;
 }
 
-/* A child has its port's GID. We ignore the made-up one that systemd-networkd always asks for. */
 static int link_new(IPOIB_NEWLINK_PARAMETERS, struct netlink_ext_ack *extack)
 {
 	struct nlattr **tb = IPOIB_NEWLINK_TB, **data = IPOIB_NEWLINK_DATA;
@@ -111,10 +118,6 @@ static int link_new(IPOIB_NEWLINK_PARAMETERS, struct netlink_ext_ack *extack)
 	if (!tb[IFLA_LINK]) {
 		NL_SET_ERR_MSG(extack, "A child interface needs a parent");
 		return -EINVAL;
-	}
-	if (tb[IFLA_NUM_TX_QUEUES] || tb[IFLA_NUM_RX_QUEUES]) {
-		NL_SET_ERR_MSG(extack, "Set the number of queues with ethtool -L");
-		return -EOPNOTSUPP;
 	}
 	lower = __dev_get_by_index(IPOIB_NEWLINK_NET, nla_get_u32(tb[IFLA_LINK]));
 	parent = lower ? ipoib_ib_of(lower) : NULL;
@@ -172,6 +175,7 @@ static struct rtnl_link_ops link_ops __read_mostly = {
 	.maxtype = IFLA_IPOIB_MAX,
 	.policy = policy,
 	.setup = ipoib_ib_setup,
+	.validate = link_validate,
 	.newlink = link_new,
 	.changelink = link_change,
 	.dellink = link_delete,
@@ -182,9 +186,9 @@ static struct rtnl_link_ops link_ops __read_mostly = {
 	.get_num_rx_queues = link_queues,
 };
 
-static struct net_device *alloc_device(const char *name, unsigned char naming, unsigned int queues)
+static struct net_device *alloc_device(const char *name, unsigned int queues)
 {
-	struct net_device *dev = alloc_netdev_mqs(sizeof(struct ipoib_ib), name, naming,
+	struct net_device *dev = alloc_netdev_mqs(sizeof(struct ipoib_ib), name, NET_NAME_UNKNOWN,
 						  ipoib_ib_setup, queues, queues);
 
 	if (dev)
@@ -257,7 +261,7 @@ static int create_child(struct ipoib_ib *parent, u16 pkey)
 		return -ENOTUNIQ;
 
 	snprintf(name, sizeof(name), "%.10s.%04x", dev_of(parent)->name, pkey);
-	dev = alloc_device(name, NET_NAME_UNKNOWN, link_queues());
+	dev = alloc_device(name, link_queues());
 	if (!dev)
 		return -ENOMEM;
 	ipoib_ib_of(dev)->from_sysfs = true;
@@ -336,7 +340,7 @@ static const struct attribute_group child_group = { .attrs = child_files };
 /* ---- For the module ---- */
 
 /* Stock takes any InfiniBand parent for its own, so it must never get a request about ours. */
-int __init ipoib_ib_register(void)
+int ipoib_ib_register(void)
 {
 	int err = rtnl_link_register(&link_ops);
 
@@ -354,7 +358,7 @@ void ipoib_ib_unregister(void)
 struct ipoib_iface *ipoib_ib_create(struct ib_device *ibdev, u32 num,
 				    const struct ethtool_ops *ethtool, ipoib_notify_fn *notify)
 {
-	struct net_device *dev = alloc_device("ib%d", NET_NAME_ENUM, ipoib_max_queues(ibdev));
+	struct net_device *dev = alloc_device("ib%d", ipoib_max_queues(ibdev));
 	struct ipoib_iface *iface;
 	int err;
 

@@ -12,18 +12,24 @@ SBINDIR ?= $(PREFIX)/sbin
 DATADIR ?= $(PREFIX)/share
 # Holds udev/ and systemd/.
 SYSLIBDIR ?= $(PREFIX)/lib
+# Older versions of modprobe do not look under /usr/local.
+MODPROBEDIR ?= /lib/modprobe.d
 
 VERSION = $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' dkms.conf)
 DKMS_MODULE = ipoib-eth/$(VERSION)
 DKMS_SOURCE = $(DESTDIR)/usr/src/ipoib-eth-$(VERSION)
 MODULE_FOLDERS = include $(wildcard $(shell sed -n 's/^layers := //p' Kbuild))
-MODULE_SOURCES = Kbuild $(shell find compat -type f) \
+MODULE_SOURCES = Kbuild ib_ipoib.c $(shell find compat -type f) \
 	$(filter-out %.mod.c,$(wildcard ipoib_*.c) $(shell find $(MODULE_FOLDERS) -name '*.[ch]'))
 
 # Debian's kernel.release is not what uname says, so ask the header that is.
 RELEASE = $(shell sed -n 's/.*UTS_RELEASE "\(.*\)"/\1/p' $(KDIR)/include/generated/utsrelease.h)
 MODULE_DIR = $(DESTDIR)/lib/modules/$(or $(RELEASE),$(error No kernel headers in $(KDIR)))/updates
-DEPMOD = $(if $(DESTDIR),,depmod $(RELEASE))
+DEPMOD = $(if $(DESTDIR),,tools/ipoib-switch refresh && depmod $(RELEASE))
+BLACKLIST = $(DESTDIR)$(MODPROBEDIR)/ipoib_eth_standin.conf
+# It stays while any kernel has the module.
+REMOVE_BLACKLIST = find $(DESTDIR)/lib/modules/ -name 'ipoib_eth_standin.ko*' | grep -q . || \
+	rm -f $(BLACKLIST)
 
 TOOL = $(DESTDIR)$(SBINDIR)/ipoibctl
 MANUAL = $(DESTDIR)$(DATADIR)/man/man8/ipoibctl.8
@@ -47,10 +53,13 @@ uninstall: uninstall-module uninstall-tools
 # A plain copy, so that a signature made after the build survives.
 install-module: all
 	install -Dm644 ipoib_eth.ko $(MODULE_DIR)/ipoib_eth.ko
+	install -Dm644 ib_ipoib.ko $(MODULE_DIR)/ipoib_eth_standin.ko
+	install -Dm644 packaging/ipoib_eth_standin.conf $(BLACKLIST)
 	$(DEPMOD)
 
 uninstall-module:
-	rm -f $(MODULE_DIR)/ipoib_eth.ko
+	rm -f $(MODULE_DIR)/ipoib_eth.ko $(MODULE_DIR)/ipoib_eth_standin.ko
+	$(REMOVE_BLACKLIST)
 	test ! -d $(MODULE_DIR) || rmdir --ignore-fail-on-non-empty $(MODULE_DIR)
 	$(DEPMOD)
 
@@ -77,6 +86,8 @@ install-source:
 	@for file in dkms.conf $(MODULE_SOURCES); do \
 		install -Dm644 $$file $(DKMS_SOURCE)/$$file || exit; \
 	done
+	install -Dm755 tools/ipoib-switch $(DKMS_SOURCE)/tools/ipoib-switch
+	install -Dm644 packaging/ipoib_eth_standin.conf $(BLACKLIST)
 
 # DKMS would keep an earlier build of the same version.
 install-dkms: install-source install-tools
@@ -86,6 +97,7 @@ install-dkms: install-source install-tools
 uninstall-dkms: uninstall-tools
 	test -z "$$(dkms status $(DKMS_MODULE))" || dkms remove $(DKMS_MODULE) --all
 	rm -rf $(DKMS_SOURCE)
+	$(REMOVE_BLACKLIST)
 
 deb:
 	@packaging/build-deb.sh

@@ -52,7 +52,8 @@ module under running guests, and the udev rule that applies the settings file.
 %make_build tools CFLAGS="%{optflags}" LDFLAGS="%{?build_ldflags} -s"
 
 %install
-make install-source install-tools DESTDIR=%{buildroot} PREFIX=%{_prefix} SBINDIR=%{_sbindir}
+make install-source install-tools DESTDIR=%{buildroot} PREFIX=%{_prefix} SBINDIR=%{_sbindir} \
+	MODPROBEDIR=%{_prefix}/lib/modprobe.d
 
 %pre dkms
 for folder in /lib/modules/*/kernel; do
@@ -89,6 +90,7 @@ exit $status
 %files dkms
 %license LICENSE
 %{_usrsrc}/%{name}-%{version}
+%{_prefix}/lib/modprobe.d/*
 
 %files tools
 %license LICENSE

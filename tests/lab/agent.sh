@@ -49,7 +49,7 @@ tidy()
 	kill -KILL -1 2>/dev/null
 	wait 2>/dev/null
 	[[ -d /run/netns ]] && ip -all netns delete
-	for module in ipoib_eth ib_ipoib swib rxe_card; do
+	for module in ib_ipoib ipoib_eth swib rxe_card; do
 		[[ ! -d /sys/module/$module ]] || rmmod "$module" || return
 	done
 	[[ ! -d /sys/kernel/debug/gcov$LAB_BUILD ]] || save_coverage

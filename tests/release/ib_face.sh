@@ -9,6 +9,8 @@
 
 # shellcheck source=tests/release/lib/ib.sh
 . "${0%/*}/lib/ib.sh"
+# shellcheck source=tests/lib/modules.sh
+. "${0%/*}/../lib/modules.sh"
 
 PAYLOAD=/bin/bash
 
@@ -62,33 +64,25 @@ large_sends_cross_between_the_faces()
 	done
 }
 
-# The lab's modules are read-only, so modprobe gets a folder of links to them, with ours added.
-install_module()
-{
-	local modules folder=$KTAP_TMP/modules
-
-	modules=/lib/modules/$(uname -r)
-	mkdir "$folder"
-	ln -s "$(realpath "$modules")"/modules.{order,builtin,builtin.modinfo} "$folder"
-	ln -s "$(realpath "$modules")/kernel/drivers/infiniband"/{core,ulp/ipoib} "$folder"
-	ln -s "$IPOIB_KO" "$folder/ipoib_eth.ko"
-	defer ln -sfn "$(readlink "$modules")" "$modules"
-	ln -sfn "$folder" "$modules"
-	depmod 2>/dev/null
-}
-
 switched_machine_stays_switched()
 {
-	install_module
-	mkdir -p /etc/modprobe.d
-	defer rm -r /etc/modprobe.d
+	modules_copy
 	cp "${0%/*}/files/ipoib-switch.conf" /etc/modprobe.d
+	modules_install
 	expect_eq "$(ipoib-switch)" both
 
-	defer unload_driver
-	modprobe ib_ipoib
+	defer modules_unload
+	modprobe ib_ipoib recv_queue_size=512
 	expect_eq "$(</sys/class/net/ib0/type) $(</sys/class/net/eib0/type)" '32 1' "the link types"
 	prints '"interface":"ib0"' ipoibctl --json set ib0
+	prints 'Current.*RX:\s+512' ethtool -g ib0
+	expect_match "$(ipoib-switch 2>&1)" 'Running now: both.*Run "ipoib-switch both" again'
+
+	ipoib-switch both
+	modules_unload
+	modprobe ib_ipoib
+	test -e /sys/module/ipoib_eth/holders/ib_ipoib
+	expect_eq "$(</sys/class/net/ib0/type) $(</sys/class/net/eib0/type)" '32 1' "the link types"
 
 	ipoib-switch stock
 	expect_eq "$(ipoib-switch)" stock

@@ -4,6 +4,20 @@
 
 #include "core/link.h"
 #include "ctl/ctl.h"
+#include "ib/ib.h"
+
+#define STOCK_COUNTER(name) { #name, offsetof(struct rtnl_link_stats64, name) }
+
+/* The InfiniBand face lists these first, in stock's order. */
+static const struct {
+	const char *name;
+	size_t offset;
+} stock_counters[] = {
+	STOCK_COUNTER(rx_packets), STOCK_COUNTER(tx_packets),
+	STOCK_COUNTER(rx_bytes), STOCK_COUNTER(tx_bytes),
+	STOCK_COUNTER(tx_errors), STOCK_COUNTER(rx_dropped),
+	STOCK_COUNTER(tx_dropped), STOCK_COUNTER(multicast),
+};
 
 static void get_drvinfo(struct net_device *dev, struct ethtool_drvinfo *info)
 {
@@ -12,10 +26,18 @@ static void get_drvinfo(struct net_device *dev, struct ethtool_drvinfo *info)
 
 	ib_get_device_fw_str(port->ibdev, firmware);
 	strscpy(info->fw_version, firmware, sizeof(info->fw_version));
-	strscpy(info->driver, KBUILD_MODNAME, sizeof(info->driver));
 	strscpy(info->version, THIS_MODULE->version, sizeof(info->version));
-	snprintf(info->bus_info, sizeof(info->bus_info), "%s/%u", dev_name(&port->ibdev->dev),
-		 port->num);
+
+	/* udev and network managers match interfaces by these two. */
+	if (ipoib_ib_of(dev)) {
+		strscpy(info->driver, "ib_ipoib", sizeof(info->driver));
+		strscpy(info->bus_info, dev_name(port->ibdev->dev.parent ?: &port->ibdev->dev),
+			sizeof(info->bus_info));
+	} else {
+		strscpy(info->driver, KBUILD_MODNAME, sizeof(info->driver));
+		snprintf(info->bus_info, sizeof(info->bus_info), "%s/%u",
+			 dev_name(&port->ibdev->dev), port->num);
+	}
 }
 
 /* From what the worker last saw: asking a RoCE port takes RTNL, which we hold. */
@@ -27,28 +49,57 @@ static int get_link_ksettings(struct net_device *dev, struct ethtool_link_ksetti
 	settings->base.speed = up ? READ_ONCE(iface->fabric.speed) : SPEED_UNKNOWN;
 	settings->base.duplex = up ? DUPLEX_FULL : DUPLEX_UNKNOWN;
 	settings->base.port = PORT_OTHER;
+	if (up && ipoib_ib_of(dev)) {
+		settings->base.autoneg = AUTONEG_ENABLE;
+		settings->base.phy_address = U8_MAX;
+	}
 	return 0;
+}
+
+/* Fills in @names and @values, either of which may be NULL. Returns the number of counters. */
+static int list_counters(struct net_device *dev, u8 *names, u64 *values)
+{
+	bool like_stock = ipoib_ib_of(dev);
+	struct rtnl_link_stats64 totals = {};
+	unsigned int i, count = 0;
+
+	if (like_stock && values)
+		dev->netdev_ops->ndo_get_stats64(dev, &totals);
+	for (; like_stock && count < ARRAY_SIZE(stock_counters); count++) {
+		if (names)
+			strscpy_pad(names + count * ETH_GSTRING_LEN, stock_counters[count].name,
+				    ETH_GSTRING_LEN);
+		if (values)
+			values[count] = *(u64 *)((void *)&totals + stock_counters[count].offset);
+	}
+
+	for (i = 0; i < IPOIB_NR_COUNTERS; i++) {
+		if (like_stock && (i == IPOIB_C_rx_bytes || i == IPOIB_C_tx_bytes))
+			continue;
+		if (names)
+			strscpy_pad(names + count * ETH_GSTRING_LEN, ipoib_counter_names[i],
+				    ETH_GSTRING_LEN);
+		if (values)
+			values[count] = ipoib_stats_read(netdev_priv(dev), i);
+		count++;
+	}
+	return count;
 }
 
 static int get_sset_count(struct net_device *dev, int set)
 {
-	return set == ETH_SS_STATS ? IPOIB_NR_COUNTERS : -EOPNOTSUPP;
+	return set == ETH_SS_STATS ? list_counters(dev, NULL, NULL) : -EOPNOTSUPP;
 }
 
 static void get_strings(struct net_device *dev, u32 set, u8 *data)
 {
-	unsigned int i;
-
-	for (i = 0; set == ETH_SS_STATS && i < IPOIB_NR_COUNTERS; i++)
-		strscpy_pad(data + i * ETH_GSTRING_LEN, ipoib_counter_names[i], ETH_GSTRING_LEN);
+	if (set == ETH_SS_STATS)
+		list_counters(dev, data, NULL);
 }
 
 static void get_ethtool_stats(struct net_device *dev, struct ethtool_stats *stats, u64 *data)
 {
-	unsigned int i;
-
-	for (i = 0; i < IPOIB_NR_COUNTERS; i++)
-		data[i] = ipoib_stats_read(netdev_priv(dev), i);
+	list_counters(dev, NULL, data);
 }
 
 static void get_ringparam(struct net_device *dev, IPOIB_RING_PARAMETERS)

@@ -43,8 +43,12 @@ done 3<<END
 cat $net/ib0/{type,addr_len,broadcast,pkey,umcast,dev_port,dev_id,mtu,tx_queue_len}
 address ib0
 basename \$(readlink $net/ib0/device)
+ip link set ib0 address \$(cut -c -36 $net/ib0/address)00:00:00:00:00:00:00:00
+ip link set ib0 address 80:ff:ff:fe:\$(cut -c 13-57 $net/ib0/address)99
 ip link set ib0 up
 has_carrier ib0
+ip link set ib0 address \$(cut -c -57 $net/ib0/address)99
+address ib0
 cat $net/ib0/mtu
 ip -6 -brief address show dev ib0 scope link | grep -o 'fe80\S*'
 ip maddress show dev ib0 | grep -o '00:ff:ff:ff:ff:12:40\S*'
@@ -79,6 +83,8 @@ link ib0.same
 cmp -s $net/ib0{,.same}/address
 ip link add link ib0 name ib0.again type ipoib pkey 5 mode datagram
 link ib0.again
+ip link add link ib0 name ib0.queues numtxqueues 64 numrxqueues 3 type ipoib pkey 6
+ip link del ib0.queues
 ip link add link ib0 name ib0.zero type ipoib pkey 0x8000
 ip link add link ib0.8005 name ib0.deep type ipoib pkey 6
 ip link add link lo name ib0.lo type ipoib pkey 6

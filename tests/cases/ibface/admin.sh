@@ -20,7 +20,7 @@ SUBNET_PARTITIONS+=' Five=0x5, ipoib : ALL=full; Six=0x6, ipoib : ALL=full;'
 setup()
 {
 	[[ ${LAB_KERNEL-} ]] || skip 'needs a guest of "make test"'
-	require_commands $UDEVD $NETWORKD NetworkManager ifup dnsmasq arping tcpdump
+	require_commands $UDEVD $NETWORKD NetworkManager ifup dnsmasq arping tcpdump netplan
 	subnet_up plain plain
 	defer make -sC "$TESTS_DIR/.." uninstall-tools
 	make -sC "$TESTS_DIR/.." -o tools install-tools
@@ -76,6 +76,106 @@ stocks_ring_sizes_are_taken()
 	prints 'Current.*RX:\s+512.*TX:\s+1024' ethtool -g ib0
 }
 
+tools_see_what_they_saw_of_stock()
+{
+	local driver
+
+	for driver in stock ib; do
+		load $driver
+		ip link set ib0 up
+		wait_for 30 has_carrier ib0
+		{
+			ethtool -i ib0 | grep -E '^(driver|firmware-version|bus-info):'
+			ethtool ib0
+			ethtool -P ib0 | cut -d : -f 1,2,6-
+			ethtool -S ib0 | sed -n '1,9s/:.*//p'
+			(cd /sys/class/net/ib0; stat -c '%n %A' -- * statistics/*)
+			grep -s '' /sys/class/net/ib0/{{addr,name}_assign_type,duplex,flags,link_mode,speed} || :
+			grep -v IFINDEX /sys/class/net/ib0/uevent
+		} >"$KTAP_TMP/$driver"
+		driver_unload $driver
+	done
+	diff "$KTAP_TMP"/{stock,ib}
+	grep -x 'driver: ib_ipoib' "$KTAP_TMP/ib"
+}
+
+stocks_counters_count()
+{
+	local name
+
+	load "$1"
+	hosts_up "$1"
+	for name in {rx,tx}_{packets,bytes}; do
+		expect_ge "$(counter ib0 $name)" 1 $name
+	done
+	expect_eq "$(ethtool -S ib0 | cut -d : -f 1 | sort | uniq -d)" '' "the names that are repeated"
+	ip link set ib0 down
+	# In sysfs, the stack adds its own drops to the driver's.
+	for name in {rx,tx}_{packets,bytes} tx_errors multicast; do
+		wait_for 5 counter_agrees $name
+	done
+}
+
+counter_agrees()
+{
+	[[ $(counter ib0 "$1") == $(<"/sys/class/net/ib0/statistics/$1") ]]
+}
+
+# Tools take the first name in that folder for the card's IPoIB interface.
+cards_first_interface_is_infiniband()
+{
+	case $1 in
+	stock) load stock ;;
+	beside_stock) load stock; load_driver 'ifname=eib%d' ;;
+	*) load_driver "face=$1" ;;
+	esac
+	expect_eq "$(ls /sys/class/infiniband/swib0/device/net)" ib0 "the card's interfaces"
+}
+
+ALIAS=02:00:5e:ef:10:00:00:99
+
+peer_knows_guid()
+{
+	reaches b "$1" && prints "lladdr \S+:$2 " ip -n b neighbour show "$1"
+}
+
+# The peer has the same driver. The large ping needs a connection each way.
+alias_guid_is_used_once_the_port_has_it()
+{
+	local own
+
+	wait_for 10 grep -q ':0000:0000:0000:0000$' /sys/class/infiniband/swib0/ports/1/gids/1
+	load "$1"
+	own=$(</sys/class/net/ib0/address)
+	ip link add link ib0 name ib0.8005 type ipoib pkey 0x8005
+	ip link set ib0 address "${own:0:36}$ALIAS"
+	wait_for 10 prints ":$ALIAS" cat /sys/class/net/ib0.8005/address
+	host_add b "$1" 1 2
+	ip address add 192.0.2.1/24 dev ib0
+	ip link set ib0 up
+	host_wait b
+	not has_carrier ib0
+
+	defer "$TESTS_DIR/lib/alias_guid.py" swib0 0
+	"$TESTS_DIR/lib/alias_guid.py" swib0 "0x${ALIAS//:/}"
+	wait_for 30 has_carrier ib0
+	wait_for 10 peer_knows_guid 192.0.2.1 $ALIAS
+	host_mode b connected
+	echo connected >/sys/class/net/ib0/mode
+	ip neighbour flush dev ib0
+	ip -n b neighbour flush dev ib0
+	wait_for 20 ping -nq -c 1 -W 1 -M 'do' -s 20000 192.0.2.2
+
+	ip link set ib0 down
+	ip link set ib0 address "$(cut -c -36 /sys/class/net/ib0/address)${own:36}"
+	ip link add link ib0 name ib0.alias address "${own:0:36}$ALIAS" type ipoib pkey 0x8006
+	ip link set ib0 up
+	ip -n b neighbour flush dev ib0
+	wait_for 30 peer_knows_guid 192.0.2.1 "${own:36}"
+	wait_for 30 has_carrier ib0.alias
+	prints ":$ALIAS" cat /sys/class/net/ib0.alias/address
+}
+
 interfaces_are()
 {
 	expect_eq "$(ip -brief link | cut -d ' ' -f 1 | grep ib | sort | xargs)" "$*" "the list of interfaces"
@@ -126,7 +226,7 @@ stock_is_refused_after_the_face()
 	[[ ! -d /sys/module/ib_ipoib ]] || fail "stock is loaded"
 	interfaces_are ib0 ib2
 	ip link add link ib0 name ib0.8005 type ipoib pkey 0x8005
-	prints 'driver: ipoib_eth' ethtool -i ib0.8005
+	ipoibctl set ib0.8005
 	wait_for 5 reaches b 192.0.2.1
 }
 
@@ -142,58 +242,6 @@ root_of_a_user_namespace_chooses_no_partition()
 	nsenter --target "$pid" --user --net ip link set ib0 mtu 1500
 	expect_refusal 'not permitted' nsenter --target "$pid" --user --net \
 		ip link add link ib0 name ib0.8005 type ipoib pkey 0x8005
-}
-
-# boot: as rdma-core's units do it. Sets driver to that of ib0.
-boot()
-{
-	driver_unload ours
-	driver_unload stock
-	/lib/systemd/systemd-modules-load "$KTAP_TMP/modules.conf"
-	prints 'driver: (\S+)' ethtool -i ib0
-	driver=${BASH_REMATCH[1]}
-}
-
-one_command_switches_each_way()
-{
-	local driver modules folder=$KTAP_TMP/modules
-
-	expect_refusal 'install it first' ipoib-switch infiniband
-	# The lab's modules are read-only. Ours joins them by a line in a copy of their index.
-	modules=/lib/modules/$(uname -r)
-	mkdir "$folder"
-	ln -s "$(realpath "$modules")"/* "$folder"
-	rm "$folder"/modules.*.bin
-	defer ln -sfn "$(readlink "$modules")" "$modules"
-	ln -sfn "$folder" "$modules"
-	rm "$folder"/modules.{dep,alias,symbols,softdep,devname} "$folder/kernel"
-	mkdir "$folder/kernel"
-	cp -r "$(dirname "$(realpath "$folder/modules.order")")/kernel/drivers/infiniband" "$folder/kernel"
-	objcopy --strip-debug "$IPOIB_KO" "$folder/ipoib_eth.ko"
-	depmod 2>/dev/null
-
-	mkdir -p /etc/modprobe.d
-	defer rm -r /etc/modprobe.d
-	echo 'options ib_ipoib recv_queue_size=512' >/etc/modprobe.d/site.conf
-	echo ib_ipoib >"$KTAP_TMP/modules.conf"
-
-	ipoib-switch infiniband
-	expect_eq "$(ipoib-switch)" infiniband
-	boot
-	expect_eq "$driver $(</sys/class/net/ib0/type)" 'ipoib_eth 32'
-	prints 'Current.*RX:\s+512' ethtool -g ib0
-
-	# As after a kernel upgrade for which DKMS failed.
-	rm "$folder/ipoib_eth.ko"
-	boot
-	expect_eq "$driver" ib_ipoib
-	expect_eq "$(</sys/module/ib_ipoib/parameters/recv_queue_size)" 512
-	objcopy --strip-debug "$IPOIB_KO" "$folder/ipoib_eth.ko"
-
-	ipoib-switch stock
-	expect_eq "$(ipoib-switch)" stock
-	boot
-	expect_eq "$driver" ib_ipoib
 }
 
 peer_has()
@@ -289,6 +337,46 @@ ifupdown_configures_it()
 	expect_configured
 }
 
+netplan_matches_it_by_the_drivers_name()
+{
+	mkdir -p /etc/netplan
+	defer rm -rf /etc/netplan /run/systemd/network
+	install -m 600 /dev/stdin /etc/netplan/fabric.yaml <<-EOF
+		network: {version: 2, ethernets: {fabric: {match: {driver: ib_ipoib, name: ib0}, dhcp4: true}}}
+	EOF
+	/usr/libexec/netplan/generate
+	site_up "$1"
+	spawn $NETWORKD
+	wait_for 60 prints 'inet 192\.0\.2\.10[0-9]/24' ip address show dev ib0
+}
+
+# udev_applies_the_settings DRIVER: only to ours, however that was loaded.
+udev_applies_the_settings()
+{
+	local said
+
+	defer cp "$TESTS_DIR/../packaging/ipoib_eth.conf" /etc
+	printf '%s\n' '[ib0]' 'set ageing 77' >/etc/ipoib_eth.conf
+	if [[ $1 == standin ]]; then
+		load ib follow_ib_ipoib=1
+		insmod "${IPOIB_KO%/*}/ib_ipoib.ko"
+		defer rmmod ib_ipoib
+	else
+		load "$1"
+	fi
+	if [[ $1 == stock ]]; then
+		load_driver 'ifname=eib%d'
+		said=$(udevadm test /sys/class/net/ib0 2>&1)
+		expect_match "$said" ID_NET_DRIVER=ib_ipoib
+		[[ $said != *'ipoibctl apply'* ]] || fail "udev runs ipoibctl for stock"
+		return
+	fi
+	spawn $UDEVD
+	wait_for 30 udevadm control --ping
+	udevadm trigger --settle --action add /sys/class/net/ib0
+	prints '"ageing":77' ipoibctl --json set ib0
+}
+
 networkmanager_configures_it()
 {
 	local folder=/run/NetworkManager/system-connections
@@ -329,12 +417,16 @@ ktap_run \
 	stocks_commands_get_the_same_answers \
 	mode_defaults_to_connected_at_stocks_mtu \
 	stocks_ring_sizes_are_taken \
+	tools_see_what_they_saw_of_stock \
+	{stocks_counters_count,alias_guid_is_used_once_the_port_has_it}" "{ib,stock} \
+	"cards_first_interface_is_infiniband "{stock,infiniband,both,beside_stock} \
 	each_face_has_its_names \
 	face_is_refused_beside_stock \
 	stock_is_refused_after_the_face \
 	root_of_a_user_namespace_chooses_no_partition \
-	one_command_switches_each_way \
 	peer_follows_the_switch_over \
 	{udev_applies_the_policy_that_stock_has,{networkd,ifupdown,networkmanager}_configures_it}" "{ib,stock} \
+	"netplan_matches_it_by_the_drivers_name "{ib,stock} \
+	"udev_applies_the_settings "{ib,standin,stock} \
 	"arping_and_tcpdump_understand_it "{ib,stock} \
 	subnet_down

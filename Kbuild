@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 ccflags-y := -I$(src) -I$(src)/include
 
-obj-m := ipoib_eth.o
+obj-m := ipoib_eth.o ib_ipoib.o
 
 # The tool and the packages take the version from there too.
 CFLAGS_ipoib_main.o = -DIPOIB_VERSION='$(shell sed -n 's/^PACKAGE_VERSION=//p' $(src)/dkms.conf)'
@@ -25,5 +25,5 @@ main := ipoib_main.o
 ipoib_eth-y := $(foreach layer,$(layers),$($(layer)))
 
 top := $(src)
-objects := $(ipoib_eth-y)
+objects := $(ipoib_eth-y) ib_ipoib.o
 include $(top)/compat/Kbuild.include

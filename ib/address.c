@@ -12,6 +12,11 @@ struct addresses {
 	struct ipoib_hwaddr broadcast;
 };
 
+static __be64 alias_of(const struct ipoib_ib *ib)
+{
+	return READ_ONCE(ib->iface.fabric.settings.alias_guid);
+}
+
 /* What cannot be told now stays as it is. As stock's does, it always offers connections. */
 static void find_addresses(struct ipoib_ib *ib, struct addresses *now)
 {
@@ -21,6 +26,7 @@ static void find_addresses(struct ipoib_ib *ib, struct addresses *now)
 
 	ipoib_addr_from_wire(&own, (const void *)port->dev->dev_addr);
 	rdma_query_gid(port->ibdev, port->num, 0, &own.gid);
+	own.gid.global.interface_id = alias_of(ib) ?: own.gid.global.interface_id;
 	if (qp)
 		own.qpn = qp->qp_num;
 	ipoib_addr_to_wire(&now->own, &own, true);
@@ -35,13 +41,69 @@ static void set_addresses(struct net_device *dev, const struct addresses *now)
 	dev_addr_set(dev, (const u8 *)&now->own);
 }
 
+/* Without an alias, the interface follows a port whose own GUID changes. */
+static void use_guid(struct ipoib_ib *ib, __be64 guid)
+{
+	struct ipoib_port *port = &ib->iface.port;
+	union ib_gid own;
+
+	if (!rdma_query_gid(port->ibdev, port->num, 0, &own) && own.global.interface_id == guid)
+		guid = 0;
+	WRITE_ONCE(ib->iface.fabric.settings.alias_guid, guid);
+}
+
+/*
+ * A child has its parent's GUID, unless it was made with another address of the port.
+ * systemd-networkd always asks for one that it has made up.
+ */
+static __be64 childs_guid(const struct ipoib_ib *ib)
+{
+	const struct ipoib_port *port = &ib->iface.port;
+	const struct ib_gid_attr *known;
+	union ib_gid gid;
+
+	memcpy(&gid, ((const struct ipoib_hwaddr *)port->dev->dev_addr)->gid, sizeof(gid));
+	known = rdma_find_gid_by_port(port->ibdev, &gid, IB_GID_TYPE_IB, port->num, NULL);
+	if (IS_ERR(known))
+		return alias_of(ib->parent);
+	rdma_put_gid_attr(known);
+	return gid.global.interface_id;
+}
+
 /* Before the device is registered. */
 void ipoib_ib_first_address(struct net_device *dev)
 {
+	struct ipoib_ib *ib = netdev_priv(dev);
 	struct addresses now;
 
-	find_addresses(netdev_priv(dev), &now);
+	if (ib->parent)
+		use_guid(ib, childs_guid(ib));
+	find_addresses(ib, &now);
 	set_addresses(dev, &now);
+}
+
+/* Only the GUID can be set, for the children too. There is no carrier until the port has it. */
+int ipoib_ib_set_address(struct net_device *dev, void *sockaddr)
+{
+	const u8 *wanted = sockaddr + offsetof(struct sockaddr, sa_data);
+	struct ipoib_ib *ib = netdev_priv(dev), *child;
+	__be64 guid;
+	size_t fixed = IPOIB_HWADDR_LEN - sizeof(guid);
+
+	if (netif_running(dev))
+		return -EBUSY;
+	memcpy(&guid, wanted + fixed, sizeof(guid));
+	if (!guid || memcmp(wanted, dev->dev_addr, fixed))
+		return -EINVAL;
+
+	dev_addr_set(dev, wanted);
+	use_guid(ib, guid);
+	ipoib_iface_restart(dev);
+	list_for_each_entry(child, &ib->children, child_node) {
+		use_guid(child, guid);
+		ipoib_iface_restart(child->iface.port.dev);
+	}
+	return 0;
 }
 
 /* The notice empties the neighbour tables, and after a new P_Key stock hears no solicitation. */

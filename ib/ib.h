@@ -68,8 +68,9 @@ struct ipoib_ib *ipoib_ib_of(const struct net_device *dev);
 void ipoib_ib_setup(struct net_device *dev);
 int ipoib_ib_add(struct net_device *dev, struct ib_device *ibdev, u32 num, u16 pkey);
 
-/* address.c: all but the first are the worker's */
+/* address.c: the first two need RTNL, and the others are the worker's */
 void ipoib_ib_first_address(struct net_device *dev);
+int ipoib_ib_set_address(struct net_device *dev, void *sockaddr);
 void ipoib_ib_update_address(struct ipoib_ib *ib);
 bool ipoib_ib_announce(struct ipoib_link *link, bool repeat);
 

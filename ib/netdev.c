@@ -116,6 +116,7 @@ static const struct net_device_ops iface_ops = {
 	.ndo_tx_timeout = ipoib_iface_tx_timeout,
 	.ndo_change_mtu = iface_change_mtu,
 	.ndo_set_rx_mode = iface_set_rx_mode,
+	.ndo_set_mac_address = ipoib_ib_set_address,
 	.ndo_get_stats64 = ipoib_stats_get64,
 	.ndo_get_iflink = iface_get_iflink,
 	IPOIB_VF_OPS,

@@ -20,16 +20,14 @@ static u16 pkey_of(const struct ipoib_ib *ib)
 	return ipoib_link_wanted_pkey(ib->link);
 }
 
-/* Stock starts in datagram mode, and raises its MTU on leaving that. Set-ups count on it. */
+/* Stock raises its MTU on leaving datagram mode, and set-ups count on that. */
 static void set_mode(struct ipoib_iface *iface, bool connected)
 {
-	struct ipoib_ib *ib = container_of(iface, struct ipoib_ib, iface);
-	bool raise = connected && !(ib->asked_to_connect && iface->settings.connected);
+	bool raise = connected && !iface->settings.connected;
 
-	ib->asked_to_connect = connected;
 	ipoib_iface_set_connected(iface, connected);
 	if (raise)
-		dev_set_mtu(dev_of(ib), IPOIB_MAX_MTU);
+		dev_set_mtu(iface->port.dev, IPOIB_MAX_MTU);
 }
 
 static void set_umcast(struct ipoib_ib *ib, bool umcast)

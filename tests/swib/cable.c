@@ -54,7 +54,7 @@ static bool catch_up(struct swib_port *port, s64 now)
 
 		if (!may_send(qp, send)) {
 			swib_cable_leave(qp);
-			swib_engine_kick(qp);
+			swib_schedule(qp);
 			played = true;
 			continue;
 		}
@@ -90,7 +90,7 @@ static enum hrtimer_restart turn_over(struct hrtimer *timer)
 	return HRTIMER_NORESTART;
 }
 
-/* Takes over all that @qp has posted. Returns true if the engine must look at @qp again. */
+/* Takes over all that @qp has posted. Returns true if the adapter must look at @qp again. */
 bool swib_cable_offer(struct swib_qp *qp)
 {
 	struct swib_port *port = qp->port;
@@ -113,7 +113,7 @@ void swib_cable_set_speed(struct swib_adapter *adapter, u32 mbits)
 	for (i = 0; i < adapter->variant.ports; i++) {
 		list_for_each_entry_safe(qp, next, &adapter->ports[i].cable.turns, turn) {
 			swib_cable_leave(qp);
-			swib_engine_kick(qp);
+			swib_schedule(qp);
 		}
 	}
 }

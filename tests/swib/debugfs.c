@@ -135,7 +135,7 @@ static int stall_set(void *data, u64 on)
 		if (qp->state != IB_QPS_RTS)
 			continue;
 		qp->stalled = on;
-		swib_engine_kick(qp);
+		swib_schedule(qp);
 	}
 	spin_unlock_irq(&swib_lock);
 	return 0;

@@ -58,7 +58,7 @@ static void __exit swib_exit(void)
 	for (index = 0; index < SWIB_MAX_ADAPTERS; index++)
 		swib_remove(index);
 	swib_debugfs_exit();
-	swib_engine_stop();
+	swib_schedule_stop();
 	swib_capture_exit();
 }
 

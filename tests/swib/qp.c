@@ -23,13 +23,13 @@ void swib_qp_event(struct swib_qp *qp, enum ib_event_type event)
 	swib_irq_raise(&qp->irq, event);
 }
 
-/* The engine flushes the queues afterwards. */
+/* The adapter flushes the queues afterwards. */
 void swib_qp_fail(struct swib_qp *qp)
 {
 	qp->state = IB_QPS_ERR;
 	qp->stalled = false;
 	qp->waiting = false;
-	swib_engine_kick(qp);
+	swib_schedule(qp);
 }
 
 static void qp_reset(struct swib_qp *qp)

@@ -30,7 +30,7 @@ enum hrtimer_restart swib_rc_timer(struct hrtimer *timer)
 	spin_lock_irqsave(&swib_lock, flags);
 	if (qp->waiting) {
 		qp->waiting = false;
-		swib_engine_kick(qp);
+		swib_schedule(qp);
 	}
 	spin_unlock_irqrestore(&swib_lock, flags);
 	return HRTIMER_NORESTART;

@@ -182,7 +182,7 @@ static int swib_post_recv(struct ib_qp *ib, const struct ib_recv_wr *wr,
 			err = post_one(adapter, qp->rq, wr);
 	}
 	if (qp->state == IB_QPS_ERR)
-		swib_engine_kick(qp);
+		swib_schedule(qp);
 	spin_unlock_irqrestore(&swib_lock, flags);
 	return err;
 }

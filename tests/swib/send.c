@@ -237,7 +237,7 @@ static int swib_post_send(struct ib_qp *ib, const struct ib_send_wr *wr,
 	while (wr && !(err = post_one(qp, wr)))
 		wr = wr->next;
 	if (qp->sq.next != qp->sq.head)
-		swib_engine_kick(qp);
+		swib_schedule(qp);
 	spin_unlock_irqrestore(&swib_lock, flags);
 	if (err)
 		*bad_wr = wr;

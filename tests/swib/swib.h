@@ -420,9 +420,9 @@ void swib_recv_half(struct swib_qp *qp, bool for_good);
 enum ib_wc_status swib_recv_packet(struct swib_qp *qp, const struct swib_packet *packet,
 				   u16 pkey_index);
 
-/* engine.c */
-void swib_engine_kick(struct swib_qp *qp);
-void swib_engine_stop(void);
+/* schedule.c */
+void swib_schedule(struct swib_qp *qp);
+void swib_schedule_stop(void);
 void swib_irq_init(struct swib_irq *irq, void (*handler)(struct swib_irq *, unsigned long));
 void swib_irq_raise(struct swib_irq *irq, unsigned int cause);
 void swib_irq_cancel(struct swib_irq *irq);

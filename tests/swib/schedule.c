@@ -9,7 +9,7 @@
 #include "swib.h"
 
 /* Packets per turn. Receivers get to poll between turns, as on a wire of finite speed. */
-#define ENGINE_BUDGET 64
+#define TURN_BUDGET 64
 
 DEFINE_SPINLOCK(swib_lock);
 
@@ -17,7 +17,7 @@ DEFINE_SPINLOCK(swib_lock);
 static DEFINE_SPINLOCK(handler_lock);
 static LIST_HEAD(ready_qps);
 static LIST_HEAD(pending_irqs);
-static bool engine_running;
+static bool working;
 
 static void deliver_irqs(struct irq_work *unused)
 {
@@ -40,15 +40,15 @@ static void deliver_irqs(struct irq_work *unused)
 
 static DEFINE_IRQ_WORK(hard_irq, deliver_irqs);
 
-static void engine_run(struct tasklet_struct *tasklet)
+static void take_turn(struct tasklet_struct *tasklet)
 {
 	unsigned int sent = 0, step;
 	struct swib_qp *qp;
 	bool interrupt;
 
 	spin_lock_irq(&swib_lock);
-	engine_running = true;
-	while (sent < ENGINE_BUDGET && !list_empty(&ready_qps)) {
+	working = true;
+	while (sent < TURN_BUDGET && !list_empty(&ready_qps)) {
 		qp = list_first_entry(&ready_qps, struct swib_qp, ready);
 		step = swib_send_step(qp);
 		if (step)
@@ -57,7 +57,7 @@ static void engine_run(struct tasklet_struct *tasklet)
 			list_del_init(&qp->ready);
 		sent += step;
 	}
-	engine_running = false;
+	working = false;
 	if (!list_empty(&ready_qps))
 		tasklet_schedule(tasklet);
 	interrupt = !list_empty(&pending_irqs);
@@ -72,26 +72,26 @@ static void engine_run(struct tasklet_struct *tasklet)
 		deliver_irqs(NULL);
 }
 
-static DECLARE_TASKLET(engine, engine_run);
+static DECLARE_TASKLET(worker, take_turn);
 
-static void engine_wake(void)
+static void wake(void)
 {
-	if (!engine_running)
-		tasklet_schedule(&engine);
+	if (!working)
+		tasklet_schedule(&worker);
 }
 
-void swib_engine_kick(struct swib_qp *qp)
+void swib_schedule(struct swib_qp *qp)
 {
 	lockdep_assert_held(&swib_lock);
 	if (!list_empty(&qp->ready))
 		return;
 	list_add_tail(&qp->ready, &ready_qps);
-	engine_wake();
+	wake();
 }
 
-void swib_engine_stop(void)
+void swib_schedule_stop(void)
 {
-	tasklet_kill(&engine);
+	tasklet_kill(&worker);
 	irq_work_sync(&hard_irq);
 }
 
@@ -107,7 +107,7 @@ void swib_irq_raise(struct swib_irq *irq, unsigned int cause)
 	if (!irq->causes)
 		list_add_tail(&irq->node, &pending_irqs);
 	irq->causes |= BIT(cause);
-	engine_wake();
+	wake();
 }
 
 /* Called without the lock, once nothing can raise @irq again. */

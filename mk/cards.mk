@@ -8,7 +8,7 @@
 #
 # The same file, and that of the fabric's events, on the InfiniBand face.
 
-CARDS ?= connectx3 connectx4 vf e810
+CARDS ?= connectx3 connectx4 connectx6 vf e810
 
 .PHONY: test-cards test-face
 

@@ -136,10 +136,29 @@ adapter_plug()
 }
 
 # card_for_stock VARIANT: the same, unless stock cannot run on it. Stock never meets
-# an E810, and needs more scatter entries and a QP that it can reuse.
+# an E810, and needs more scatter entries and a QP that it can reuse. An engine is kept for it.
 card_for_stock()
 {
-	echo "${1/e810/plain}"
+	if card_has_engine "$1"; then
+		echo "$1,enhanced=stock"
+	else
+		echo "${1/e810/plain}"
+	fi
+}
+
+# card_for_ours VARIANT: the same, but stock cannot take its engine.
+card_for_ours()
+{
+	if card_has_engine "$1"; then
+		echo "$1,enhanced=ours"
+	else
+		echo "$1"
+	fi
+}
+
+card_has_engine()
+{
+	[[ $1 =~ enhanced|connectx6 ]]
 }
 
 adapter_remove()

@@ -45,6 +45,8 @@ static int swib_query_device(struct ib_device *ib, struct ib_device_attr *attr,
 		attr->device_cap_flags |= IB_DEVICE_UD_IP_CSUM;
 		attr->kernel_cap_flags |= IBK_UD_TSO;
 	}
+	if (variant->is_vf)
+		attr->kernel_cap_flags |= IBK_VIRTUAL_FUNCTION;
 	if (variant->blocks_loopback)
 		attr->kernel_cap_flags |= IBK_BLOCK_MULTICAST_LOOPBACK;
 	if (!variant->no_moderation) {
@@ -246,7 +248,6 @@ static void swib_disassociate_ucontext(struct ib_ucontext *context)
 
 static const struct ib_device_ops swib_adapter_ops = {
 	.owner = THIS_MODULE,
-	.driver_id = RDMA_DRIVER_UNKNOWN,
 	.disassociate_ucontext = swib_disassociate_ucontext,
 	.query_device = swib_query_device,
 	.get_dev_fw_str = swib_get_dev_fw_str,
@@ -286,7 +287,6 @@ static void adapter_init(struct swib_adapter *adapter)
 		swib_cable_init(&adapter->ports[i].cable);
 	}
 
-	ib->dev.parent = &adapter->pdev->dev;
 	ib->node_type = RDMA_NODE_IB_CA;
 	ib->node_guid = variant->no_guid ? 0 : SWIB_GUID(adapter->index, 0);
 	ib->phys_port_cnt = variant->ports;
@@ -294,6 +294,7 @@ static void adapter_init(struct swib_adapter *adapter)
 	ib->local_dma_lkey = SWIB_LKEY;
 	snprintf(ib->node_desc, sizeof(ib->node_desc), "swib%u", adapter->index);
 
+	ib->ops.driver_id = variant->identity.driver;
 	ib_set_device_ops(ib, &swib_adapter_ops);
 	ib_set_device_ops(ib, &swib_cq_ops);
 	ib_set_device_ops(ib, &swib_memory_ops);
@@ -307,6 +308,10 @@ static void adapter_init(struct swib_adapter *adapter)
 		ib_set_device_ops(ib, &swib_mcast_ops);
 	if (!variant->no_moderation)
 		ib_set_device_ops(ib, &swib_moderation_ops);
+	if (variant->engine_users)
+		ib_set_device_ops(ib, &swib_engine_ops);
+	if (variant->vfs)
+		ib_set_device_ops(ib, &swib_sriov_ops);
 }
 
 static void adapter_set_links(struct swib_adapter *adapter, bool up)
@@ -336,11 +341,16 @@ struct swib_adapter *swib_adapter_create(u32 index, const struct swib_variant *v
 	if (err)
 		goto free_adapter;
 
+	adapter->ib.dev.parent = variant->vfs ? swib_sriov_add(adapter) : &adapter->pdev->dev;
+	err = PTR_ERR_OR_ZERO(adapter->ib.dev.parent);
+	if (err)
+		goto remove_parent;
+
 	adapter_init(adapter);
 	err = ib_register_device(&adapter->ib, adapter->ib.node_desc,
 				 variant->dma ? &adapter->pdev->dev : NULL);
 	if (err)
-		goto remove_parent;
+		goto remove_function;
 
 	spin_lock_irq(&swib_lock);
 	adapter->registered = true;
@@ -349,6 +359,9 @@ struct swib_adapter *swib_adapter_create(u32 index, const struct swib_variant *v
 	swib_debugfs_add(adapter);
 	return adapter;
 
+remove_function:
+	if (variant->vfs)
+		device_unregister(adapter->ib.dev.parent);
 remove_parent:
 	platform_device_unregister(adapter->pdev);
 free_adapter:
@@ -372,7 +385,8 @@ static void adapter_report_leaks(struct swib_adapter *adapter)
 		swib_leaks += adapter->counters[kind];
 	}
 	xa_for_each(&adapter->qps, qpn, qp)
-		swib_qp_quiesce(qp);
+		if (!qp->engine)
+			swib_qp_quiesce(qp);
 	list_for_each_entry(cq, &adapter->cqs, node)
 		swib_cq_quiesce(cq);
 	swib_mcast_free(adapter);
@@ -400,6 +414,9 @@ void swib_adapter_destroy(struct swib_adapter *adapter)
 		hrtimer_cancel(&adapter->ports[i].cable.timer);
 	hrtimer_cancel(&adapter->hold_timer);
 	adapter_report_leaks(adapter);
+	swib_count_mappings(adapter, false);
+	if (adapter->variant.vfs)
+		device_unregister(adapter->ib.dev.parent);
 	platform_device_unregister(adapter->pdev);
 	ib_dealloc_device(&adapter->ib);
 }

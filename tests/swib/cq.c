@@ -107,6 +107,21 @@ void swib_cq_release(struct swib_cq *cq)
 		cq_notify(cq);
 }
 
+/* For the engine, which needs only to know how many completions there are. */
+u32 swib_cq_take(struct swib_cq *cq, u32 budget)
+{
+	u32 count = cq_withheld(cq) ? 0 : min(cq->head - cq->tail, budget);
+
+	cq->tail += count;
+	return count;
+}
+
+void swib_cq_arm(struct swib_cq *cq)
+{
+	cq->armed = IB_CQ_NEXT_COMP;
+	swib_cq_release(cq);
+}
+
 /* A queue slot is free only once a completion that covers it has left the CQ. */
 static void cqe_retire(const struct swib_cqe *cqe)
 {
@@ -196,21 +211,12 @@ static int swib_modify_cq(struct ib_cq *ib, u16 count, u16 usecs)
 	return 0;
 }
 
-static int swib_create_cq(struct ib_cq *ib, const struct ib_cq_init_attr *attr,
-			  SWIB_CREATE_CQ_DATA *data)
+/* Called without the lock. */
+int swib_cq_init(struct swib_cq *cq, u32 entries, u32 vector)
 {
-	struct swib_adapter *adapter = to_adapter(ib->device);
-	int err = swib_sleeping_verb(adapter, SWIB_CREATE_CQ);
-	struct swib_cq *cq = to_cq(ib);
-
-	if (err)
-		return err;
-	if (!attr->cqe || attr->cqe > SWIB_MAX_CQE || attr->flags ||
-	    attr->comp_vector >= adapter->variant.vectors)
-		return -EINVAL;
-
-	ib->cqe = attr->cqe;
-	cq->mask = roundup_pow_of_two(attr->cqe) - 1;
+	cq->ib.cqe = entries;
+	cq->vector = vector;
+	cq->mask = roundup_pow_of_two(entries) - 1;
 	cq->ring = kvmalloc_array(cq->mask + 1, sizeof(*cq->ring), GFP_KERNEL);
 	if (!cq->ring)
 		return -ENOMEM;
@@ -218,7 +224,27 @@ static int swib_create_cq(struct ib_cq *ib, const struct ib_cq_init_attr *attr,
 	hrtimer_setup(&cq->timer, cq_moderation_over, CLOCK_MONOTONIC, HRTIMER_MODE_REL);
 
 	spin_lock_irq(&swib_lock);
-	list_add(&cq->node, &adapter->cqs);
+	list_add(&cq->node, &to_adapter(cq->ib.device)->cqs);
+	spin_unlock_irq(&swib_lock);
+	return 0;
+}
+
+static int swib_create_cq(struct ib_cq *ib, const struct ib_cq_init_attr *attr,
+			  SWIB_CREATE_CQ_DATA *data)
+{
+	struct swib_adapter *adapter = to_adapter(ib->device);
+	int err = swib_sleeping_verb(adapter, SWIB_CREATE_CQ);
+
+	if (err)
+		return err;
+	if (!attr->cqe || attr->cqe > SWIB_MAX_CQE || attr->flags ||
+	    attr->comp_vector >= adapter->variant.vectors)
+		return -EINVAL;
+	err = swib_cq_init(to_cq(ib), attr->cqe, attr->comp_vector);
+	if (err)
+		return err;
+
+	spin_lock_irq(&swib_lock);
 	adapter->counters[SWIB_CQS]++;
 	adapter->counters[SWIB_VECTORS] |= BIT_ULL(attr->comp_vector);
 	spin_unlock_irq(&swib_lock);
@@ -232,18 +258,21 @@ void swib_cq_quiesce(struct swib_cq *cq)
 	swib_irq_cancel(&cq->irq);
 }
 
-static int swib_destroy_cq(struct ib_cq *ib, struct ib_udata *udata)
+/* Called without the lock. */
+void swib_cq_exit(struct swib_cq *cq)
 {
-	struct swib_adapter *adapter = to_adapter(ib->device);
-	struct swib_cq *cq = to_cq(ib);
-
-	swib_command(adapter);
 	spin_lock_irq(&swib_lock);
 	list_del(&cq->node);
-	adapter->counters[SWIB_CQS]--;
 	spin_unlock_irq(&swib_lock);
 	swib_cq_quiesce(cq);
 	kvfree(cq->ring);
+}
+
+static int swib_destroy_cq(struct ib_cq *ib, struct ib_udata *udata)
+{
+	swib_command(to_adapter(ib->device));
+	swib_cq_exit(to_cq(ib));
+	swib_count_object(to_adapter(ib->device), SWIB_CQS, -1);
 	return 0;
 }
 

@@ -14,6 +14,7 @@ const char *const swib_counter_names[SWIB_COUNTERS] = {
 	[SWIB_RC_QPS] = "rc_qps",
 	[SWIB_AHS] = "ahs",
 	[SWIB_MRS] = "mrs",
+	[SWIB_ENGINES] = "engines",
 	[SWIB_GROUPS] = "groups",
 	[SWIB_TX_UD] = "tx_ud",
 	[SWIB_TX_RC] = "tx_rc",
@@ -24,6 +25,12 @@ const char *const swib_counter_names[SWIB_COUNTERS] = {
 	[SWIB_TX_CSUM] = "tx_csum",
 	[SWIB_RX_UD] = "rx_ud",
 	[SWIB_RX_RC] = "rx_rc",
+	[SWIB_ENGINE_TX] = "engine_tx",
+	[SWIB_ENGINE_RX] = "engine_rx",
+	[SWIB_SENDS] = "sends",
+	[SWIB_SEND_PIECES] = "send_pieces",
+	[SWIB_INLINE_SENDS] = "inline_sends",
+	[SWIB_MAPPINGS] = "mappings",
 	[SWIB_BYTES_READ] = "bytes_read",
 	[SWIB_BYTES_WRITTEN] = "bytes_written",
 	[SWIB_CABLE_BYTES] = "cable_bytes",
@@ -68,6 +75,12 @@ const char *const swib_counter_names[SWIB_COUNTERS] = {
 	[SWIB_BAD_ATTACH] = "bad_attach",
 	[SWIB_BAD_CONTEXT] = "bad_context",
 	[SWIB_BUSY_DESTROY] = "busy_destroy",
+	[SWIB_ENGINE_NO_LOCK] = "engine_no_lock",
+	[SWIB_ENGINE_STOPPED] = "engine_stopped",
+	[SWIB_ENGINE_DOORBELL] = "engine_doorbell",
+	[SWIB_ENGINE_PARENT] = "engine_parent",
+	[SWIB_ENGINE_MTU] = "engine_mtu",
+	[SWIB_ENGINE_NO_RTNL] = "engine_no_rtnl",
 };
 
 static struct dentry *root;
@@ -134,6 +147,10 @@ static int stall_set(void *data, u64 on)
 	xa_for_each(&adapter->qps, qpn, qp) {
 		if (qp->state != IB_QPS_RTS)
 			continue;
+		if (qp->engine) {
+			swib_engine_stall(qp->engine, on);
+			continue;
+		}
 		qp->stalled = on;
 		swib_schedule(qp);
 	}
@@ -164,7 +181,7 @@ static int fail_ud_recv_set(void *data, u64 on)
 
 	spin_lock_irq(&swib_lock);
 	xa_for_each(&adapter->qps, qpn, qp)
-		if (on && qp->ib.qp_type == IB_QPT_UD)
+		if (on && qp->ib.qp_type == IB_QPT_UD && !qp->engine)
 			swib_rq_spoil(qp->rq);
 	spin_unlock_irq(&swib_lock);
 	return 0;
@@ -196,6 +213,24 @@ static int mbits_set(void *adapter, u64 mbits)
 	return 0;
 }
 DEFINE_DEBUGFS_ATTRIBUTE(mbits_fops, NULL, mbits_set, "%llu\n");
+
+static int count_mappings_set(void *adapter, u64 on)
+{
+	return swib_count_mappings(adapter, on);
+}
+DEFINE_DEBUGFS_ATTRIBUTE(count_mappings_fops, NULL, count_mappings_set, "%llu\n");
+
+static int vector_bytes_show(struct seq_file *file, void *unused)
+{
+	const struct swib_adapter *adapter = file->private;
+	u32 i;
+
+	for (i = 0; i < adapter->variant.vectors; i++)
+		seq_printf(file, "%llu %llu\n", adapter->vectors[i].sent,
+			   adapter->vectors[i].received);
+	return 0;
+}
+DEFINE_SHOW_ATTRIBUTE(vector_bytes);
 
 static int link_set(void *port, u64 up)
 {
@@ -232,6 +267,8 @@ void swib_debugfs_add(struct swib_adapter *adapter)
 		add_port(&adapter->ports[i], dir);
 
 	debugfs_create_file_unsafe("mbits", 0200, dir, adapter, &mbits_fops);
+	debugfs_create_file_unsafe("count_mappings", 0200, dir, adapter, &count_mappings_fops);
+	debugfs_create_file("vector_bytes", 0400, dir, adapter, &vector_bytes_fops);
 	debugfs_create_u32("take_kbits", 0600, dir, &faults->take_kbits);
 	debugfs_create_file("fail", 0200, dir, adapter, &fail_fops);
 	debugfs_create_file_unsafe("stall", 0200, dir, adapter, &stall_fops);
@@ -243,6 +280,7 @@ void swib_debugfs_add(struct swib_adapter *adapter)
 	debugfs_create_u32("hold_interrupts", 0600, dir, &faults->hold_ms);
 	debugfs_create_u32("stall_smp", 0600, dir, &faults->stall_smp_ms);
 	debugfs_create_u32("lose_ud", 0600, dir, &faults->lose_ud);
+	debugfs_create_u32("lose_engine", 0600, dir, &faults->lose_engine);
 	debugfs_create_u32("lose_rc", 0600, dir, &faults->lose_rc);
 	debugfs_create_u32("lose_sa", 0600, dir, &faults->lose_sa);
 	debugfs_create_u32("lose_cm", 0600, dir, &faults->lose_cm);

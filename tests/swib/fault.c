@@ -26,6 +26,10 @@ static const char *const verb_names[] = {
 	[SWIB_POST_RECV] = "post_recv",
 	[SWIB_POST_SRQ_RECV] = "post_srq_recv",
 	[SWIB_POST_MAD] = "post_mad",
+	[SWIB_ENGINE_ALLOC] = "engine_alloc",
+	[SWIB_ENGINE_INIT] = "engine_init",
+	[SWIB_ENGINE_OPEN] = "engine_open",
+	[SWIB_ENGINE_RESIZE] = "engine_mtu",
 };
 
 /* Returns the error that most verbs give for it. */

@@ -21,6 +21,9 @@ int swib_add(char *description)
 	err = swib_variant_parse(&variant, description);
 	if (err)
 		return err;
+	/* Each port of an mlx5 card is a function of its own. */
+	if (variant.engine_users && variant.ports > 1)
+		return -EINVAL;
 
 	mutex_lock(&adapters_mutex);
 	adapter = adapters[index] ? ERR_PTR(-EEXIST) : swib_adapter_create(index, &variant);
@@ -46,6 +49,11 @@ int swib_remove(u32 index)
 
 static int __init swib_init(void)
 {
+	int err = bus_register(&swib_sriov_bus);
+
+	if (err)
+		return err;
+	swib_engine_init_hash();
 	swib_switch_init();
 	swib_debugfs_init();
 	return 0;
@@ -60,6 +68,7 @@ static void __exit swib_exit(void)
 	swib_debugfs_exit();
 	swib_schedule_stop();
 	swib_capture_exit();
+	bus_unregister(&swib_sriov_bus);
 }
 
 module_init(swib_init);

@@ -98,6 +98,25 @@ static int swib_detach_mcast(struct ib_qp *qp, union ib_gid *mgid, u16 mlid)
 	return err;
 }
 
+/* Detaches @qp from everything. Returns whether it was attached to anything. */
+bool swib_mcast_forget(struct swib_qp *qp)
+{
+	struct swib_adapter *adapter = to_adapter(qp->ib.device);
+	u64 before = adapter->counters[SWIB_GROUPS];
+	struct attachment *entry;
+	struct hlist_node *next;
+	int bucket;
+
+	hash_for_each_safe(adapter->groups, bucket, next, entry, node) {
+		if (entry->qp != qp)
+			continue;
+		hash_del(&entry->node);
+		kfree(entry);
+		adapter->counters[SWIB_GROUPS]--;
+	}
+	return adapter->counters[SWIB_GROUPS] != before;
+}
+
 /* For leaked attachments, when nothing can reach the adapter any more. */
 void swib_mcast_free(struct swib_adapter *adapter)
 {

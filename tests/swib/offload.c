@@ -10,8 +10,6 @@
 
 #include "swib.h"
 
-#define ENCAP_LEN 4
-
 /* A private copy of a packet's headers. */
 struct headers {
 	u8 bytes[SWIB_MAX_HEADER] __aligned(4);
@@ -24,20 +22,20 @@ struct headers {
 static bool parse_network(struct headers *h, u32 available)
 {
 	__be16 type = *(__be16 *)h->bytes;
-	void *l3 = h->bytes + ENCAP_LEN;
+	void *l3 = h->bytes + SWIB_ENCAP_LEN;
 
 	h->ip4 = NULL;
 	h->ip6 = NULL;
-	if (available >= ENCAP_LEN + sizeof(*h->ip4) && type == htons(ETH_P_IP)) {
+	if (available >= SWIB_ENCAP_LEN + sizeof(*h->ip4) && type == htons(ETH_P_IP)) {
 		h->ip4 = l3;
 		h->protocol = h->ip4->protocol;
-		h->l4_offset = ENCAP_LEN + h->ip4->ihl * 4;
+		h->l4_offset = SWIB_ENCAP_LEN + h->ip4->ihl * 4;
 		return h->ip4->ihl >= 5 && !ip_is_fragment(h->ip4);
 	}
-	if (available >= ENCAP_LEN + sizeof(*h->ip6) && type == htons(ETH_P_IPV6)) {
+	if (available >= SWIB_ENCAP_LEN + sizeof(*h->ip6) && type == htons(ETH_P_IPV6)) {
 		h->ip6 = l3;
 		h->protocol = h->ip6->nexthdr;
-		h->l4_offset = ENCAP_LEN + sizeof(*h->ip6);
+		h->l4_offset = SWIB_ENCAP_LEN + sizeof(*h->ip6);
 		return true;
 	}
 	return false;
@@ -62,7 +60,7 @@ static bool parse(struct headers *h, u32 available)
 
 static u32 claimed_len(const struct headers *h)
 {
-	return h->ip4 ? ENCAP_LEN + ntohs(h->ip4->tot_len) :
+	return h->ip4 ? SWIB_ENCAP_LEN + ntohs(h->ip4->tot_len) :
 			h->l4_offset + ntohs(h->ip6->payload_len);
 }
 
@@ -80,18 +78,37 @@ static bool pull(struct headers *h, const struct swib_packet *packet, struct swi
 	return true;
 }
 
+static void skip(struct swib_cursor *cursor, size_t len)
+{
+	while (len) {
+		size_t step = len;
+
+		swib_cursor_take(cursor, &step);
+		len -= step;
+	}
+}
+
+/* Adds the next @len bytes to @sum, which is of an even number of them. */
+static __wsum add_up(struct swib_cursor cursor, u32 len, __wsum sum)
+{
+	size_t done, step;
+
+	for (done = 0; done < len; done += step) {
+		const void *piece;
+
+		step = len - done;
+		piece = swib_cursor_take(&cursor, &step);
+		sum = csum_block_add(sum, csum_partial(piece, step, 0), done);
+	}
+	return sum;
+}
+
 static __sum16 l4_checksum(const struct headers *h, struct swib_cursor payload, u32 payload_len)
 {
-	u32 done = h->len - h->l4_offset, l4_len = done + payload_len;
-	__wsum sum = csum_partial(h->bytes + h->l4_offset, done, 0);
+	u32 header_len = h->len - h->l4_offset, l4_len = header_len + payload_len;
+	__wsum sum = csum_partial(h->bytes + h->l4_offset, header_len, 0);
 
-	while (done < l4_len) {
-		size_t step = l4_len - done;
-		const void *piece = swib_cursor_take(&payload, &step);
-
-		sum = csum_block_add(sum, csum_partial(piece, step, 0), done);
-		done += step;
-	}
+	sum = add_up(payload, payload_len, sum);
 	if (h->ip4)
 		return csum_tcpudp_magic(h->ip4->saddr, h->ip4->daddr, l4_len, h->protocol, sum);
 	return csum_ipv6_magic(&h->ip6->saddr, &h->ip6->daddr, l4_len, h->protocol, sum);
@@ -106,32 +123,52 @@ bool swib_offload_verify(const struct swib_packet *packet)
 	       !l4_checksum(&h, payload, claimed_len(&h) - h.len);
 }
 
+static void add_to_flow(struct swib_flow *flow, const void *bytes, u32 len)
+{
+	memcpy(flow->bytes + flow->len, bytes, len);
+	flow->len += len;
+}
+
+void swib_offload_classify(const struct swib_packet *packet, struct swib_flow *flow)
+{
+	u32 available = min_t(u32, packet->len, SWIB_MAX_HEADER), end = packet->len;
+	struct swib_cursor start = { packet->vec }, rest = start;
+	struct headers h;
+
+	*flow = (struct swib_flow){};
+	swib_cursor_read(&start, h.bytes, available);
+	flow->has_ports = parse(&h, available);
+	if (h.ip4)
+		add_to_flow(flow, &h.ip4->saddr, 2 * sizeof(h.ip4->saddr));
+	else if (h.ip6)
+		add_to_flow(flow, &h.ip6->saddr, 2 * sizeof(h.ip6->saddr));
+	if (flow->has_ports)
+		add_to_flow(flow, h.bytes + h.l4_offset, 2 * sizeof(__be16));
+
+	if (flow->len)
+		end = min(end, claimed_len(&h));
+	if (end > SWIB_ENCAP_LEN) {
+		skip(&rest, SWIB_ENCAP_LEN);
+		flow->sum = add_up(rest, end - SWIB_ENCAP_LEN, 0);
+	}
+}
+
 /*
  * mlx5 leaves what follows the IP packet out of its sum, and stock passes that sum
  * on as if it were of everything. The two agree only if those bytes sum to zero.
  */
 void swib_offload_sum_tail(struct swib_adapter *adapter, const struct swib_packet *packet)
 {
-	u32 available = min_t(u32, packet->len, SWIB_MAX_HEADER), done;
+	u32 available = min_t(u32, packet->len, SWIB_MAX_HEADER);
 	struct swib_cursor start = { packet->vec }, rest = start;
 	struct headers h;
-	__wsum sum = 0;
-	size_t step;
+	__wsum sum;
 
 	swib_cursor_read(&start, h.bytes, available);
 	if (!parse_network(&h, available) || claimed_len(&h) >= packet->len)
 		return;
-	for (done = 0; done < claimed_len(&h); done += step) {
-		step = claimed_len(&h) - done;
-		swib_cursor_take(&rest, &step);
-	}
-	for (; done < packet->len; done += step) {
-		const void *piece;
-
-		step = packet->len - done;
-		piece = swib_cursor_take(&rest, &step);
-		sum = csum_block_add(sum, csum_partial(piece, step, 0), done);
-	}
+	skip(&rest, claimed_len(&h));
+	sum = add_up(rest, packet->len - claimed_len(&h), 0);
 	adapter->counters[SWIB_TAILS]++;
 	/* Ones' complement has two zeros. */
 	adapter->counters[SWIB_NONZERO_TAILS] += sum && csum_fold(sum);
@@ -186,7 +223,7 @@ static unsigned int segment(struct swib_qp *qp, const struct swib_send *send,
 		tcp->fin = fin && !left;
 		tcp->psh = psh && !left;
 		if (h->ip4)
-			h->ip4->tot_len = htons(h->len - ENCAP_LEN + len);
+			h->ip4->tot_len = htons(h->len - SWIB_ENCAP_LEN + len);
 		else
 			h->ip6->payload_len = htons(h->len - h->l4_offset + len);
 		transmit(qp, send, packet, h, &payload, len);

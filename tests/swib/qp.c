@@ -75,7 +75,7 @@ static int qp_check_request(struct swib_adapter *adapter, const struct ib_qp_ini
 	}
 	if (attr->create_flags & ~known_flags)
 		return -EOPNOTSUPP;
-	if (!attr->send_cq || !attr->recv_cq || cap->max_inline_data > SWIB_MAX_INLINE ||
+	if (!attr->send_cq || !attr->recv_cq || cap->max_inline_data > variant->max_inline ||
 	    cap->max_send_wr > SWIB_MAX_WR || cap->max_send_sge > variant->send_sge)
 		return -EINVAL;
 	if (!attr->srq && (cap->max_recv_wr > SWIB_MAX_WR || cap->max_recv_sge > variant->recv_sge))
@@ -83,17 +83,30 @@ static int qp_check_request(struct swib_adapter *adapter, const struct ib_qp_ini
 	return 0;
 }
 
+void swib_qp_init(struct swib_qp *qp)
+{
+	INIT_LIST_HEAD(&qp->ready);
+	INIT_LIST_HEAD(&qp->turn);
+	swib_irq_init(&qp->irq, qp_interrupt);
+	hrtimer_setup(&qp->timer, swib_rc_timer, CLOCK_MONOTONIC, HRTIMER_MODE_REL);
+}
+
+/* Called without the lock. */
+int swib_qp_number(struct swib_adapter *adapter, struct swib_qp *qp)
+{
+	int err = xa_alloc_cyclic(&adapter->qps, &qp->ib.qp_num, qp, QPN_RANGE, &adapter->next_qpn,
+				  GFP_KERNEL);
+
+	return min(err, 0);
+}
+
 static int qp_publish(struct swib_adapter *adapter, struct swib_qp *qp)
 {
 	bool mad = qp->ib.qp_type == IB_QPT_SMI || qp->ib.qp_type == IB_QPT_GSI;
+	int err = mad ? 0 : swib_qp_number(adapter, qp);
 
-	if (!mad) {
-		int err = xa_alloc_cyclic(&adapter->qps, &qp->ib.qp_num, qp, QPN_RANGE,
-					  &adapter->next_qpn, GFP_KERNEL);
-
-		if (err < 0)
-			return err;
-	}
+	if (err)
+		return err;
 
 	spin_lock_irq(&swib_lock);
 	if (mad) {
@@ -121,6 +134,9 @@ static int swib_create_qp(struct ib_qp *ib, struct ib_qp_init_attr *attr, struct
 	struct swib_qp *qp = to_qp(ib);
 	int err;
 
+	/* mlx4 gives the kernel's QPs no room for inline data, and says so only here. */
+	if (adapter->variant.ignores_inline)
+		attr->cap.max_inline_data = 0;
 	err = swib_sleeping_verb(adapter, SWIB_CREATE_QP) ?: qp_check_request(adapter, attr);
 	if (err)
 		return err;
@@ -129,10 +145,7 @@ static int swib_create_qp(struct ib_qp *ib, struct ib_qp_init_attr *attr, struct
 	qp->lso = attr->create_flags & IB_QP_CREATE_IPOIB_UD_LSO;
 	qp->blocks_loopback = attr->create_flags & IB_QP_CREATE_BLOCK_MULTICAST_LOOPBACK;
 	qp->rq = attr->srq ? &to_srq(attr->srq)->rq : &qp->own_rq;
-	INIT_LIST_HEAD(&qp->ready);
-	INIT_LIST_HEAD(&qp->turn);
-	swib_irq_init(&qp->irq, qp_interrupt);
-	hrtimer_setup(&qp->timer, swib_rc_timer, CLOCK_MONOTONIC, HRTIMER_MODE_REL);
+	swib_qp_init(qp);
 
 	err = swib_sq_init(&qp->sq, cap, qp->lso);
 	if (!err && !attr->srq)

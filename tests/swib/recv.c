@@ -92,13 +92,26 @@ static void describe_datagram(struct ib_wc *wc, const struct swib_qp *qp,
 		swib_offload_sum_tail(qp->port->adapter, packet);
 }
 
+/* A datagram comes behind its GRH, or the room for one. */
+void swib_recv_place(struct swib_cursor *to, const struct swib_packet *packet)
+{
+	const struct kvec vec = {
+		packet->has_grh ? (void *)&packet->grh : (void *)grh_junk, sizeof(struct ib_grh)
+	};
+	struct swib_cursor grh = { &vec }, payload = { packet->vec };
+
+	if (!packet->rc_mtu)
+		swib_cursor_copy(to, &grh, vec.iov_len);
+	swib_cursor_copy(to, &payload, packet->len);
+}
+
 /* Returns the status that a reliable sender would see. */
 enum ib_wc_status swib_recv_packet(struct swib_qp *qp, const struct swib_packet *packet,
 				   u16 pkey_index)
 {
 	const struct swib_recv *recv = rq_entry(qp->rq, qp->rq->next);
 	u32 grh_len = packet->rc_mtu ? 0 : sizeof(struct ib_grh);
-	struct swib_cursor from = { packet->vec }, to = { recv->vec };
+	struct swib_cursor to = { recv->vec };
 	struct swib_cqe cqe = {
 		.wc.opcode = IB_WC_RECV,
 		.wc.byte_len = grh_len + packet->len,
@@ -126,16 +139,11 @@ enum ib_wc_status swib_recv_packet(struct swib_qp *qp, const struct swib_packet 
 		cqe.wc.ex.invalidate_rkey = *packet->invalidate;
 	}
 
-	if (grh_len) {
-		const struct kvec vec = {
-			packet->has_grh ? (void *)&packet->grh : (void *)grh_junk, grh_len
-		};
-		struct swib_cursor grh = { &vec };
-
-		swib_cursor_copy(&to, &grh, grh_len);
+	if (grh_len)
 		describe_datagram(&cqe.wc, qp, packet);
-	}
-	swib_cursor_copy(&to, &from, packet->len);
+	swib_recv_place(&to, packet);
+	if (!swib_qp_is_mad(qp))
+		qp->port->adapter->vectors[to_cq(qp->ib.recv_cq)->vector].received += packet->len;
 	cqe.wc.wr_id = recv_take(qp);
 	swib_cq_push(to_cq(qp->ib.recv_cq), &cqe, packet->solicited);
 	return IB_WC_SUCCESS;

@@ -31,6 +31,8 @@ void swib_send_complete(struct swib_qp *qp, enum ib_wc_status status)
 {
 	const struct swib_send *send = swib_sq_entry(&qp->sq, qp->sq.next++);
 
+	if (!status && !swib_qp_is_mad(qp))
+		qp->port->adapter->vectors[to_cq(qp->ib.send_cq)->vector].sent += send->len;
 	if (status || qp->signal_all || send->flags & IB_SEND_SIGNALED) {
 		const struct swib_cqe cqe = {
 			.wc.wr_id = send->wr_id,
@@ -79,10 +81,23 @@ unsigned int swib_send_step(struct swib_qp *qp)
 	return swib_send_transmit(qp, send);
 }
 
+/* Whether the datagram, or each of its segments, is within the port's MTU. */
+bool swib_send_fits(struct swib_qp *qp, const struct swib_send *send)
+{
+	u32 longest = send->mss ? send->header_len + min_t(u32, send->mss, send->len) : send->len;
+	struct swib_adapter *adapter = qp->port->adapter;
+
+	if (longest > adapter->counters[SWIB_LONGEST_UD])
+		adapter->counters[SWIB_LONGEST_UD] = longest;
+	if (longest <= ib_mtu_enum_to_int(swib_port_mtu(qp->port)))
+		return true;
+	swib_violation(adapter, SWIB_OVERSIZE_UD);
+	return false;
+}
+
 static int prepare_datagram(struct swib_qp *qp, struct swib_send *send, const struct ib_ud_wr *wr)
 {
 	struct swib_adapter *adapter = qp->port->adapter;
-	u32 longest = send->len;
 
 	if (!wr->ah || to_ah(wr->ah)->av.port != qp->port->num || wr->ah->pd != qp->ib.pd)
 		return swib_violation(adapter, SWIB_BAD_AH);
@@ -105,14 +120,9 @@ static int prepare_datagram(struct swib_qp *qp, struct swib_send *send, const st
 		send->mss = wr->mss;
 		send->header_len = wr->hlen;
 		memcpy(swib_send_header(&qp->sq, send), wr->header, wr->hlen);
-		longest = wr->hlen + min_t(u32, wr->mss, send->len);
 	}
-	if (longest > adapter->counters[SWIB_LONGEST_UD])
-		adapter->counters[SWIB_LONGEST_UD] = longest;
-	if (longest > ib_mtu_enum_to_int(swib_port_mtu(qp->port))) {
-		swib_violation(adapter, SWIB_OVERSIZE_UD);
+	if (!swib_send_fits(qp, send))
 		send->status = IB_WC_LOC_LEN_ERR;
-	}
 	return 0;
 }
 
@@ -159,6 +169,8 @@ static int prepare_inline(struct swib_qp *qp, struct swib_send *send, const stru
 	}
 	if (wr->num_sge)
 		send->vec[0] = (struct kvec){ data, send->len };
+	send->pieces = 0;
+	qp->port->adapter->counters[SWIB_INLINE_SENDS]++;
 	return 0;
 }
 
@@ -211,6 +223,7 @@ static int post_one(struct swib_qp *qp, const struct ib_send_wr *wr)
 	send->invalidates = false;
 	send->ah = NULL;
 	send->mss = 0;
+	send->pieces = wr->num_sge;
 	if (qp->state == IB_QPS_RTS) {
 		err = prepare(qp, send, wr);
 		if (err)
@@ -221,6 +234,8 @@ static int post_one(struct swib_qp *qp, const struct ib_send_wr *wr)
 			return swib_violation(adapter, SWIB_BAD_AH);
 		send->status = IB_WC_WR_FLUSH_ERR;
 	}
+	if (!swib_qp_is_mad(qp))
+		swib_send_count(adapter, send);
 	sq->head++;
 	return 0;
 }

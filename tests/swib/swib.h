@@ -31,6 +31,10 @@
 #define SWIB_MAX_MTU		4096
 #define SWIB_MAX_HEADER		128	/* that the offloads can parse */
 #define SWIB_MAX_INLINE		512
+#define SWIB_MAX_VECTORS	64
+#define SWIB_MAX_VFS		8
+#define SWIB_ENCAP_LEN		4
+#define SWIB_FLOW_BYTES		36	/* two IPv6 addresses and two ports */
 #define SWIB_LKEY		0x5100
 #define SWIB_MR_PAGES		512
 #define SWIB_24_BITS		0xffffff
@@ -46,11 +50,17 @@ struct swib_identity {
 	const char *firmware;
 	u32 vendor, part;
 	u32 vendor_err;			/* in every failed completion */
+	enum rdma_driver_id driver;
 };
 
+/* All hosts share a kernel, in which stock would take every adapter's engine. */
+#define SWIB_FOR_STOCK	BIT(0)
+#define SWIB_FOR_OTHERS	BIT(1)
+
 struct swib_variant {
-	u32 ports, send_sge, recv_sge, srq_sge, vectors, groups, mtu;
-	bool srq, offload, dma, bounce;
+	u32 ports, send_sge, recv_sge, srq_sge, vectors, groups, mtu, max_inline, vfs;
+	u32 engine_users;
+	bool srq, offload, dma, bounce, is_vf, ignores_inline;
 	bool blocks_loopback, needs_grh, sums_tails;
 	bool no_missed_events, no_reuse, no_sqe, no_moderation, no_attach, no_guid;
 	struct swib_identity identity;
@@ -71,12 +81,16 @@ enum swib_verb {
 	SWIB_POST_RECV,
 	SWIB_POST_SRQ_RECV,
 	SWIB_POST_MAD,
+	SWIB_ENGINE_ALLOC,
+	SWIB_ENGINE_INIT,
+	SWIB_ENGINE_OPEN,
+	SWIB_ENGINE_RESIZE,
 };
 
 struct swib_faults {
 	enum swib_verb verb;
 	u32 calls_to_pass, calls_to_fail;
-	u32 lose_ud, lose_rc, lose_sa, lose_cm;
+	u32 lose_ud, lose_rc, lose_sa, lose_cm, lose_engine;
 	u32 fail_ud_send;
 	u32 hold_ms, stall_smp_ms, command_us;
 	u32 take_kbits;			/* the pace of each connection to it; 0: any */
@@ -104,6 +118,12 @@ struct swib_port {
 	struct swib_cable cable;
 };
 
+/* What a physical function knows of a virtual one. */
+struct swib_function {
+	u32 link_state;
+	u64 node_guid, port_guid;
+};
+
 struct swib_adapter {
 	struct ib_device ib;
 	struct platform_device *pdev;
@@ -117,10 +137,17 @@ struct swib_adapter {
 	struct xarray mrs;		/* by the upper 24 bits of a key */
 	struct list_head cqs;
 	DECLARE_HASHTABLE(groups, 8);
+	struct swib_engine *parent_engine;
+	DECLARE_HASHTABLE(engines, 4);	/* by QPN; changed under RTNL, and read under RCU */
+	struct swib_function functions[SWIB_MAX_VFS];
 	u32 mbits;			/* of each port's cable; 0: endless */
 	struct swib_faults faults;
 	struct hrtimer hold_timer;
 	u64 counters[SWIB_COUNTERS];
+	struct {
+		u64 sent, received;
+	} vectors[SWIB_MAX_VECTORS];	/* bytes, other than of management datagrams */
+	bool counts_mappings;
 };
 
 /* A pending interrupt. */
@@ -165,7 +192,7 @@ struct swib_cq {
 	struct ib_cq ib;
 	struct list_head node;
 	struct swib_cqe *ring;
-	u32 mask, head, tail;
+	u32 mask, head, tail, vector;
 	enum ib_cq_notify_flags armed;
 	bool for_mads;
 	bool held;			/* its interrupt waits for the hold timer */
@@ -209,7 +236,7 @@ struct swib_send {
 	const struct ib_ah *ah;		/* only ever compared */
 	struct swib_av av;
 	u32 dqpn, qkey;
-	u16 pkey_index, mss, header_len;
+	u16 pkey_index, mss, header_len, pieces;
 	struct kvec vec[];		/* then room for inline data, and for an LSO header */
 };
 
@@ -222,6 +249,7 @@ struct swib_sq {
 struct swib_qp {
 	struct ib_qp ib;
 	struct swib_port *port;
+	struct swib_engine *engine;	/* if this is its QP, or one of its send rings */
 	enum ib_qp_state state;
 	struct swib_sq sq;
 	struct swib_rq own_rq, *rq;
@@ -262,6 +290,14 @@ struct swib_packet {
 	struct ib_grh grh;
 	const struct kvec *vec;
 	u32 len;
+};
+
+/* What the engine's card learns from a datagram. */
+struct swib_flow {
+	u8 bytes[SWIB_FLOW_BYTES];	/* the addresses and the ports, where it has them */
+	u32 len;
+	bool has_ports;
+	__wsum sum;			/* of the IP packet, or of whatever else is carried */
 };
 
 /* As the subnet administrator sends it. */
@@ -339,6 +375,12 @@ static inline struct swib_send *swib_sq_entry(const struct swib_sq *sq, u32 inde
 	return sq->ring + (index & sq->mask) * sq->stride;
 }
 
+static inline void swib_send_count(struct swib_adapter *adapter, const struct swib_send *send)
+{
+	adapter->counters[SWIB_SENDS]++;
+	adapter->counters[SWIB_SEND_PIECES] += send->pieces;
+}
+
 static inline void *swib_send_inline(const struct swib_sq *sq, struct swib_send *send)
 {
 	return &send->vec[sq->max_sge];
@@ -386,11 +428,30 @@ int swib_av_init(struct swib_adapter *adapter, struct swib_av *av,
 
 /* cq.c */
 extern const struct ib_device_ops swib_cq_ops, swib_moderation_ops;
+int swib_cq_init(struct swib_cq *cq, u32 entries, u32 vector);
+void swib_cq_exit(struct swib_cq *cq);
+u32 swib_cq_take(struct swib_cq *cq, u32 budget);
+void swib_cq_arm(struct swib_cq *cq);
 void swib_cq_push(struct swib_cq *cq, const struct swib_cqe *cqe, bool solicited);
 void swib_cq_purge(struct swib_cq *cq, struct swib_qp *qp);
 void swib_cq_release(struct swib_cq *cq);
 void swib_cq_quiesce(struct swib_cq *cq);
 enum hrtimer_restart swib_cq_hold_over(struct hrtimer *timer);
+
+/* engine.c, engine_steer.c */
+extern const struct ib_device_ops swib_engine_ops;
+void swib_engine_init_hash(void);
+void swib_engine_receive(struct swib_qp *qp, const struct swib_packet *packet);
+bool swib_engine_may_send(struct swib_qp *qp, const struct swib_send *send);
+void swib_engine_stall(struct swib_engine *engine, bool stalled);
+
+/* mappings.c */
+int swib_count_mappings(struct swib_adapter *adapter, bool on);
+
+/* sriov.c */
+extern struct bus_type swib_sriov_bus;
+extern const struct ib_device_ops swib_sriov_ops;
+struct device *swib_sriov_add(struct swib_adapter *adapter);
 
 /* memory.c */
 extern const struct ib_device_ops swib_memory_ops;
@@ -400,6 +461,8 @@ enum ib_wc_status swib_mr_access(struct swib_qp *peer, const struct swib_send *s
 
 /* qp.c */
 extern const struct ib_device_ops swib_qp_ops;
+void swib_qp_init(struct swib_qp *qp);
+int swib_qp_number(struct swib_adapter *adapter, struct swib_qp *qp);
 void swib_qp_fail(struct swib_qp *qp);
 void swib_qp_event(struct swib_qp *qp, enum ib_event_type event);
 void swib_qp_quiesce(struct swib_qp *qp);
@@ -408,6 +471,7 @@ void swib_qp_quiesce(struct swib_qp *qp);
 extern const struct ib_device_ops swib_send_ops;
 int swib_sq_init(struct swib_sq *sq, const struct ib_qp_cap *cap, bool lso);
 bool swib_sq_uses_ah(const struct swib_qp *qp, const struct ib_ah *ah);
+bool swib_send_fits(struct swib_qp *qp, const struct swib_send *send);
 void swib_send_complete(struct swib_qp *qp, enum ib_wc_status status);
 unsigned int swib_send_step(struct swib_qp *qp);
 
@@ -417,6 +481,7 @@ int swib_rq_init(struct swib_rq *rq, u32 depth, u32 max_sge);
 void swib_rq_flush(struct swib_qp *qp);
 void swib_rq_spoil(struct swib_rq *rq);
 void swib_recv_half(struct swib_qp *qp, bool for_good);
+void swib_recv_place(struct swib_cursor *to, const struct swib_packet *packet);
 enum ib_wc_status swib_recv_packet(struct swib_qp *qp, const struct swib_packet *packet,
 				   u16 pkey_index);
 
@@ -450,6 +515,7 @@ enum hrtimer_restart swib_rc_timer(struct hrtimer *timer);
 unsigned int swib_offload_send(struct swib_qp *qp, struct swib_send *send,
 			       struct swib_packet *packet);
 bool swib_offload_verify(const struct swib_packet *packet);
+void swib_offload_classify(const struct swib_packet *packet, struct swib_flow *flow);
 void swib_offload_sum_tail(struct swib_adapter *adapter, const struct swib_packet *packet);
 
 static inline unsigned int swib_send_transmit(struct swib_qp *qp, struct swib_send *send)
@@ -460,6 +526,7 @@ static inline unsigned int swib_send_transmit(struct swib_qp *qp, struct swib_se
 /* mcast.c */
 extern const struct ib_device_ops swib_mcast_ops;
 void swib_mcast_receive(struct swib_port *port, const struct swib_packet *packet);
+bool swib_mcast_forget(struct swib_qp *qp);
 void swib_mcast_free(struct swib_adapter *adapter);
 
 /* sma.c */

@@ -34,6 +34,8 @@ void swib_ud_receive_on(struct swib_qp *qp, const struct swib_packet *packet)
 		counters[SWIB_PKEY_DROPS]++;
 	else if (keyed && packet->qkey != qp->qkey)
 		counters[SWIB_QKEY_DROPS]++;
+	else if (qp->engine)
+		swib_engine_receive(qp, packet);
 	else if (swib_recv_packet(qp, packet, pkey_index) == IB_WC_RNR_RETRY_EXC_ERR)
 		counters[SWIB_NO_RECV]++;
 	else if (!swib_qp_is_mad(qp))
@@ -123,6 +125,8 @@ unsigned int swib_ud_send(struct swib_qp *qp, struct swib_send *send)
 	struct swib_adapter *adapter = to_adapter(qp->ib.device);
 	unsigned int packets = 1;
 
+	if (qp->engine && !swib_engine_may_send(qp, send))
+		return 1;
 	if (unlikely(adapter->faults.fail_ud_send) && !swib_qp_is_mad(qp) &&
 	    swib_fault_lose(adapter, &adapter->faults.fail_ud_send)) {
 		swib_send_complete(qp, IB_WC_LOC_QP_OP_ERR);

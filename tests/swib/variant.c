@@ -20,13 +20,17 @@ static const struct card {
 	const char *name, *options;
 	struct swib_identity identity;
 } cards[] = {
-	{ "connectx3", MLX "send_sge=32,groups=8192,vectors=8",
-	  { "2.42.5000", MELLANOX, 0x1003, 0x63 } },
-	{ "connectx4", MLX5 "vectors=16", { "12.28.2006", MELLANOX, 0x1013, 0x68 } },
-	{ "vf", MLX5 "vectors=2,guid=0,grh", { "12.28.2006", MELLANOX, 0x1014, 0x68 } },
-	{ "e810", "dma,sge=13,nosrq,noreuse,nosqe,nomoderation,groups=8192,vectors=4",
+	{ "connectx3", MLX "send_sge=32,groups=8192,vectors=8,noinline",
+	  { "2.42.5000", MELLANOX, 0x1003, 0x63, RDMA_DRIVER_MLX4 } },
+	{ "connectx4", MLX5 "vectors=16",
+	  { "12.28.2006", MELLANOX, 0x1013, 0x68, RDMA_DRIVER_MLX5 } },
+	{ "connectx6", MLX5 "vectors=16,enhanced",
+	  { "20.43.1014", MELLANOX, 0x101b, 0x68, RDMA_DRIVER_MLX5 } },
+	{ "vf", MLX5 "vectors=2,guid=0,grh,virtual",
+	  { "12.28.2006", MELLANOX, 0x1014, 0x68, RDMA_DRIVER_MLX5 } },
+	{ "e810", "dma,sge=13,nosrq,noreuse,nosqe,nomoderation,groups=8192,vectors=4,inline=101",
 	  { "1.72", INTEL, 0x1592, 0x10006 } },
-	{ "nomcast", "dma,sge=6,noattach,nomoderation,vectors=4",
+	{ "nomcast", "dma,sge=6,noattach,nomoderation,vectors=4,inline=96",
 	  { "227.0.134.0", BROADCOM, 0x16d7, 0x03 } },
 };
 
@@ -34,6 +38,7 @@ enum {
 	OPT_PORTS, OPT_SGE, OPT_SEND_SGE, OPT_RECV_SGE, OPT_SRQ_SGE, OPT_VECTORS, OPT_GROUPS,
 	OPT_MTU, OPT_NOSRQ, OPT_OFFLOAD, OPT_DMA, OPT_BOUNCE, OPT_NOLOOP, OPT_NOMISSED,
 	OPT_NOREUSE, OPT_NOSQE, OPT_NOMODERATION, OPT_NOATTACH, OPT_NOGUID, OPT_GRH, OPT_TAILSUM,
+	OPT_ENHANCED, OPT_FOR_STOCK, OPT_FOR_OURS, OPT_INLINE, OPT_NOINLINE, OPT_VFS, OPT_VIRTUAL,
 	OPT_PLAIN, OPT_UNKNOWN,
 };
 
@@ -59,6 +64,13 @@ static const match_table_t options = {
 	{ OPT_NOGUID, "guid=0" },
 	{ OPT_GRH, "grh" },
 	{ OPT_TAILSUM, "tailsum" },
+	{ OPT_ENHANCED, "enhanced" },
+	{ OPT_FOR_STOCK, "enhanced=stock" },
+	{ OPT_FOR_OURS, "enhanced=ours" },
+	{ OPT_INLINE, "inline=%u" },
+	{ OPT_NOINLINE, "noinline" },
+	{ OPT_VFS, "vfs=%u" },
+	{ OPT_VIRTUAL, "virtual" },
 	{ OPT_PLAIN, "plain" },
 	{ OPT_UNKNOWN, NULL },
 };
@@ -72,6 +84,14 @@ static int parse_number(substring_t *text, u32 *value, u32 min, u32 max)
 static int parse_sge(substring_t *text, u32 *value)
 {
 	return parse_number(text, value, 2, SWIB_MAX_SGE);
+}
+
+static int add_engine(struct swib_variant *variant, u32 users)
+{
+	variant->engine_users = users;
+	variant->offload = true;
+	variant->dma = true;
+	return 0;
 }
 
 static int parse_option(char *option, struct swib_variant *variant)
@@ -91,7 +111,7 @@ static int parse_option(char *option, struct swib_variant *variant)
 	case OPT_SRQ_SGE:
 		return parse_sge(args, &variant->srq_sge);
 	case OPT_VECTORS:
-		return parse_number(args, &variant->vectors, 1, 64);
+		return parse_number(args, &variant->vectors, 1, SWIB_MAX_VECTORS);
 	case OPT_GROUPS:
 		return parse_number(args, &variant->groups, 0, SZ_2M);
 	case OPT_MTU:
@@ -138,6 +158,22 @@ static int parse_option(char *option, struct swib_variant *variant)
 	case OPT_TAILSUM:
 		variant->sums_tails = true;
 		return 0;
+	case OPT_ENHANCED:
+		return add_engine(variant, SWIB_FOR_STOCK | SWIB_FOR_OTHERS);
+	case OPT_FOR_STOCK:
+		return add_engine(variant, SWIB_FOR_STOCK);
+	case OPT_FOR_OURS:
+		return add_engine(variant, SWIB_FOR_OTHERS);
+	case OPT_INLINE:
+		return parse_number(args, &variant->max_inline, 0, SWIB_MAX_INLINE);
+	case OPT_NOINLINE:
+		variant->ignores_inline = true;
+		return 0;
+	case OPT_VFS:
+		return parse_number(args, &variant->vfs, 0, SWIB_MAX_VFS);
+	case OPT_VIRTUAL:
+		variant->is_vf = true;
+		return 0;
 	case OPT_PLAIN:
 		return 0;
 	}
@@ -174,6 +210,7 @@ void swib_variant_init(struct swib_variant *variant)
 		.vectors = 1,
 		.groups = 8192,
 		.mtu = SWIB_MAX_MTU,
+		.max_inline = SWIB_MAX_INLINE,
 		.srq = true,
 		.identity.firmware = "",
 	};

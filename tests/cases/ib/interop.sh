@@ -41,14 +41,15 @@ group_of()
 
 setup()
 {
-	local host driver stock
+	local host driver ours stock
 
 	require_commands iperf3 socat
 	SUBNET_PARTITIONS+="
 		Large=0x4, indx0, ipoib, mtu=5, defmember=full :
 			$(port_guid 3), $(port_guid 4), $(port_guid 5);"
 	stock=$(card_for_stock "$CARD")
-	subnet_up "$CARD" "$CARD" "$stock" "$CARD" "$CARD" "$stock"
+	ours=$(card_for_ours "$CARD")
+	subnet_up "$ours" "$ours" "$stock" "$ours" "$ours" "$stock"
 	for host in "${!ADAPTER[@]}"; do
 		driver=ours
 		[[ $host != stock* ]] || driver=stock
@@ -188,9 +189,15 @@ nothing_leaks()
 	subnet_down
 }
 
+# On an engine, stock has no connected mode.
+FLOWS=()
+for flow in {2048,4096}" "{stock,standard,extended}" "{datagram,connected}" "{datagram,connected}; do
+	[[ $flow == *stock*' connected' ]] && card_has_engine "$CARD" || FLOWS+=("traffic_flows $flow")
+done
+
 ktap_run \
 	"default_mtu_follows_the_broadcast_group "{2048,4096} \
 	stock_in_datagram_mode_gets_datagrams \
-	"traffic_flows "{2048,4096}" "{stock,standard,extended}" "{datagram,connected}" "{datagram,connected} \
+	"${FLOWS[@]}" \
 	"${DATAGRAM_ONLY[@]/#/large_packets_reach_a_datagram_only_peer }" \
 	nothing_leaks

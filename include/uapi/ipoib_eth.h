@@ -244,6 +244,16 @@ enum ipoib_reason {
 	IPOIB_REASON_UNMAPPED,		/* the port has its P_Key, and no setting uses that */
 };
 
+/* Whether a link's datagrams go by the card's engine, or else why they go by verbs. */
+enum ipoib_engine_state {
+	IPOIB_ENGINE_ABSENT,		/* the card has none, or the face cannot use one */
+	IPOIB_ENGINE_IN_USE,
+	IPOIB_ENGINE_OFF,		/* by the module's parameter */
+	IPOIB_ENGINE_FAILED,		/* the card's driver returned an error */
+	IPOIB_ENGINE_OTHER_QKEY,	/* the broadcast group's is not 0xb1b */
+	IPOIB_ENGINE_NO_ECHO,		/* a datagram to ourselves did not return */
+};
+
 enum ipoib_warning {
 	IPOIB_WARN_GROUPS_EXHAUSTED,
 	IPOIB_WARN_DUPLICATE_IP,

@@ -43,6 +43,20 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 #define netif_set_tso_max_size(...) do {} while (0)
 #endif
 
+static inline void ipoib_copy_gro_sizes(struct net_device *to, const struct net_device *from)
+{
+#if IPOIB_HAS_GRO_MAX_SIZE
+	WRITE_ONCE(to->gro_max_size, READ_ONCE(from->gro_max_size));
+#endif
+#if IPOIB_HAS_GRO_IPV4_MAX_SIZE
+	WRITE_ONCE(to->gro_ipv4_max_size, READ_ONCE(from->gro_ipv4_max_size));
+#endif
+}
+
+#if !IPOIB_HAS_ETH_IOCTL
+#define ndo_eth_ioctl ndo_do_ioctl
+#endif
+
 /* If we cannot tell, every packet goes through GRO, which keeps them in order. */
 static inline bool ipoib_gro_is_empty(const struct napi_struct *napi)
 {

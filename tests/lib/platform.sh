@@ -21,10 +21,12 @@ SUBNET_PARTITIONS='Default=0x7fff, ipoib : ALL=full; five=0x0005, ipoib : ALL=fu
 # The process that holds a host's other namespaces.
 declare -A machine
 
+# platform_up [VARIANT]: of ext1's adapter.
+# shellcheck disable=SC2120 # most tests give none
 platform_up()
 {
 	[[ ${LAB_KERNEL-} ]] || skip 'needs a guest of "make test-platforms"'
-	hosts_up ext1 ext2 stock
+	hosts_up "ext1:${1:-plain}" ext2 stock
 	ctl ext1 vlan 5 pkey own
 	ctl ext2 vlan 5 pkey own
 }
@@ -62,6 +64,20 @@ on()
 spawn_on()
 {
 	spawn nsenter --target "${machine[$1]}" --net --mount --uts "${@:2}"
+}
+
+# ovs_start HOST: Open vSwitch's daemons, with an empty database.
+ovs_start()
+{
+	require_commands ovs-vswitchd
+	modprobe openvswitch
+	# Open vSwitch 3.1 counts no CPUs in the first 10 s after boot, and then loses every upcall.
+	wait_for 15 file_has /proc/uptime '^[0-9]{2}'
+	machine_add "$1" /run/openvswitch /etc/openvswitch /var/lib/openvswitch
+	on "$1" ovsdb-tool create
+	spawn_on "$1" ovsdb-server -vconsole:warn --remote=punix:/run/openvswitch/db.sock
+	wait_for 20 on "$1" ovs-vsctl --no-wait init
+	spawn_on "$1" ovs-vswitchd -vconsole:warn --pidfile
 }
 
 # bare HOST: it has no bridge, and its ib0 is down and has no address, as after a boot.

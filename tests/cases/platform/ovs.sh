@@ -9,15 +9,10 @@
 
 setup()
 {
-	require_commands ovs-vswitchd
-	modprobe -a 8021q openvswitch
+	modprobe 8021q
 	platform_up
 	bare ext1
-	machine_add ext1 /run/openvswitch /etc/openvswitch /var/lib/openvswitch
-	on ext1 ovsdb-tool create
-	spawn_on ext1 ovsdb-server -vconsole:warn --remote=punix:/run/openvswitch/db.sock
-	wait_for 20 on ext1 ovs-vsctl --no-wait init
-	spawn_on ext1 ovs-vswitchd -vconsole:warn
+	ovs_start ext1
 	follow ext1 ovs
 	host_wait ext1
 }

@@ -209,21 +209,18 @@ static int put_prefix_len(struct sk_buff *skb, const struct in6_addr *ip, unsign
 static int put_binding(struct sk_buff *skb, struct ipoib_segment *seg,
 		       const struct ipoib_binding *binding)
 {
-	struct ipoib_station *owner = rcu_dereference(binding->owner);
-	struct ipoib_station *holder = owner ? ipoib_binding_holder(seg, binding) : NULL;
-	struct ipoib_peer *peer = holder ? rcu_dereference(holder->peer) : NULL;
-	struct ipoib_via *via = rcu_dereference(binding->via);
-	const struct ipoib_prefix *key = &binding->key;
+	struct ipoib_binding_view view = ipoib_binding_view(seg, binding);
 
-	return put_ip(skb, IPOIB_A_IP, &key->ip) || put_prefix_len(skb, &key->ip, key->len) ||
-	       (owner && nla_put(skb, IPOIB_A_MAC, ETH_ALEN, owner->mac)) ||
-	       (via && put_ip(skb, IPOIB_A_VIA, &via->ip)) ||
-	       put_flag(skb, IPOIB_A_STATIC, READ_ONCE(binding->is_static)) ||
-	       put_flag(skb, IPOIB_A_STRICT, READ_ONCE(binding->strict)) ||
-	       put_flag(skb, IPOIB_A_CLAIMED, READ_ONCE(binding->claimed)) ||
-	       put_flag(skb, IPOIB_A_LOCAL, !peer) ||
-	       put_age(skb, &binding->seen) ||
-	       (peer && put_addr(skb, &peer->addr));
+	return put_ip(skb, IPOIB_A_IP, &view.key.ip) ||
+	       put_prefix_len(skb, &view.key.ip, view.key.len) ||
+	       (view.mac && nla_put(skb, IPOIB_A_MAC, ETH_ALEN, view.mac)) ||
+	       (view.via && put_ip(skb, IPOIB_A_VIA, view.via)) ||
+	       put_flag(skb, IPOIB_A_STATIC, view.is_static) ||
+	       put_flag(skb, IPOIB_A_STRICT, view.strict) ||
+	       put_flag(skb, IPOIB_A_CLAIMED, view.claimed) ||
+	       put_flag(skb, IPOIB_A_LOCAL, !view.peer) ||
+	       put_age(skb, &view.seen) ||
+	       (view.peer && put_addr(skb, &view.peer->addr));
 }
 
 static int put_conn(struct sk_buff *skb, const struct ipoib_conn *conn)
@@ -314,17 +311,16 @@ static void trace_event(struct ipoib_link *link, enum ipoib_cmd cmd, enum ipoib_
 {
 	const char *word = event == IPOIB_EVENT_NEW ? "new" :
 			   event == IPOIB_EVENT_DEL ? "gone" : "changed";
-	const struct ipoib_binding *binding = object;
 	const struct ipoib_peer *peer = object;
-	const struct ipoib_station *owner;
+	struct ipoib_binding_view view;
 
 	if (cmd == IPOIB_CMD_PEER_GET) {
 		trace_ipoib_peer_state(link->port->dev, link->id, peer->addr.gid.raw,
 				       peer->addr.qpn, word);
-	} else if (cmd == IPOIB_CMD_BINDING_GET) {
-		owner = rcu_dereference(binding->owner);
-		trace_ipoib_binding_state(link->port->dev, link->id, &binding->key.ip,
-					  binding->key.len, owner ? owner->mac : NULL, word);
+	} else if (cmd == IPOIB_CMD_BINDING_GET && trace_ipoib_binding_state_enabled()) {
+		view = ipoib_binding_view(ipoib_segment(link), object);
+		trace_ipoib_binding_state(link->port->dev, link->id, &view.key.ip, view.key.len,
+					  view.mac, word);
 	}
 }
 

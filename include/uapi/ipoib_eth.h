@@ -264,7 +264,7 @@ enum ipoib_warning {
 	IPOIB_WARN_VLAN_DROPS,		/* this VLAN's frames were dropped lately */
 	IPOIB_WARN_CLAIM_REFUSED = 8,	/* a guest claimed an address that it may not have */
 	IPOIB_WARN_UNKNOWN_ADDRESS,	/* packets came for an address that nobody has */
-	IPOIB_WARN_BOND_MODE,		/* it is in a bond whose mode cannot work */
+	IPOIB_WARN_BOND_MODE,		/* two of our ports in a bond that needs a switch's help */
 };
 
 /* Reached within the last minute. All but the first are module parameters. */

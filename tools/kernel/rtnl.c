@@ -34,10 +34,12 @@ static void read_device(const struct nlmsghdr *msg, void *context)
 
 	device->master = netlink_uint(netlink_find(msg, header, IFLA_MASTER));
 	device->is_port = device->master && strcmp(role, "vrf");
-	if (!strcmp(kind, "bond"))
+	if (!strcmp(kind, "bond")) {
 		device->lower = netlink_uint(netlink_find_nested(data, IFLA_BOND_ACTIVE_SLAVE));
-	else if (strstr(kind, "vlan") && !netlink_find(msg, header, IFLA_LINK_NETNSID))
+		device->bond_mode = netlink_uint(netlink_find_nested(data, IFLA_BOND_MODE));
+	} else if (strstr(kind, "vlan") && !netlink_find(msg, header, IFLA_LINK_NETNSID)) {
 		device->lower = netlink_uint(netlink_find(msg, header, IFLA_LINK));
+	}
 	device->is_vlan = !strcmp(kind, "vlan");
 	if (device->is_vlan)
 		device->vlan = netlink_uint(netlink_find_nested(data, IFLA_VLAN_ID));

@@ -7,6 +7,7 @@
 struct rtnl_device {
 	unsigned int master;
 	unsigned int lower;	/* a VLAN's or macvlan's parent, or a bond's active port */
+	unsigned int bond_mode;
 	bool is_port;		/* its master takes what it receives */
 	bool is_vlan;
 	int vlan;

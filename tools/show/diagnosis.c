@@ -121,8 +121,8 @@ static const struct diagnosis warnings[] = {
 	},
 	[IPOIB_WARN_BOND_MODE] = {
 		"bond-mode",
-		"the interface is in a bond whose mode cannot work on this fabric",
-		"give the bond the mode active-backup",
+		"the bond's mode needs link aggregation in the switch, which the fabric lacks",
+		"use active-backup, balance-tlb or balance-alb, unless each port has its own fabric",
 	},
 };
 

@@ -8,6 +8,7 @@
 #include "cli/field.h"
 #include "config/settings.h"
 #include "kernel/iface.h"
+#include "kernel/rtnl.h"
 #include "lib/json.h"
 #include "show/diagnosis.h"
 #include "show/incident.h"
@@ -146,6 +147,17 @@ static void print_port_json(const struct record *port, const struct records *lin
 	json_close();
 }
 
+static void print_bond_mode(unsigned int port)
+{
+	static const char *const modes[] = {
+		"balance-rr", "active-backup", "balance-xor", "broadcast", "802.3ad",
+	};
+	unsigned int bond = rtnl_get_device(port).master, mode = rtnl_get_device(bond).bond_mode;
+
+	if (bond && mode < ARRAY_SIZE(modes))
+		printf(" (%s is in mode %s)", iface_name(bond), modes[mode]);
+}
+
 static void print_warnings(const struct record *record, uint32_t warnings, const char *indent)
 {
 	char ip[FIELD_TEXT_LEN];
@@ -157,6 +169,8 @@ static void print_warnings(const struct record *record, uint32_t warnings, const
 		if ((bit == IPOIB_WARN_DUPLICATE_IP || bit == IPOIB_WARN_ARP_FLUX) &&
 		    field_format(&ip_field, record, ip))
 			printf(" (%s)", ip);
+		if (bit == IPOIB_WARN_BOND_MODE)
+			print_bond_mode(record_uint(record, IPOIB_A_IFINDEX));
 		printf("\n%sremedy: %s\n", indent, diagnose_warning(bit)->remedy);
 	}
 }

@@ -27,6 +27,7 @@ struct setting {
 static const struct setting settings[] = {
 	{ IPOIB_A_MODE, PLACE(iface.settings.connected), ANY_INTERFACE },
 	{ IPOIB_A_EXTENSION, PLACE(iface.settings.extension), ANY_INTERFACE },
+	{ IPOIB_A_RAILS, PLACE(iface.settings.rails), ANY_INTERFACE },
 	{ IPOIB_A_LEARNING, PLACE(settings.learning), ETHERNET_FACE },
 	{ IPOIB_A_RESTORE, PLACE(settings.restore), ETHERNET_FACE },
 	{ IPOIB_A_VLANS, PLACE(settings.vlans), ETHERNET_FACE },
@@ -122,6 +123,8 @@ int ipoib_settings_set(struct ipoib_iface *iface, struct genl_info *info)
 
 	if (extension != iface->settings.extension)
 		ipoib_iface_kick(iface, IPOIB_IFACE_MODE_CHANGED);
+	if (attrs[IPOIB_A_RAILS] || attrs[IPOIB_A_EXTENSION])
+		ipoib_iface_kick(iface, IPOIB_IFACE_RAILS);
 	if (learning && !eth->settings.learning)
 		ipoib_eth_flush(eth, false);
 	if (eth && (attrs[IPOIB_A_VLANS] || attrs[IPOIB_A_EXTENSION])) {

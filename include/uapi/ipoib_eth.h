@@ -177,6 +177,13 @@ enum ipoib_attr {
 	IPOIB_A_LANE,		/* u8, 0 for the first connection with a peer */
 	IPOIB_A_LAST_VLAN,	/* u16 */
 	IPOIB_A_RAILS,		/* u8, 0 off or 1 auto; a setting */
+	IPOIB_A_ENGINE,		/* u8, enum ipoib_engine_state */
+	IPOIB_A_ENGINE_DEVICE,	/* string, the network device that the card's driver runs it as */
+	IPOIB_A_MAY_CONNECT,	/* flag, both ends allow a connection */
+	IPOIB_A_RAIL,		/* u8, 1 to 7; 0 is the active port's own cable */
+	IPOIB_A_RAIL_ROLE,	/* u8, enum ipoib_rail_role */
+	IPOIB_A_ACTIVE,		/* u32, the index of the bond's active interface */
+	IPOIB_A_ACTIVE_GID,	/* 16 bytes, of the active port of the peer's bond */
 	__IPOIB_A_MAX
 };
 
@@ -254,6 +261,16 @@ enum ipoib_engine_state {
 	IPOIB_ENGINE_NO_ECHO,		/* a datagram to ourselves did not return */
 };
 
+/* What a link does for the active-backup bond that its interface is in. */
+enum ipoib_rail_role {
+	IPOIB_RAIL_NONE,		/* there is no such bond */
+	IPOIB_RAIL_ACTIVE,
+	IPOIB_RAIL_READY,		/* a backup that serves as a rail */
+	IPOIB_RAIL_OFF,			/* RAILS or EXTENSION is off, here or on the active port */
+	IPOIB_RAIL_DOWN,		/* the link is down, or the bond says so */
+	IPOIB_RAIL_UNMATCHED,		/* the active port lacks this P_Key, or it is a ninth port */
+};
+
 enum ipoib_warning {
 	IPOIB_WARN_GROUPS_EXHAUSTED,
 	IPOIB_WARN_DUPLICATE_IP,
@@ -265,6 +282,7 @@ enum ipoib_warning {
 	IPOIB_WARN_CLAIM_REFUSED = 8,	/* a guest claimed an address that it may not have */
 	IPOIB_WARN_UNKNOWN_ADDRESS,	/* packets came for an address that nobody has */
 	IPOIB_WARN_BOND_MODE,		/* two of our ports in a bond that needs a switch's help */
+	IPOIB_WARN_ENGINE_UNUSED,	/* the card has one, but ENGINE names a fault */
 };
 
 /* Reached within the last minute. All but the first are module parameters. */

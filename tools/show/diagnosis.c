@@ -124,6 +124,11 @@ static const struct diagnosis warnings[] = {
 		"the bond's mode needs link aggregation in the switch, which the fabric lacks",
 		"use active-backup, balance-tlb or balance-alb, unless each port has its own fabric",
 	},
+	[IPOIB_WARN_ENGINE_UNUSED] = {
+		"engine-unused",
+		"the card's datagram engine is not in use, so traffic with stock nodes costs more",
+		"mend the cause, then take the interface down and up to try the engine again",
+	},
 };
 
 static const char *const limits[__IPOIB_LIMIT_MAX] = {

@@ -356,7 +356,7 @@ void ipoib_peer_destroy(struct ipoib_peer *peer)
 }
 
 /* A visit may sleep. */
-void ipoib_peers_walk(struct ipoib_link *link, ipoib_visit_fn *visit, void *context)
+static void walk_peers(struct ipoib_link *link, ipoib_visit_fn *visit, void *context)
 {
 	ipoib_table_walk(&link->peers->table, NULL, NULL, visit, context);
 }
@@ -390,7 +390,7 @@ static void refresh_peer(void *peer, void *context)
 /* The subnet manager has changed. */
 void ipoib_peers_refresh(struct ipoib_link *link)
 {
-	ipoib_peers_walk(link, refresh_peer, NULL);
+	walk_peers(link, refresh_peer, NULL);
 }
 
 static void stop_peer(void *object, void *context)
@@ -407,7 +407,7 @@ static void stop_peer(void *object, void *context)
 /* The peers stay, since the stack's neighbour tables still name them. */
 void ipoib_peers_stop(struct ipoib_link *link)
 {
-	ipoib_peers_walk(link, stop_peer, NULL);
+	walk_peers(link, stop_peer, NULL);
 }
 
 static void flush_peer(void *peer, void *context)
@@ -417,7 +417,7 @@ static void flush_peer(void *peer, void *context)
 
 void ipoib_peers_flush(struct ipoib_link *link)
 {
-	ipoib_peers_walk(link, flush_peer, NULL);
+	walk_peers(link, flush_peer, NULL);
 }
 
 struct ipoib_peers *ipoib_peers_create(struct ipoib_link *link)

@@ -111,9 +111,7 @@ int ipoib_pool_enter(struct ipoib_conn *conn)
 	struct ipoib_pools *pools = conn->link->pools;
 	int err;
 
-	local_bh_disable();
 	err = ipoib_table_add(pools->conns[conn->outbound], &conn->entry);
-	local_bh_enable();
 	if (err)
 		return err;
 	hash_add(pools->by_peer, &conn->by_peer, peer_hash(pools, &conn->peer));
@@ -137,9 +135,7 @@ void ipoib_pool_update(struct ipoib_conn *conn, enum ipoib_conn_state state)
 	}
 	if (state == IPOIB_CONN_CLOSING) {
 		hash_del(&conn->by_peer);
-		local_bh_disable();
 		ipoib_table_unlink(pools->conns[conn->outbound], &conn->entry);
-		local_bh_enable();
 	}
 }
 

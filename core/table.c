@@ -41,8 +41,7 @@ void ipoib_table_destroy(struct ipoib_table *table)
 	kfree(table);
 }
 
-/* Packet paths change some tables, so all are changed with bottom halves off. */
-int ipoib_table_add(struct ipoib_table *table, struct ipoib_entry *entry)
+static int insert(struct ipoib_table *table, struct ipoib_entry *entry)
 {
 	int err;
 
@@ -62,14 +61,27 @@ int ipoib_table_add(struct ipoib_table *table, struct ipoib_entry *entry)
 	return 0;
 }
 
+/* Packet paths change some tables, so all are changed with bottom halves off. */
+int ipoib_table_add(struct ipoib_table *table, struct ipoib_entry *entry)
+{
+	int err;
+
+	local_bh_disable();
+	err = insert(table, entry);
+	local_bh_enable();
+	return err;
+}
+
 /* Readers may have the object until a grace period has passed. */
 void ipoib_table_unlink(struct ipoib_table *table, struct ipoib_entry *entry)
 {
+	local_bh_disable();
 	WRITE_ONCE(entry->gone, true);
 	if (table->keyed)
 		rhashtable_remove_fast(&table->hash, &entry->hash, table->hash.p);
 	xa_erase(&table->all, entry->id);
 	WRITE_ONCE(table->count, table->count - 1);
+	local_bh_enable();
 }
 
 void ipoib_table_del(struct ipoib_table *table, struct ipoib_entry *entry)
@@ -87,23 +99,28 @@ void *ipoib_table_next(struct ipoib_table *table, unsigned long *cursor)
 	return object;
 }
 
-static void *visit_next(struct ipoib_table *table, unsigned long *cursor, ipoib_visit_fn *visit,
-			void *context)
+static void *visit_next(struct ipoib_table *table, unsigned long *cursor, spinlock_t *lock,
+			ipoib_visit_fn *visit, void *context)
 {
-	void *object = ipoib_table_next(table, cursor);
+	void *object;
 
+	if (lock)
+		spin_lock(lock);
+	object = ipoib_table_next(table, cursor);
 	if (object)
 		visit(object, context);
+	if (lock)
+		spin_unlock(lock);
 	return object;
 }
 
 /*
- * Calls @visit for every object. With a @cursor it visits only the next batch, and the
- * next call goes on from there. The caller must be able to sleep.
+ * Calls @visit for every object, and it may remove its object. With a @cursor the walk covers
+ * only the next batch, and the next call goes on from there. The caller must be able to sleep.
  *
- * Each visit runs under RCU with bottom halves off, and under @lock if there is one. It
- * may remove its object. If only the worker removes objects and there is no @lock, the
- * caller must be the worker, and a visit may sleep.
+ * The table says what keeps an object alive during its visit. If only the worker removes
+ * objects, the caller must be the worker, and a visit may sleep. In any other table a visit
+ * runs under RCU with bottom halves off, and holds @lock if there is one.
  */
 void ipoib_table_walk(struct ipoib_table *table, unsigned long *cursor, spinlock_t *lock,
 		      ipoib_visit_fn *visit, void *context)
@@ -114,18 +131,12 @@ void ipoib_table_walk(struct ipoib_table *table, unsigned long *cursor, spinlock
 
 	cursor = cursor ?: &start;
 	do {
-		if (lock) {
-			ipoib_datapath_enter();
-			spin_lock(lock);
-			object = visit_next(table, cursor, visit, context);
-			spin_unlock(lock);
-			ipoib_datapath_exit();
-		} else if (!table->worker_removes) {
-			ipoib_datapath_enter();
-			object = visit_next(table, cursor, visit, context);
-			ipoib_datapath_exit();
+		if (table->worker_removes) {
+			object = visit_next(table, cursor, NULL, visit, context);
 		} else {
-			object = visit_next(table, cursor, visit, context);
+			ipoib_datapath_enter();
+			object = visit_next(table, cursor, lock, visit, context);
+			ipoib_datapath_exit();
 		}
 		cond_resched();
 	} while (object && --left);

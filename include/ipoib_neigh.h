@@ -188,7 +188,6 @@ void ipoib_peer_destroy(struct ipoib_peer *peer);
 void ipoib_peer_conn_accepted(struct ipoib_conn *conn);
 struct ipoib_peers *ipoib_peers_create(struct ipoib_link *link);
 void ipoib_peers_destroy(struct ipoib_link *link);
-void ipoib_peers_walk(struct ipoib_link *link, ipoib_visit_fn *visit, void *context);
 void ipoib_peers_tick(struct ipoib_link *link);
 void ipoib_peers_refresh(struct ipoib_link *link);
 void ipoib_peers_stop(struct ipoib_link *link);

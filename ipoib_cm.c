@@ -428,7 +428,7 @@ static void conn_free(struct ipoib_conn *conn)
 
 	/* Nothing can queue it any more, and it is running only if we are it. */
 	ipoib_work_cancel(&conn->work);
-	kfree_rcu(conn, entry.rcu);
+	kfree_rcu(conn, pooled.rcu);
 }
 
 /* It has been flushed. */

@@ -22,8 +22,7 @@ struct ipoib_peers {
 	struct ipoib_link *link;
 
 	/* Under the link's lock. */
-	struct list_head overheard;	/* the oldest first */
-	unsigned int nr_overheard;
+	struct ipoib_table *overheard;	/* those of @table that have the lower limit */
 	struct list_head retry;		/* their path query has failed, and packets wait */
 
 	/* The worker's. */
@@ -65,13 +64,10 @@ struct ipoib_peer *ipoib_peer_next_at(struct ipoib_link *link, const union ib_gi
 
 static void promote_locked(struct ipoib_peer *peer)
 {
-	struct ipoib_peers *peers = peer->link->peers;
-
 	if (!peer->overheard || peer->entry.gone)
 		return;
 	WRITE_ONCE(peer->overheard, false);
-	list_del(&peer->overheard_node);
-	peers->nr_overheard--;
+	ipoib_table_unlink(peer->link->peers->overheard, &peer->overheard_entry);
 }
 
 /* Unicast has passed between it and us, so it no longer counts as overheard. */
@@ -140,26 +136,39 @@ static u64 peer_score(const void *object, void *context)
 	return ipoib_score(rank, READ_ONCE(peer->used), rank == RANK_IDLE);
 }
 
-static bool is_crowded(const struct ipoib_peers *peers)
+static struct ipoib_peer *overheard_peer(const struct ipoib_entry *entry)
 {
-	return peers->table.count > READ_ONCE(max_peers) || peers->nr_overheard > MAX_OVERHEARD;
+	return entry ? container_of(entry, struct ipoib_peer, overheard_entry) : NULL;
 }
 
-/* The oldest overheard peer goes first, unless it is so new that we may be about to answer it. */
+static u64 overheard_score(const void *entry, void *context)
+{
+	return ipoib_score(0, READ_ONCE(overheard_peer(entry)->used), true);
+}
+
+static bool is_crowded(const struct ipoib_peers *peers)
+{
+	return peers->table.count > READ_ONCE(max_peers) || peers->overheard->count > MAX_OVERHEARD;
+}
+
+/* An overheard peer goes first, unless it is so new that we may be about to answer it. */
 static struct ipoib_peer *least_useful(struct ipoib_peers *peers)
 {
 	struct ipoib_peer *peer;
 
 	lockdep_assert_held(&peers->link->lock);
 
-	while ((peer = list_first_entry_or_null(&peers->overheard, struct ipoib_peer,
-						overheard_node)) && is_spoken_to(peer))
+	for (;;) {
+		if (!is_crowded(peers))
+			return NULL;
+		peer = overheard_peer(ipoib_table_victim(peers->overheard, overheard_score, NULL));
+		if (!peer || !is_spoken_to(peer))
+			break;
 		promote_locked(peer);
+	}
 
-	if (!is_crowded(peers))
-		return NULL;
 	if (peer && (ipoib_older(&peer->used, NEWCOMER_TIME) ||
-		     peers->nr_overheard > min_t(u32, READ_ONCE(max_peers) / 4, MAX_OVERHEARD)))
+		     peers->overheard->count > min_t(u32, READ_ONCE(max_peers) / 4, MAX_OVERHEARD)))
 		return peer;
 	return ipoib_table_victim(&peers->table, peer_score, NULL) ?: peer;
 }
@@ -224,9 +233,9 @@ static int peer_insert(struct ipoib_peers *peers, struct ipoib_peer *peer)
 		return err;
 	}
 
-	if (peer->overheard)
-		list_add_tail(&peer->overheard_node, &peers->overheard);
-	peers->nr_overheard += peer->overheard;
+	/* Without the memory for this, it counts as any other peer. */
+	if (peer->overheard && ipoib_table_add(peers->overheard, &peer->overheard_entry))
+		WRITE_ONCE(peer->overheard, false);
 
 	/* The work may be waiting for a retry. Once it runs, it evicts until there is room. */
 	if (was_crowded)
@@ -341,8 +350,7 @@ void ipoib_peer_destroy(struct ipoib_peer *peer)
 	ipoib_peer_forget_lid(peer);
 	list_del(&peer->due);
 	if (peer->overheard)
-		list_del(&peer->overheard_node);
-	link->peers->nr_overheard -= peer->overheard;
+		ipoib_table_unlink(link->peers->overheard, &peer->overheard_entry);
 	rhltable_remove(&link->peers->by_gid, &peer->gid_hash, by_gid);
 	ipoib_table_unlink(&link->peers->table, &peer->entry);
 	if (link->iface->face->peer_del)
@@ -426,14 +434,16 @@ struct ipoib_peers *ipoib_peers_create(struct ipoib_link *link)
 
 	if (!peers)
 		return NULL;
-	if (ipoib_lids_init(&link->peers_by_lid))
+	peers->overheard = ipoib_table_create(sizeof(*peers->overheard), NULL);
+	if (!peers->overheard)
 		goto destroy_table;
+	if (ipoib_lids_init(&link->peers_by_lid))
+		goto destroy_overheard;
 	if (rhltable_init(&peers->by_gid, &by_gid))
 		goto destroy_lids;
 
 	peers->table.worker_removes = true;
 	peers->link = link;
-	INIT_LIST_HEAD(&peers->overheard);
 	INIT_LIST_HEAD(&peers->retry);
 	INIT_LIST_HEAD(&link->due_peers);
 	ipoib_work_init(&link->peer_work, link->port->wq, peers_work);
@@ -441,6 +451,8 @@ struct ipoib_peers *ipoib_peers_create(struct ipoib_link *link)
 
 destroy_lids:
 	rhashtable_destroy(&link->peers_by_lid);
+destroy_overheard:
+	ipoib_table_destroy(peers->overheard);
 destroy_table:
 	ipoib_table_destroy(&peers->table);
 	return NULL;
@@ -454,5 +466,6 @@ void ipoib_peers_destroy(struct ipoib_link *link)
 	ipoib_work_cancel(&link->peer_work);
 	rhltable_destroy(&link->peers->by_gid);
 	rhashtable_destroy(&link->peers_by_lid);
+	ipoib_table_destroy(link->peers->overheard);
 	ipoib_table_destroy(&link->peers->table);
 }

@@ -31,8 +31,7 @@ struct ipoib_pools {
 	struct list_head node;		/* in all_pools */
 	const struct ib_device *ibdev;
 	struct ipoib_table *conns[2];	/* by direction; 1 is outbound */
-	struct list_head unconfirmed;	/* inbound, and without the peer's RTU; oldest first */
-	unsigned int nr_unconfirmed;
+	struct ipoib_table *unconfirmed;	/* inbound, and without the peer's RTU */
 	DECLARE_HASHTABLE(by_peer, 8);
 	u32 seed;
 };
@@ -111,15 +110,15 @@ int ipoib_pool_enter(struct ipoib_conn *conn)
 	struct ipoib_pools *pools = conn->link->pools;
 	int err;
 
-	err = ipoib_table_add(pools->conns[conn->outbound], &conn->entry);
+	err = ipoib_table_add(pools->conns[conn->outbound], &conn->pooled);
 	if (err)
 		return err;
-	hash_add(pools->by_peer, &conn->by_peer, peer_hash(pools, &conn->peer));
-	if (!conn->outbound) {
-		list_add_tail(&conn->unconfirmed, &pools->unconfirmed);
-		pools->nr_unconfirmed++;
-	}
-	return 0;
+	err = conn->outbound ? 0 : ipoib_table_add(pools->unconfirmed, &conn->unconfirmed);
+	if (err)
+		ipoib_table_unlink(pools->conns[false], &conn->pooled);
+	else
+		hash_add(pools->by_peer, &conn->by_peer, peer_hash(pools, &conn->peer));
+	return err;
 }
 
 /* Before its state changes to @state. */
@@ -129,13 +128,11 @@ void ipoib_pool_update(struct ipoib_conn *conn, enum ipoib_conn_state state)
 
 	if (!hash_hashed(&conn->by_peer))
 		return;
-	if (is_unconfirmed(conn)) {
-		list_del(&conn->unconfirmed);
-		pools->nr_unconfirmed--;
-	}
+	if (is_unconfirmed(conn))
+		ipoib_table_unlink(pools->unconfirmed, &conn->unconfirmed);
 	if (state == IPOIB_CONN_CLOSING) {
 		hash_del(&conn->by_peer);
-		ipoib_table_unlink(pools->conns[conn->outbound], &conn->entry);
+		ipoib_table_unlink(pools->conns[conn->outbound], &conn->pooled);
 	}
 }
 
@@ -197,7 +194,7 @@ struct ipoib_conn *ipoib_pool_superseded(const struct ipoib_conn *conn)
 /* The connection that carries the least is evicted first. Inbound ones all count as empty. */
 static u64 conn_score(const void *entry, void *context)
 {
-	const struct ipoib_conn *conn = container_of(entry, struct ipoib_conn, entry);
+	const struct ipoib_conn *conn = container_of(entry, struct ipoib_conn, pooled);
 	u32 load = ipoib_rate_read(&conn->load);
 
 	if (is_unconfirmed(conn))
@@ -210,7 +207,21 @@ static struct ipoib_conn *least_useful(struct ipoib_pools *pools, bool outbound)
 {
 	struct ipoib_entry *entry = ipoib_table_victim(pools->conns[outbound], conn_score, NULL);
 
-	return entry ? container_of(entry, struct ipoib_conn, entry) : NULL;
+	return entry ? container_of(entry, struct ipoib_conn, pooled) : NULL;
+}
+
+static u64 unconfirmed_score(const void *entry, void *context)
+{
+	const struct ipoib_conn *conn = container_of(entry, struct ipoib_conn, unconfirmed);
+
+	return ipoib_score(0, READ_ONCE(conn->used), false);
+}
+
+static struct ipoib_conn *oldest_unconfirmed(struct ipoib_pools *pools)
+{
+	struct ipoib_entry *entry = ipoib_table_victim(pools->unconfirmed, unconfirmed_score, NULL);
+
+	return entry ? container_of(entry, struct ipoib_conn, unconfirmed) : NULL;
 }
 
 /* Stock never falls back to datagrams, so it always gets a place. Our own nodes can wait. */
@@ -218,19 +229,22 @@ struct ipoib_conn *ipoib_pool_victim_in(const struct ipoib_conn *conn)
 {
 	unsigned int limit = conn_limit(conn->link, false);
 	struct ipoib_pools *pools = conn->link->pools;
+	unsigned int unconfirmed = pools->unconfirmed->count;
 	struct ipoib_conn *victim;
 
-	victim = list_first_entry_or_null(&pools->unconfirmed, struct ipoib_conn, unconfirmed);
+	if (pooled(pools, false) < limit && unconfirmed < MAX_UNCONFIRMED)
+		return NULL;
+
+	victim = oldest_unconfirmed(pools);
 	if (pooled(pools, false) < limit) {
 		/* Under load, the oldest one's RTU may wait for the worker behind this request. */
-		if (pools->nr_unconfirmed < MAX_UNCONFIRMED || READ_ONCE(victim->events))
+		if (READ_ONCE(victim->events))
 			return NULL;
 	} else {
 		ipoib_link_at_limit(conn->link, IPOIB_LIMIT_ACCEPTED, "max_accepted", limit);
 
 		/* Requests that nobody confirms must not drive out those who work. */
-		if (!victim || (pools->nr_unconfirmed <= limit / 4 &&
-				pools->nr_unconfirmed < MAX_UNCONFIRMED &&
+		if (!victim || (unconfirmed <= limit / 4 && unconfirmed < MAX_UNCONFIRMED &&
 				!ipoib_older(&victim->used, IPOIB_IN_USE_TIME)))
 			victim = least_useful(pools, false) ?: victim;
 	}
@@ -266,6 +280,8 @@ void ipoib_pools_destroy(struct ipoib_pools *pools)
 	for (i = 0; i < ARRAY_SIZE(pools->conns); i++)
 		if (pools->conns[i])
 			ipoib_table_destroy(pools->conns[i]);
+	if (pools->unconfirmed)
+		ipoib_table_destroy(pools->unconfirmed);
 	kfree(pools);
 }
 
@@ -276,12 +292,12 @@ struct ipoib_pools *ipoib_pools_create(const struct ib_device *ibdev)
 	if (!pools)
 		return NULL;
 	INIT_LIST_HEAD(&pools->node);
-	INIT_LIST_HEAD(&pools->unconfirmed);
 	pools->ibdev = ibdev;
 	pools->seed = get_random_u32();
 	pools->conns[false] = ipoib_table_create(sizeof(struct ipoib_table), NULL);
 	pools->conns[true] = ipoib_table_create(sizeof(struct ipoib_table), NULL);
-	if (!pools->conns[false] || !pools->conns[true]) {
+	pools->unconfirmed = ipoib_table_create(sizeof(struct ipoib_table), NULL);
+	if (!pools->conns[false] || !pools->conns[true] || !pools->unconfirmed) {
 		ipoib_pools_destroy(pools);
 		return NULL;
 	}

@@ -21,7 +21,7 @@ struct ipoib_table {
 	bool worker_removes;		/* and nobody else does, so a visit may sleep */
 };
 
-/* The first member of each object. */
+/* An object has one for each table that it is in. Walks and searches give its address. */
 struct ipoib_entry {
 	struct rhash_head hash;
 	struct rcu_head rcu;

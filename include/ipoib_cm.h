@@ -49,8 +49,8 @@ struct ipoib_conn {
 	bool fence_acked;
 	unsigned long opened;
 	struct ipoib_work work;
-	struct ipoib_entry entry;	/* in its pool */
-	struct list_head unconfirmed;
+	struct ipoib_entry pooled;
+	struct ipoib_entry unconfirmed;
 	struct list_head waiting;	/* for its turn to be accepted, or to be flushed */
 	struct hlist_node by_peer;
 	u64 bytes_at_tick;

@@ -60,7 +60,7 @@ struct ipoib_peer {
 	bool needs_conn;		/* however little it is sent */
 	bool restarted;			/* since @conn was established */
 	struct list_head due;		/* for the worker to look at, now or at a retry */
-	struct list_head overheard_node;
+	struct ipoib_entry overheard_entry;
 	struct rhlist_head gid_hash;
 	struct rhash_head lid_hash;
 	u64 lid_key;			/* 0 if it is not in that table */

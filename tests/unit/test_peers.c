@@ -249,14 +249,18 @@ static void overheard_peer_stays_once_it_is_spoken_to(struct kunit *test)
 	struct ipoib_segment *seg = test->priv;
 	unsigned int i;
 
-	meet(test, 1, true, 0)->stale = true;
-	for (i = 2; i <= MAX_OVERHEARD + 2; i++)
+	meet(test, 1, true, 3 * HZ)->stale = true;
+	for (i = 2; i <= 4 * MAX_OVERHEARD; i++) {
 		meet(test, i, true, 0);
-	while (evict_one(seg->link))
-		;
+		test_clock_advance(1);
+		while (evict_one(seg->link))
+			;
+	}
 	KUNIT_EXPECT_TRUE(test, is_known(test, 1));
 	KUNIT_EXPECT_FALSE(test, is_known(test, 2));
 	KUNIT_EXPECT_EQ(test, ipoib_peers_count(seg->link), MAX_OVERHEARD + 1);
+	for (i = 0; i < MAX_OVERHEARD / 8; i++)
+		KUNIT_ASSERT_TRUE(test, is_known(test, 4 * MAX_OVERHEARD - i));
 }
 
 static void pending_retry_does_not_delay_eviction(struct kunit *test)

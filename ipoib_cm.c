@@ -31,7 +31,8 @@
 #define DRAIN_POLL		msecs_to_jiffies(10)
 
 struct ipoib_conns {
-	struct xarray all;
+	struct ipoib_table table;
+	spinlock_t lock;		/* changes to it, since ib_cm's handler adds too */
 	atomic_t count[2];		/* by direction; 1 is outbound */
 	unsigned int closing[2];	/* of those */
 	struct list_head to_accept;
@@ -421,14 +422,16 @@ static void conn_free(struct ipoib_conn *conn)
 
 	conn_notify(conn, IPOIB_EVENT_DEL);
 	ipoib_rc_destroy(&conn->qp);
-	xa_erase(&conns->all, conn->index);
+	spin_lock(&conns->lock);
+	ipoib_table_unlink(&conns->table, &conn->entry);
+	spin_unlock(&conns->lock);
 	list_del(&conn->waiting);
 	atomic_dec(&conns->count[conn->outbound]);
 	WRITE_ONCE(conns->closing[conn->outbound], conns->closing[conn->outbound] - 1);
 
 	/* Nothing can queue it any more, and it is running only if we are it. */
 	ipoib_work_cancel(&conn->work);
-	kfree_rcu(conn, pooled.rcu);
+	kfree_rcu(conn, entry.rcu);
 }
 
 /* It has been flushed. */
@@ -522,7 +525,7 @@ static void conn_work(struct ipoib_work *work)
 		conn_fail(conn);
 }
 
-/* It has a place in the table, but is not yet there for others to find. */
+/* It is counted, but others cannot find it before conn_publish(). */
 static struct ipoib_conn *conn_alloc(struct ipoib_link *link, const struct ipoib_addr *peer,
 				     const struct in6_addr *ip, bool outbound)
 {
@@ -532,10 +535,9 @@ static struct ipoib_conn *conn_alloc(struct ipoib_link *link, const struct ipoib
 
 	if (atomic_inc_return(&link->conns->count[outbound]) <= limit)
 		conn = kzalloc(sizeof(*conn), GFP_NOIO);
-	if (!conn || xa_alloc(&link->conns->all, &conn->index, NULL, xa_limit_31b, GFP_NOIO)) {
+	if (!conn) {
 		atomic_dec(&link->conns->count[outbound]);
 		ipoib_count(link->port, conn_refused);
-		kfree(conn);
 		return NULL;
 	}
 
@@ -550,6 +552,23 @@ static struct ipoib_conn *conn_alloc(struct ipoib_link *link, const struct ipoib
 	conn->offered = ipoib_setting(link->iface, extension);
 	conn->used = jiffies;
 	return conn;
+}
+
+/* If this fails, @conn is freed. */
+static int conn_publish(struct ipoib_conn *conn)
+{
+	struct ipoib_conns *conns = conn->link->conns;
+	int err;
+
+	spin_lock(&conns->lock);
+	err = ipoib_table_add(&conns->table, &conn->entry);
+	spin_unlock(&conns->lock);
+	if (err) {
+		atomic_dec(&conns->count[conn->outbound]);
+		ipoib_count(conn->qp.port, conn_refused);
+		kfree(conn);
+	}
+	return err;
 }
 
 static int conn_request(struct ipoib_conn *conn, struct sa_path_rec *path)
@@ -590,9 +609,10 @@ static int conn_request(struct ipoib_conn *conn, struct sa_path_rec *path)
 
 static struct ipoib_conn *conn_start(struct ipoib_conn *conn, struct sa_path_rec *path)
 {
-	int err;
+	int err = conn_publish(conn);
 
-	xa_store(&conn->link->conns->all, conn->index, conn, GFP_NOIO);
+	if (err)
+		return ERR_PTR(err);
 	conn_notify(conn, IPOIB_EVENT_NEW);
 	err = ipoib_pool_enter(conn) ?: conn_request(conn, path);
 	if (!err)
@@ -686,9 +706,16 @@ static int listener_event(struct ib_cm_id *id, const struct ib_cm_event *event)
 	id->cm_handler = conn_event;
 
 	/* The worker may close it from here on, but waits for us before it frees it. */
-	xa_store(&link->conns->all, conn->index, conn, GFP_NOIO);
+	if (conn_publish(conn))
+		return -ENOMEM;
 	conn_post_event(conn, EVENT_REQ);
 	return 0;
+}
+
+/* A visit may sleep. */
+void ipoib_conns_walk(struct ipoib_conns *conns, ipoib_visit_fn *visit)
+{
+	ipoib_table_walk(&conns->table, NULL, NULL, visit, NULL);
 }
 
 /* Those with @peer. */
@@ -700,25 +727,33 @@ void ipoib_cm_close_all(struct ipoib_link *link, const struct ipoib_addr *peer)
 		ipoib_cm_close(conn);
 }
 
+static void renegotiate(void *object, void *context)
+{
+	struct ipoib_conn *conn = object;
+	struct ipoib_iface *iface = conn->link->iface;
+
+	if (conn->offered != ipoib_setting(iface, extension) ||
+	    (conn->extended && !offers_frames(conn)) ||
+	    (conn->outbound && !ipoib_setting(iface, connected)))
+		ipoib_cm_close(conn);
+}
+
 /* Closes the connections that were made under other settings. */
 void ipoib_cm_renegotiate(struct ipoib_link *link)
 {
-	bool extension = ipoib_setting(link->iface, extension);
-	struct ipoib_conn *conn;
-	unsigned long i;
-
-	xa_for_each(&link->conns->all, i, conn)
-		if (conn->offered != extension || (conn->extended && !offers_frames(conn)) ||
-		    (conn->outbound && !ipoib_setting(link->iface, connected)))
-			ipoib_cm_close(conn);
+	ipoib_conns_walk(link->conns, renegotiate);
 }
 
 /* The lanes close with the first connection, so that one is in use while any of them is. */
-static void lane_tick(struct ipoib_conn *conn)
+static void lane_tick(void *object, void *context)
 {
-	struct ipoib_conn *first = ipoib_pool_lane(conn->link, &conn->peer, conn->outbound, 0);
+	struct ipoib_conn *conn = object, *first;
 	unsigned long used = READ_ONCE(conn->used);
 
+	if (!conn->lane || conn->state != IPOIB_CONN_ESTABLISHED)
+		return;
+
+	first = ipoib_pool_lane(conn->link, &conn->peer, conn->outbound, 0);
 	if (first && time_after(used, READ_ONCE(first->used)))
 		WRITE_ONCE(first->used, used);
 
@@ -736,51 +771,47 @@ static bool conn_starves_others(const struct ipoib_conn *conn)
 	       (starved && !conn->outbound && ipoib_older(&conn->used, HZ));
 }
 
+static void conn_tick(void *object, void *context)
+{
+	struct ipoib_conn *conn = object;
+	struct ipoib_link *link = conn->link;
+	unsigned long idle = ipoib_setting(link->iface, idle_timeout) * HZ;
+
+	if (conn->state == IPOIB_CONN_CLOSING)
+		return;
+
+	ipoib_qp_tick(&conn->qp);
+	if (conn->outbound && conn->state == IPOIB_CONN_ESTABLISHED) {
+		ipoib_pool_weigh(conn);
+		ipoib_sq_trim(&conn->qp.sq);
+	}
+
+	if (conn_starves_others(conn)) {
+		ipoib_count(link->port, conn_evicted);
+		ipoib_cm_close(conn);
+	} else if (conn->state == IPOIB_CONN_CONNECTING) {
+		if (conn->qp.cq &&
+		    ipoib_older(&conn->used, conn->outbound ? REPLY_TIME : CONFIRM_TIME))
+			conn_fail(conn);
+	} else if (ipoib_sq_stalled(&conn->qp.sq, STALL_TIME)) {
+		ipoib_count(link->port, watchdog_resets);
+		conn_fail(conn);
+	} else if (ipoib_older(&conn->used, conn->outbound ? idle : 2 * idle)) {
+		/* Only the sender knows that nothing is in flight, so it closes first. */
+		ipoib_cm_close(conn);
+	}
+}
+
 void ipoib_cm_tick(struct ipoib_link *link)
 {
-	unsigned long idle = ipoib_setting(link->iface, idle_timeout) * HZ;
-	struct ipoib_conn *conn;
-	unsigned long i;
-
 	/* Before any first connection is judged idle. */
-	xa_for_each(&link->conns->all, i, conn)
-		if (conn->lane && conn->state == IPOIB_CONN_ESTABLISHED)
-			lane_tick(conn);
-
-	xa_for_each(&link->conns->all, i, conn) {
-		if (conn->state == IPOIB_CONN_CLOSING)
-			continue;
-
-		cond_resched();
-		ipoib_qp_tick(&conn->qp);
-		if (conn->outbound && conn->state == IPOIB_CONN_ESTABLISHED) {
-			ipoib_pool_weigh(conn);
-			ipoib_sq_trim(&conn->qp.sq);
-		}
-
-		if (conn_starves_others(conn)) {
-			ipoib_count(link->port, conn_evicted);
-			ipoib_cm_close(conn);
-		} else if (conn->state == IPOIB_CONN_CONNECTING) {
-			if (conn->qp.cq &&
-			    ipoib_older(&conn->used, conn->outbound ? REPLY_TIME : CONFIRM_TIME))
-				conn_fail(conn);
-		} else if (ipoib_sq_stalled(&conn->qp.sq, STALL_TIME)) {
-			ipoib_count(link->port, watchdog_resets);
-			conn_fail(conn);
-		} else if (ipoib_older(&conn->used, conn->outbound ? idle : 2 * idle)) {
-			/* Only the sender knows that nothing is in flight, so it closes first. */
-			ipoib_cm_close(conn);
-		}
-	}
+	ipoib_conns_walk(link->conns, lane_tick);
+	ipoib_conns_walk(link->conns, conn_tick);
 }
 
 struct ipoib_conn *ipoib_conn_next(struct ipoib_link *link, unsigned long *cursor)
 {
-	struct ipoib_conn *conn = xa_find(&link->conns->all, cursor, ULONG_MAX, XA_PRESENT);
-
-	++*cursor;
-	return conn;
+	return ipoib_table_next(&link->conns->table, cursor);
 }
 
 /* Without those that are closed, and only wait to be freed. */
@@ -795,10 +826,11 @@ unsigned int ipoib_conns_count(const struct ipoib_link *link)
 struct ipoib_conns *ipoib_conns_create(struct ipoib_port *port,
 				       void (*accepted)(struct ipoib_conn *conn))
 {
-	struct ipoib_conns *conns = kzalloc(sizeof(*conns), GFP_KERNEL);
+	struct ipoib_conns *conns = ipoib_table_create(sizeof(*conns), NULL);
 
 	if (conns) {
-		xa_init_flags(&conns->all, XA_FLAGS_ALLOC);
+		conns->table.worker_removes = true;
+		spin_lock_init(&conns->lock);
 		INIT_LIST_HEAD(&conns->to_accept);
 		INIT_LIST_HEAD(&conns->to_flush);
 		ipoib_work_init(&conns->backlog, port->wq, backlog_work);
@@ -807,24 +839,26 @@ struct ipoib_conns *ipoib_conns_create(struct ipoib_port *port,
 	return conns;
 }
 
+static void flush_one(void *object, void *context)
+{
+	struct ipoib_conn *conn = object;
+
+	ipoib_qp_flush(&conn->qp);
+}
+
+static void free_one(void *conn, void *context)
+{
+	conn_free(conn);
+}
+
 /* The link has stopped. */
 void ipoib_conns_destroy(struct ipoib_conns *conns)
 {
-	struct ipoib_conn *conn;
-	unsigned long i;
-
 	/* All drain at the same time. */
-	xa_for_each(&conns->all, i, conn) {
-		ipoib_qp_flush(&conn->qp);
-		cond_resched();
-	}
-	xa_for_each(&conns->all, i, conn) {
-		conn_free(conn);
-		cond_resched();
-	}
+	ipoib_conns_walk(conns, flush_one);
+	ipoib_conns_walk(conns, free_one);
 	ipoib_work_cancel(&conns->backlog);
-	xa_destroy(&conns->all);
-	kfree(conns);
+	ipoib_table_destroy(&conns->table);
 }
 
 int ipoib_cm_start(struct ipoib_link *link)
@@ -839,33 +873,34 @@ int ipoib_cm_start(struct ipoib_link *link)
 	return ib_cm_listen(id, cpu_to_be64(IPOIB_SERVICE_ID | link->local.addr.qpn));
 }
 
+static void pause_one(void *object, void *context)
+{
+	struct ipoib_conn *conn = object;
+
+	if (conn->outbound || conn->state != IPOIB_CONN_ESTABLISHED)
+		ipoib_cm_close(conn);
+}
+
 /*
  * Closes all but what peers send on. While the port is down they could not be
  * told, and would go on sending into the void for seconds after it is back.
  */
 void ipoib_cm_pause(struct ipoib_link *link)
 {
-	struct ipoib_conn *conn;
-	unsigned long i;
-
 	if (link->conns->listener)
 		ib_destroy_cm_id(link->conns->listener);
 	link->conns->listener = NULL;
+	ipoib_conns_walk(link->conns, pause_one);
+}
 
-	xa_for_each(&link->conns->all, i, conn)
-		if (conn->outbound || conn->state != IPOIB_CONN_ESTABLISHED)
-			ipoib_cm_close(conn);
+static void close_one(void *conn, void *context)
+{
+	ipoib_cm_close(conn);
 }
 
 /* The link may start again at once: the QPs are destroyed behind it. */
 void ipoib_cm_stop(struct ipoib_link *link)
 {
-	struct ipoib_conn *conn;
-	unsigned long i;
-
 	ipoib_cm_pause(link);
-	xa_for_each(&link->conns->all, i, conn) {
-		ipoib_cm_close(conn);
-		cond_resched();
-	}
+	ipoib_conns_walk(link->conns, close_one);
 }

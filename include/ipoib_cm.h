@@ -14,6 +14,7 @@
 
 /* An RC connection. Only the worker changes its state or frees it; readers use RCU. */
 struct ipoib_conn {
+	struct ipoib_entry entry;
 	struct ipoib_qp qp;
 	struct ipoib_link *link;
 	struct ipoib_link *home;	/* whose packets it carries: for a rail, the active port's */
@@ -54,7 +55,6 @@ struct ipoib_conn {
 	struct list_head waiting;	/* for its turn to be accepted, or to be flushed */
 	struct hlist_node by_peer;
 	u64 bytes_at_tick;
-	u32 index;
 };
 
 /* The longest packet that fits one message. */
@@ -73,6 +73,7 @@ unsigned int ipoib_conns_count(const struct ipoib_link *link);
 struct ipoib_conns *ipoib_conns_create(struct ipoib_port *port,
 				       void (*accepted)(struct ipoib_conn *conn));
 void ipoib_conns_destroy(struct ipoib_conns *conns);
+void ipoib_conns_walk(struct ipoib_conns *conns, ipoib_visit_fn *visit);
 int ipoib_cm_start(struct ipoib_link *link);
 void ipoib_cm_pause(struct ipoib_link *link);
 void ipoib_cm_stop(struct ipoib_link *link);

@@ -7,27 +7,15 @@
  * closed connections wait in a backlog, of which the worker takes one step at a
  * time. All its other work, such as a reply or a link's start, gets in between.
  */
+#include "core/handshake.h"
 #include "core/pool.h"
 #include "core/recv.h"
 #include "ipoib_trace.h"
 #include "verbs/qp.h"
 
-/* Times on the wire are 4.096 us << n. */
-#define CM_RESPONSE_TIMEOUT	18	/* 1.1 s */
-#define CM_RETRIES		15	/* as stock, since the peer may have a crowd to serve */
-#define MAX_ACK_TIMEOUT		16	/* 0.27 s, so a dead peer shows in about 2 s */
-#define SEND_RETRIES		6	/* rxe takes 7 to mean without end */
-#define STOCK_SEND_RETRIES	3	/* a switch may hold a packet for 1 s */
-#define RNR_RETRIES		7	/* without end; the watchdog bounds it */
-#define RNR_TIMER		IB_RNR_TIMER_000_64
-#define PSN_MASK		0xffffff
 #define MIN_EXT_MESSAGE		2048
 #define FENCE_LEN		(IPOIB_ENCAP_LEN + sizeof(struct ipoib_ext_fence))
 
-#define STALL_TIME		(5 * HZ)
-#define REPLY_TIME		(30 * HZ)	/* for the peer to answer our request */
-#define CONFIRM_TIME		(10 * HZ)	/* and our reply */
-#define FENCE_TIME		HZ
 #define DRAIN_POLL		msecs_to_jiffies(10)
 
 struct ipoib_conns {
@@ -79,35 +67,6 @@ static void conn_set_state(struct ipoib_conn *conn, enum ipoib_conn_state state)
 	conn_notify(conn, IPOIB_EVENT_CHANGE);
 	if (conn->changed)
 		conn->changed(conn);
-}
-
-/*
- * Soft-RoCE loses its management QP, and with it every user's connections to come,
- * if it cannot send a message. So ib_cm gets none while the port is down or has
- * lost our address, which the worker may not have heard yet.
- */
-static int conn_check_port(const struct ipoib_conn *conn)
-{
-	const struct ipoib_fabric_ops *ops = conn->link->iface->fabric.ops;
-
-	return !ops->can_send || ops->can_send(&conn->link->local) ? 0 : -ENETDOWN;
-}
-
-/*
- * Has ib_cm take it that the peer has been told, so that destroying @id sends
- * nothing. No call does that, and to keep @id until the port is back is no help:
- * ib_cm would go on repeating a request, and an IPv4 GID never returns to its index.
- *
- * ib_cm's own changes may cross this one. Each then leaves a state that it can end.
- */
-static void skip_disconnect_message(struct ib_cm_id *id)
-{
-	enum ib_cm_state state;
-
-	do {
-		state = READ_ONCE(id->state);
-	} while (state != IB_CM_IDLE && state != IB_CM_TIMEWAIT &&
-		 cmpxchg(&id->state, state, IB_CM_DREQ_SENT) != state);
 }
 
 static void conn_post_event(struct ipoib_conn *conn, unsigned int event)
@@ -205,61 +164,6 @@ static int conn_event(struct ib_cm_id *id, const struct ib_cm_event *event)
 	return 0;
 }
 
-static int conn_modify(struct ipoib_conn *conn, enum ib_qp_state state, u32 psn)
-{
-	struct ib_qp_attr attr = { .qp_state = state };
-	int mask, err;
-
-	err = ib_cm_init_qp_attr(conn->id, &attr, &mask);
-	if (err)
-		return err;
-
-	/* The peer may only send: no RDMA, whatever its REQ asked for. */
-	attr.qp_access_flags = 0;
-	attr.max_dest_rd_atomic = 0;
-	attr.max_rd_atomic = 0;
-	attr.min_rnr_timer = RNR_TIMER;
-	attr.timeout = min_t(u8, attr.timeout ?: U8_MAX, MAX_ACK_TIMEOUT);
-	if (!conn->outbound)
-		attr.rq_psn = psn;
-
-	if (!conn->remote.ours) {
-		/* The receiver sets the pause before a retry, and stock's is 655 ms. */
-		attr.rnr_retry = 0;
-		/* It does not say that it has restarted, so only a timeout tells. */
-		attr.retry_cnt = min_t(u8, attr.retry_cnt, STOCK_SEND_RETRIES);
-	}
-	mask &= ~(IB_QP_ALT_PATH | IB_QP_PATH_MIG_STATE);
-	return ib_modify_qp(conn->qp.ib, &attr, mask);
-}
-
-static int conn_ready_qp(struct ipoib_conn *conn, u32 psn)
-{
-	return conn_modify(conn, IB_QPS_INIT, psn) ?:
-	       ipoib_rc_start(&conn->qp) ?:
-	       conn_modify(conn, IB_QPS_RTR, psn) ?:
-	       conn_modify(conn, IB_QPS_RTS, psn);
-}
-
-static void conn_write_data(const struct ipoib_conn *conn, void *out)
-{
-	unsigned int max = ipoib_rc_max_message(conn->qp.port);
-	struct ipoib_cm_data data = {
-		.qpn = conn->link->local.addr.qpn,
-		.max_message = min_t(u32, max, IPOIB_MAX_MTU + IPOIB_ENCAP_LEN),
-		.ext_max_message = conn->extended ? max : 0,
-		.packet_max_message = conn->offered ? max : 0,
-		.abilities = conn->offered ? IPOIB_CM_MORE_GSO : 0,
-		.lanes = conn->offered ? ipoib_setting(conn->qp.port, queues) : 0,
-		.lane = conn->lane,
-		.lmc = conn->link->local.lmc,
-	};
-
-	if (conn->outbound)
-		data.ip = conn->ip;
-	ipoib_cm_data_write(out, &data);
-}
-
 static unsigned int conn_remote_limit(const struct ipoib_conn *conn)
 {
 	if (conn->extended)
@@ -309,25 +213,12 @@ static bool make_room_for_lane(struct ipoib_conn *conn)
 	return ipoib_pool_has_room_for_lane(conn->link, false);
 }
 
-static bool offers_frames(const struct ipoib_conn *conn)
-{
-	return conn->offered && ipoib_link_is_extended(conn->link);
-}
-
 static int conn_accept(struct ipoib_conn *conn)
 {
 	struct ipoib_port *port = conn->qp.port;
-	u8 data[IPOIB_CM_DATA_LEN];
-	struct ib_cm_rep_param rep = {
-		.starting_psn = get_random_u32() & PSN_MASK,
-		.private_data = data,
-		.private_data_len = sizeof(data),
-		.rnr_retry_count = RNR_RETRIES,
-		.srq = ipoib_has_srq(port),
-	};
-	int err;
 
-	conn->extended = offers_frames(conn) && conn->remote.ext_max_message >= MIN_EXT_MESSAGE;
+	conn->extended = ipoib_conn_offers_frames(conn) &&
+			 conn->remote.ext_max_message >= MIN_EXT_MESSAGE;
 	conn->max_message = min(conn_remote_limit(conn), ipoib_rc_max_message(port));
 	ipoib_touch(&conn->used);
 	conn_notify(conn, IPOIB_EVENT_NEW);
@@ -336,24 +227,14 @@ static int conn_accept(struct ipoib_conn *conn)
 		ipoib_cm_close(conn);
 		return 0;
 	}
-
-	err = ipoib_pool_enter(conn) ?: ipoib_rc_create(&conn->qp, false) ?:
-	      conn_ready_qp(conn, rep.starting_psn);
-	if (err)
-		return err;
-
-	rep.qp_num = conn->qp.ib->qp_num;
-	conn_write_data(conn, data);
-	return conn_check_port(conn) ?: ib_send_cm_rep(conn->id, &rep);
+	return ipoib_pool_enter(conn) ?: ipoib_handshake_reply(conn);
 }
 
 static int conn_establish(struct ipoib_conn *conn)
 {
 	bool agrees = conn->remote.ext_max_message >= MIN_EXT_MESSAGE;
-	u8 data[IPOIB_CM_DATA_LEN];
 	int err;
 
-	conn_write_data(conn, data);
 	if (conn->lane && (!conn->remote.lanes || (conn->extended && !agrees)))
 		return -EPROTO;
 	conn->extended &= agrees;
@@ -361,8 +242,7 @@ static int conn_establish(struct ipoib_conn *conn)
 	if (conn->offered && !conn->extended)
 		conn->max_packet = conn->remote.packet_max_message;
 
-	err = conn_ready_qp(conn, 0) ?: conn_check_port(conn) ?:
-	      ib_send_cm_rtu(conn->id, data, sizeof(data));
+	err = ipoib_handshake_confirm(conn);
 	if (err)
 		return err;
 
@@ -391,11 +271,7 @@ void ipoib_cm_close(struct ipoib_conn *conn)
 	conn_set_state(conn, IPOIB_CONN_CLOSING);
 	conn->changed = NULL;
 
-	if (conn->id && ipoib_is_soft_roce(conn->qp.port) && conn_check_port(conn))
-		skip_disconnect_message(conn->id);
-	/* This sends the REJ, DREQ or DREP that is due, and waits for our handler. */
-	if (conn->id)
-		ib_destroy_cm_id(conn->id);
+	ipoib_handshake_end(conn);
 	ipoib_qp_close(&conn->qp);
 
 	/* A failed QP must not linger, and sockets wait for the packets that a QP holds. */
@@ -409,7 +285,7 @@ void ipoib_cm_close(struct ipoib_conn *conn)
 	ipoib_work_after(&conns->backlog, 0);
 }
 
-static void conn_fail(struct ipoib_conn *conn)
+void ipoib_cm_fail(struct ipoib_conn *conn)
 {
 	ipoib_count(conn->qp.port, conn_failed);
 	conn->broken = true;
@@ -465,7 +341,7 @@ static void backlog_work(struct ipoib_work *work)
 
 	conn = take_waiting(&conns->to_accept);
 	if (conn && conn_accept(conn))
-		conn_fail(conn);
+		ipoib_cm_fail(conn);
 
 	if (!list_empty(&conns->to_flush) || !list_empty(&conns->to_accept))
 		ipoib_work_after(work, 0);
@@ -485,7 +361,7 @@ static void answer_fences(struct ipoib_conn *first)
 		conn->fence_acked = true;
 		ipoib_queue_sync(first->qp.queue);
 		if (ipoib_rc_ack_fence(&conn->qp))
-			conn_fail(conn);
+			ipoib_cm_fail(conn);
 	}
 }
 
@@ -522,7 +398,7 @@ static void conn_work(struct ipoib_work *work)
 	}
 
 	if (err)
-		conn_fail(conn);
+		ipoib_cm_fail(conn);
 }
 
 /* It is counted, but others cannot find it before conn_publish(). */
@@ -571,42 +447,6 @@ static int conn_publish(struct ipoib_conn *conn)
 	return err;
 }
 
-static int conn_request(struct ipoib_conn *conn, struct sa_path_rec *path)
-{
-	struct ipoib_port *port = conn->qp.port;
-	u8 data[IPOIB_CM_DATA_LEN];
-	struct ib_cm_req_param req = {
-		.primary_path = path,
-		.ppath_sgid_attr = conn->link->local.gid_attr,
-		.service_id = cpu_to_be64(IPOIB_SERVICE_ID | conn->peer.qpn),
-		.qp_type = IB_QPT_RC,
-		.starting_psn = get_random_u32() & PSN_MASK,
-		.private_data = data,
-		.private_data_len = sizeof(data),
-		.remote_cm_response_timeout = CM_RESPONSE_TIMEOUT,
-		.local_cm_response_timeout = CM_RESPONSE_TIMEOUT,
-		.max_cm_retries = CM_RETRIES,
-		.retry_count = SEND_RETRIES,
-		.rnr_retry_count = RNR_RETRIES,
-		.srq = ipoib_has_srq(port),
-	};
-	struct ib_cm_id *id;
-	int err;
-
-	err = ipoib_rc_create(&conn->qp, true);
-	if (err)
-		return err;
-
-	id = ib_create_cm_id(port->ibdev, conn_event, conn);
-	if (IS_ERR(id))
-		return PTR_ERR(id);
-	conn->id = id;
-
-	req.qp_num = conn->qp.ib->qp_num;
-	conn_write_data(conn, data);
-	return conn_check_port(conn) ?: ib_send_cm_req(id, &req);
-}
-
 static struct ipoib_conn *conn_start(struct ipoib_conn *conn, struct sa_path_rec *path)
 {
 	int err = conn_publish(conn);
@@ -614,11 +454,11 @@ static struct ipoib_conn *conn_start(struct ipoib_conn *conn, struct sa_path_rec
 	if (err)
 		return ERR_PTR(err);
 	conn_notify(conn, IPOIB_EVENT_NEW);
-	err = ipoib_pool_enter(conn) ?: conn_request(conn, path);
+	err = ipoib_pool_enter(conn) ?: ipoib_handshake_request(conn, path, conn_event);
 	if (!err)
 		return conn;
 
-	conn_fail(conn);
+	ipoib_cm_fail(conn);
 	return ERR_PTR(err);
 }
 
@@ -640,7 +480,7 @@ struct ipoib_conn *ipoib_cm_connect(struct ipoib_link *link, const struct ipoib_
 	if (!conn)
 		return ERR_PTR(-ENOMEM);
 
-	conn->extended = offers_frames(conn);
+	conn->extended = ipoib_conn_offers_frames(conn);
 	ipoib_rate_add(&conn->load, load);
 	return conn_start(conn, path);
 }
@@ -725,88 +565,6 @@ void ipoib_cm_close_all(struct ipoib_link *link, const struct ipoib_addr *peer)
 
 	while ((conn = ipoib_pool_find(link, peer)))
 		ipoib_cm_close(conn);
-}
-
-static void renegotiate(void *object, void *context)
-{
-	struct ipoib_conn *conn = object;
-	struct ipoib_iface *iface = conn->link->iface;
-
-	if (conn->offered != ipoib_setting(iface, extension) ||
-	    (conn->extended && !offers_frames(conn)) ||
-	    (conn->outbound && !ipoib_setting(iface, connected)))
-		ipoib_cm_close(conn);
-}
-
-/* Closes the connections that were made under other settings. */
-void ipoib_cm_renegotiate(struct ipoib_link *link)
-{
-	ipoib_conns_walk(link->conns, renegotiate);
-}
-
-/* The lanes close with the first connection, so that one is in use while any of them is. */
-static void lane_tick(void *object, void *context)
-{
-	struct ipoib_conn *conn = object, *first;
-	unsigned long used = READ_ONCE(conn->used);
-
-	if (!conn->lane || conn->state != IPOIB_CONN_ESTABLISHED)
-		return;
-
-	first = ipoib_pool_lane(conn->link, &conn->peer, conn->outbound, 0);
-	if (first && time_after(used, READ_ONCE(first->used)))
-		WRITE_ONCE(first->used, used);
-
-	/* The fence or its answer has been lost. */
-	if (conn->outbound && ipoib_older(&conn->opened, FENCE_TIME))
-		ipoib_sq_release(&conn->qp.sq);
-}
-
-/* Whether it may hold a buffer that others lack, for a message that never ends. */
-static bool conn_starves_others(const struct ipoib_conn *conn)
-{
-	unsigned int starved = conn->qp.rq ? conn->qp.rq->starved : 0;
-
-	return starved >= IPOIB_SRQ_LOST ||
-	       (starved && !conn->outbound && ipoib_older(&conn->used, HZ));
-}
-
-static void conn_tick(void *object, void *context)
-{
-	struct ipoib_conn *conn = object;
-	struct ipoib_link *link = conn->link;
-	unsigned long idle = ipoib_setting(link->iface, idle_timeout) * HZ;
-
-	if (conn->state == IPOIB_CONN_CLOSING)
-		return;
-
-	ipoib_qp_tick(&conn->qp);
-	if (conn->outbound && conn->state == IPOIB_CONN_ESTABLISHED) {
-		ipoib_pool_weigh(conn);
-		ipoib_sq_trim(&conn->qp.sq);
-	}
-
-	if (conn_starves_others(conn)) {
-		ipoib_count(link->port, conn_evicted);
-		ipoib_cm_close(conn);
-	} else if (conn->state == IPOIB_CONN_CONNECTING) {
-		if (conn->qp.cq &&
-		    ipoib_older(&conn->used, conn->outbound ? REPLY_TIME : CONFIRM_TIME))
-			conn_fail(conn);
-	} else if (ipoib_sq_stalled(&conn->qp.sq, STALL_TIME)) {
-		ipoib_count(link->port, watchdog_resets);
-		conn_fail(conn);
-	} else if (ipoib_older(&conn->used, conn->outbound ? idle : 2 * idle)) {
-		/* Only the sender knows that nothing is in flight, so it closes first. */
-		ipoib_cm_close(conn);
-	}
-}
-
-void ipoib_cm_tick(struct ipoib_link *link)
-{
-	/* Before any first connection is judged idle. */
-	ipoib_conns_walk(link->conns, lane_tick);
-	ipoib_conns_walk(link->conns, conn_tick);
 }
 
 struct ipoib_conn *ipoib_conn_next(struct ipoib_link *link, unsigned long *cursor)

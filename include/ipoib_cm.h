@@ -65,6 +65,11 @@ static inline unsigned int ipoib_conn_mtu(const struct ipoib_conn *conn)
 	return min_t(unsigned int, READ_ONCE(conn->max_message) - overhead, IPOIB_MAX_MTU);
 }
 
+static inline bool ipoib_conn_offers_frames(const struct ipoib_conn *conn)
+{
+	return conn->offered && ipoib_link_is_extended(conn->link);
+}
+
 /* Under RCU. */
 struct ipoib_conn *ipoib_conn_next(struct ipoib_link *link, unsigned long *cursor);
 unsigned int ipoib_conns_count(const struct ipoib_link *link);
@@ -77,14 +82,17 @@ void ipoib_conns_walk(struct ipoib_conns *conns, ipoib_visit_fn *visit);
 int ipoib_cm_start(struct ipoib_link *link);
 void ipoib_cm_pause(struct ipoib_link *link);
 void ipoib_cm_stop(struct ipoib_link *link);
-void ipoib_cm_tick(struct ipoib_link *link);
 struct ipoib_conn *ipoib_cm_connect(struct ipoib_link *link, const struct ipoib_addr *peer,
 				    struct sa_path_rec *path, const struct in6_addr *ip,
 				    u32 load);
 struct ipoib_conn *ipoib_cm_connect_lane(struct ipoib_conn *first, u8 lane,
 					 struct sa_path_rec *path);
 void ipoib_cm_close(struct ipoib_conn *conn);
-void ipoib_cm_renegotiate(struct ipoib_link *link);
+void ipoib_cm_fail(struct ipoib_conn *conn);
 void ipoib_cm_close_all(struct ipoib_link *link, const struct ipoib_addr *peer);
+
+/* core/upkeep.c; the worker's. */
+void ipoib_cm_tick(struct ipoib_link *link);
+void ipoib_cm_renegotiate(struct ipoib_link *link);
 
 #endif

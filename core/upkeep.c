@@ -14,7 +14,8 @@ static void renegotiate(void *object, void *context)
 
 	if (conn->offered != ipoib_setting(iface, extension) ||
 	    (conn->extended && !ipoib_conn_offers_frames(conn)) ||
-	    (conn->outbound && !ipoib_setting(iface, connected)))
+	    (conn->outbound && !ipoib_setting(iface, connected) &&
+	     !(conn->max_packet && ipoib_link_connects_to_ours(conn->link))))
 		ipoib_cm_close(conn);
 }
 

@@ -21,7 +21,7 @@ enum ipoib_ability {
 	IPOIB_PEER_HWADDR_KNOWN = BIT(0),	/* we have seen its hardware address */
 	IPOIB_PEER_ACCEPTS_CONNS = BIT(1),
 	IPOIB_PEER_EXTENDED = BIT(2),		/* it takes Ethernet frames */
-	IPOIB_PEER_OURS_CONNECTED = BIT(3),	/* it runs this driver, in connected mode */
+	IPOIB_PEER_OURS_CONNECTED = BIT(3),	/* it runs this driver, and connects to its like */
 	IPOIB_PEER_OPENS_CONNS = BIT(4),	/* it has opened a connection to us */
 	IPOIB_PEER_SENDS_DATAGRAMS = BIT(5),	/* it has sent us unicast data by UD */
 };
@@ -112,8 +112,11 @@ static inline bool ipoib_peer_is_extended(const struct ipoib_peer *peer)
 
 static inline bool ipoib_peer_may_connect(const struct ipoib_peer *peer)
 {
-	return ipoib_peer_has(peer, IPOIB_PEER_ACCEPTS_CONNS) &&
-	       ipoib_setting(peer->link->iface, connected);
+	if (!ipoib_peer_has(peer, IPOIB_PEER_ACCEPTS_CONNS))
+		return false;
+	if (ipoib_peer_has(peer, IPOIB_PEER_OURS_CONNECTED))
+		return ipoib_link_connects_to_ours(peer->link);
+	return ipoib_setting(peer->link->iface, connected);
 }
 
 /*

@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The datagram transport. */
+/* The datagram transport: the card's engine while there is no doubt of it, and otherwise verbs. */
+#include <rdma/ib_cache.h>
+
 #include "core/mcast.h"
 #include "core/recv.h"
+#include "verbs/engine.h"
 
 #define GRH_LEN		sizeof(struct ib_grh)
 #define MAX_DATAGRAM	4096
+#define WATCHDOG_TIME	(3 * HZ)
 #define RECEIVE_SGE	DIV_ROUND_UP(GRH_LEN + MAX_DATAGRAM, PAGE_SIZE)
 
 static struct ipoib_link *link_of(struct ipoib_qp *qp)
@@ -53,6 +57,22 @@ static const struct ipoib_qp_ops ud_ops = {
 void ipoib_ud_init(struct ipoib_link *link)
 {
 	ipoib_qp_init(&link->ud.qp, link->port, &ud_ops);
+}
+
+/* Before the link first starts. */
+void ipoib_ud_use_engine(struct ipoib_link *link, struct ipoib_engine *engine)
+{
+	link->ud.engine = engine;
+	link->ud.by_engine = true;
+	link->ud.engine_state = IPOIB_ENGINE_IN_USE;
+}
+
+/* 0 while it has no QP. */
+u32 ipoib_ud_qpn(const struct ipoib_link *link)
+{
+	if (link->ud.by_engine)
+		return link->ud.engine->qpn;
+	return link->ud.qp.ib ? link->ud.qp.ib->qp_num : 0;
 }
 
 /* What a receive ring of @size takes. */
@@ -146,18 +166,128 @@ static int ud_start(struct ipoib_link *link)
 	return 0;
 }
 
+/* The link's next start takes verbs, and so another QPN. */
+static void give_up_engine(struct ipoib_link *link, enum ipoib_engine_state why)
+{
+	static const char *const words[] = {
+		[IPOIB_ENGINE_FAILED] = "has failed",
+		[IPOIB_ENGINE_OTHER_QKEY] = "cannot use this partition's Q_Key",
+		[IPOIB_ENGINE_NO_ECHO] = "lost a test datagram",
+	};
+
+	netdev_warn(link->port->dev, "the card's datagram engine %s; using verbs\n", words[why]);
+	WRITE_ONCE(link->ud.engine_state, why);
+}
+
+static bool start_engine(struct ipoib_link *link)
+{
+	const struct ipoib_local *local = &link->local;
+	struct ipoib_ud *ud = &link->ud;
+	union ib_gid broadcast;
+
+	if (ud->engine_state != IPOIB_ENGINE_IN_USE)
+		return false;
+
+	ipoib_broadcast_mgid(&broadcast, local->pkey);
+	if (ipoib_engine_start(ud->engine, local->pkey_index, &local->addr.gid, &broadcast)) {
+		give_up_engine(link, IPOIB_ENGINE_FAILED);
+		return false;
+	}
+	/* These may be left from a spell on verbs. */
+	WRITE_ONCE(ud->qp.failed, false);
+	WRITE_ONCE(ud->send_failed, false);
+	return true;
+}
+
 /* After a failure too, the caller calls ipoib_ud_stop(). */
 int ipoib_ud_start(struct ipoib_link *link)
 {
 	bool reused = link->ud.qp.ib;
-	int err = ud_start(link);
+	int err;
 
+	WRITE_ONCE(link->ud.by_engine, start_engine(link));
+	if (link->ud.by_engine)
+		return 0;
+
+	err = ud_start(link);
 	if (!err || !reused)
 		return err;
 
 	/* irdma accepts a reset, but cannot start the QP again. Stopping now destroys it. */
 	ipoib_ud_stop(link);
 	return ud_start(link);
+}
+
+/*
+ * The card drops a datagram from itself that has a GRH, and a limited member of a partition
+ * cannot reach itself. There we must trust the engine, as stock does.
+ */
+static int prove_engine(struct ipoib_link *link)
+{
+	struct rdma_ah_attr to_self = { .type = RDMA_AH_ATTR_TYPE_IB };
+	struct ipoib_port *port = link->port;
+	u16 pkey;
+
+	if (link->ud.engine_proven || rdma_is_grh_required(port->ibdev, port->num) ||
+	    ib_get_cached_pkey(port->ibdev, port->num, link->local.pkey_index, &pkey) ||
+	    !(pkey & IPOIB_PKEY_FULL))
+		return 0;
+
+	rdma_ah_set_port_num(&to_self, port->num);
+	rdma_ah_set_dlid(&to_self, link->local.lid);
+	rdma_ah_set_sl(&to_self, link->attr.sl);
+	link->ud.engine_proven = !ipoib_engine_echo(link->ud.engine, &to_self);
+	return link->ud.engine_proven ? 0 : -ETIMEDOUT;
+}
+
+/* The link has learnt its attributes, and is attached to its broadcast group. */
+int ipoib_ud_adopt(struct ipoib_link *link)
+{
+	struct ipoib_ud *ud = &link->ud;
+
+	if (!ud->by_engine)
+		return ipoib_qp_set_qkey(&ud->qp, link->attr.qkey);
+
+	if (link->attr.qkey != IPOIB_ENGINE_QKEY)
+		give_up_engine(link, IPOIB_ENGINE_OTHER_QKEY);
+	else if (ipoib_engine_raise_mtu(ud->engine, link->max_datagram - IPOIB_ENCAP_LEN))
+		give_up_engine(link, IPOIB_ENGINE_FAILED);
+	else if (prove_engine(link))
+		give_up_engine(link, IPOIB_ENGINE_NO_ECHO);
+	else
+		return 0;
+
+	link->restart = true;
+	ipoib_iface_kick(link->iface, IPOIB_IFACE_LOOK);
+	return 0;
+}
+
+int ipoib_ud_attach(struct ipoib_link *link, union ib_gid *mgid, u16 mlid)
+{
+	if (link->ud.by_engine)
+		return ipoib_engine_attach(link->ud.engine, mgid, mlid);
+	return ib_attach_mcast(link->ud.qp.ib, mgid, mlid);
+}
+
+void ipoib_ud_detach(struct ipoib_link *link, union ib_gid *mgid, u16 mlid)
+{
+	if (link->ud.by_engine)
+		ipoib_engine_detach(link->ud.engine, mgid, mlid);
+	else
+		ib_detach_mcast(link->ud.qp.ib, mgid, mlid);
+}
+
+/* Returns whether its sends have stalled. */
+bool ipoib_ud_tick(struct ipoib_link *link)
+{
+	struct ipoib_ud *ud = &link->ud;
+
+	if (ud->by_engine) {
+		ipoib_engine_tick(ud->engine);
+		return ipoib_engine_stalled(ud->engine, WATCHDOG_TIME);
+	}
+	ipoib_qp_tick(&ud->qp);
+	return ipoib_sq_stalled(&ud->qp.sq, WATCHDOG_TIME);
 }
 
 /* A failed send stops only the QP's sending half, which can simply be started again. */
@@ -189,6 +319,11 @@ void ipoib_ud_halt(struct ipoib_link *link)
 void ipoib_ud_stop(struct ipoib_link *link)
 {
 	struct ipoib_qp *qp = &link->ud.qp;
+
+	if (link->ud.by_engine) {
+		ipoib_engine_stop(link->ud.engine);
+		return;
+	}
 
 	ipoib_ud_halt(link);
 	if (!link->ud.reusable)

@@ -8,7 +8,6 @@
 #include "core/sender.h"
 #include "ipoib_trace.h"
 
-#define WATCHDOG_TIME	(3 * HZ)
 #define MOVING_TIME	(3 * HZ)
 
 static const char *const state_names[] = {
@@ -130,7 +129,7 @@ static int link_start(struct ipoib_link *link, const struct ipoib_local *local)
 
 	err = ipoib_ud_start(link);
 	if (!err) {
-		link->local.addr.qpn = link->ud.qp.ib->qp_num;
+		link->local.addr.qpn = ipoib_ud_qpn(link);
 		if (link->local.addr.qpn != qpn)
 			ipoib_cm_stop(link);
 		err = ipoib_cm_start(link) ?: ipoib_groups_start(link);
@@ -232,6 +231,10 @@ bool ipoib_link_converge(struct ipoib_link *link, enum ipoib_reason barred, unsi
 	bool briefly = !restart && (reason == IPOIB_REASON_PORT_DOWN ||
 				    reason == IPOIB_REASON_NO_SM);
 
+	/* An engine that was given up gets another chance. */
+	if (restart && link->ud.engine)
+		WRITE_ONCE(link->ud.engine_state, IPOIB_ENGINE_IN_USE);
+
 	/* What an earlier stop has kept. */
 	if (link->state == IPOIB_LINK_DOWN && (restart || (reason && !briefly)))
 		ipoib_cm_stop(link);
@@ -269,11 +272,10 @@ void ipoib_link_tick(struct ipoib_link *link)
 
 	ipoib_groups_tick(link);
 	ipoib_reasm_expire(link, false);
-	ipoib_qp_tick(&link->ud.qp);
 	if (link->state == IPOIB_LINK_UP)
 		ipoib_groups_sync(link);
 
-	if (ipoib_sq_stalled(&link->ud.qp.sq, WATCHDOG_TIME)) {
+	if (ipoib_ud_tick(link)) {
 		if (net_ratelimit())
 			netdev_warn(port->dev, "sends do not complete; resetting\n");
 		ipoib_count(port, watchdog_resets);

@@ -91,7 +91,7 @@ static void group_set_state(struct ipoib_group *group, enum ipoib_group_state st
 static void group_detach(struct ipoib_group *group)
 {
 	if (group->attached)
-		ib_detach_mcast(group->link->ud.qp.ib, &group->mgid, group->mlid);
+		ipoib_ud_detach(group->link, &group->mgid, group->mlid);
 	group->attached = false;
 }
 
@@ -105,7 +105,7 @@ static int group_attach(struct ipoib_group *group)
 	if (group->attached)
 		return 0;
 
-	err = ib_attach_mcast(link->ud.qp.ib, &group->mgid, group->mlid);
+	err = ipoib_ud_attach(link, &group->mgid, group->mlid);
 	if (err) {
 		ipoib_count(link->port, groups_refused);
 		ipoib_link_alarm(link, IPOIB_WARN_GROUPS_EXHAUSTED, NULL);
@@ -145,23 +145,23 @@ static int link_adopt(struct ipoib_link *link, const struct ipoib_group_attr *at
 	}
 	link->attr = *attr;
 	link->max_datagram = ib_mtu_enum_to_int(attr->mtu);
-	return ipoib_qp_set_qkey(&link->ud.qp, attr->qkey);
+	return ipoib_ud_adopt(link);
 }
 
 static int group_joined(struct ipoib_group *group)
 {
 	const struct ipoib_group_attr *attr = &group->join.attr;
-	int err = 0;
+	int err;
 
 	if (attr->mlid != group->mlid)
 		group_detach(group);
 	group->mlid = attr->mlid;
 
-	if (group->join.broadcast)
-		err = link_adopt(group->link, attr);
-	err = err ?: group_make_ah(group);
+	err = group_make_ah(group);
 	if (!err && group->join.member)
 		err = group_attach(group);
+	if (!err && group->join.broadcast)
+		err = link_adopt(group->link, attr);
 	return err;
 }
 

@@ -5,7 +5,7 @@
 
 #include "core/pool.h"
 #include "core/send.h"
-#include "verbs/ah.h"
+#include "verbs/engine.h"
 #include "wire/compose.h"
 #include "wire/layout.h"
 
@@ -26,6 +26,7 @@ struct way {
 	unsigned int split_mtu;		/* 0: the other end cannot reassemble */
 	unsigned int max_packet;	/* of a message of the kind PACKET; 0: it takes none */
 	bool more_gso;			/* it takes that of UDP and of tunnels */
+	struct ipoib_engine *engine;	/* if set, in place of @qp */
 };
 
 static void send_on(const struct way *way, struct sk_buff *skb, const struct ipoib_packet *pkt);
@@ -46,7 +47,8 @@ static int parse_again(struct ipoib_packet *pkt, const struct sk_buff *skb)
 /* Copies a packet that has more pieces than the adapter can gather. False if that fails. */
 static bool fit_gather_list(const struct way *way, struct sk_buff *skb)
 {
-	if (likely(skb_shinfo(skb)->nr_frags + 2 <= way->qp->max_sge && !skb_has_frag_list(skb)))
+	if (likely((way->engine || skb_shinfo(skb)->nr_frags + 2 <= way->qp->max_sge) &&
+		   !skb_has_frag_list(skb)))
 		return true;
 	return !skb_linearize(skb);
 }
@@ -61,12 +63,17 @@ static void post(const struct way *way, struct sk_buff *skb, enum ipoib_tx_metho
 		ipoib_drop(port, skb, tx_drop_no_memory);
 		return;
 	}
+	skb_dst_drop(skb);
+	if (way->engine) {
+		__skb_pull(skb, tx->offset - IPOIB_ENCAP_LEN);
+		ipoib_engine_send(way->engine, skb, way->ah, way->qpn);
+		return;
+	}
 	if (way->ah && !ipoib_ah_get(way->ah)) {
 		ipoib_drop(port, skb, tx_drop_no_path);
 		return;
 	}
 
-	skb_dst_drop(skb);
 	tx->method = method;
 	tx->parts = parts;
 	tx->ah = way->ah;
@@ -110,6 +117,9 @@ static bool choose_packet_message(const struct way *way, struct sk_buff *skb,
 static bool adapter_can_help(const struct way *way, const struct sk_buff *skb,
 			     const struct ipoib_packet *pkt)
 {
+	/* With this flag, the engine would look for a tunnel's inner headers. */
+	if (way->engine)
+		return !skb->encapsulation;
 	return way->ah && way->link->ud.tx_offloads && !ipoib_cb(skb)->tx.extended &&
 	       pkt->proto == htons(ETH_P_IP);
 }
@@ -138,7 +148,8 @@ static void send_by_software_gso(const struct way *way, struct sk_buff *skb,
 		ipoib_drop(way->link->port, skb, tx_drop_malformed);
 		return;
 	}
-	cb.tx.admitted = ipoib_sq_admits(&way->qp->sq, skb);
+	cb.tx.admitted = way->engine ? ipoib_engine_admits(way->engine, skb) :
+				       ipoib_sq_admits(&way->qp->sq, skb);
 	if (!cb.tx.admitted) {
 		ipoib_drop(way->link->port, skb, tx_drop_queue_full);
 		return;
@@ -232,6 +243,29 @@ static void send_tcp(const struct way *way, struct sk_buff *skb, const struct ip
 		send_by_software_gso(way, skb, pkt);
 }
 
+/* The engine reads the segments' size from the packet. Like stock's, it gets no CWR. */
+static void send_tcp_by_engine(const struct way *way, struct sk_buff *skb,
+			       const struct ipoib_packet *pkt)
+{
+	unsigned int mss = room(way, skb) - pkt->hdr_len;
+
+	if (unlikely(skb_shinfo(skb)->gso_size > mss)) {
+		if (skb_unclone(skb, GFP_ATOMIC | __GFP_NOWARN)) {
+			ipoib_drop(way->link->port, skb, tx_drop_no_memory);
+			return;
+		}
+		skb_shinfo(skb)->gso_size = mss;
+		skb_shinfo(skb)->gso_segs = DIV_ROUND_UP(pkt->len - pkt->hdr_len, mss);
+	}
+
+	skb_set_transport_header(skb, skb_checksum_start_offset(skb));
+	if (pkt->len > U16_MAX || skb_shinfo(skb)->gso_type & SKB_GSO_TCP_ECN ||
+	    skb->encapsulation || skb_has_frag_list(skb))
+		send_by_software_gso(way, skb, pkt);
+	else
+		post(way, skb, IPOIB_TX_LSO, 1);
+}
+
 static void send_gso(const struct way *way, struct sk_buff *skb, const struct ipoib_packet *pkt)
 {
 	bool whole = way->more_gso && pkt->len <= offload_room(way, skb);
@@ -240,7 +274,10 @@ static void send_gso(const struct way *way, struct sk_buff *skb, const struct ip
 	if (unlikely(skb_shinfo(skb)->gso_type & SKB_GSO_FRAGLIST))
 		whole = whole && !ipoib_gso_merge_list(skb, pkt);
 	if (likely(is_plain_tso(skb, pkt))) {
-		send_tcp(way, skb, pkt);
+		if (way->engine)
+			send_tcp_by_engine(way, skb, pkt);
+		else
+			send_tcp(way, skb, pkt);
 		return;
 	}
 
@@ -368,6 +405,8 @@ static void way_by_ud(struct way *way, struct ipoib_link *link, const struct sk_
 	    (tx->ud_only && (split_mtu || tx->proto == htons(IPOIB_EXT_ETHERTYPE))))
 		split_mtu = IPOIB_SPLIT_MTU;
 	*way = (struct way){ link, &link->ud.qp, ah, qpn, link->max_datagram, split_mtu };
+	if (link->ud.by_engine)
+		way->engine = link->ud.engine;
 }
 
 static bool is_too_big(const struct way *way, const struct sk_buff *skb)
@@ -426,12 +465,13 @@ void ipoib_want_connection(struct ipoib_peer *peer, const struct ipoib_packet *p
 }
 
 /* A packet that has waited was counted when it first came. */
-static void note_datagram(struct ipoib_peer *peer, const struct sk_buff *skb)
+static void note_datagram(struct ipoib_peer *peer, const struct way *way, const struct sk_buff *skb)
 {
 	if (ipoib_cb(skb)->deadline)
 		return;
 	ipoib_rate_add(&peer->load, skb->len);
-	WRITE_ONCE(peer->packets, min(READ_ONCE(peer->packets) + 1, CONVERSATION_PACKETS));
+	if (!way->engine)
+		WRITE_ONCE(peer->packets, min(READ_ONCE(peer->packets) + 1, CONVERSATION_PACKETS));
 }
 
 /* @skb would have gone by a connection, and @way is what it has instead. */
@@ -510,8 +550,9 @@ void ipoib_send_to_peer(struct ipoib_peer *peer, struct sk_buff *skb,
 
 	note_packet(link, skb, pkt);
 	way_by_ud(&way, link, skb, rcu_dereference(peer->ah), peer->addr.qpn);
-	if (earns) {
-		note_datagram(peer, skb);
+	/* Nothing carries single datagrams better than the engine does. */
+	if (earns && (!way.engine || skb->len > pkt->offset + room(&way, skb))) {
+		note_datagram(peer, &way, skb);
 		earn_connection(peer, &way, skb, pkt);
 	}
 

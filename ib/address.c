@@ -22,13 +22,11 @@ static void find_addresses(struct ipoib_ib *ib, struct addresses *now)
 {
 	struct ipoib_addr all = { .qpn = IB_MULTICAST_QPN }, own;
 	struct ipoib_port *port = &ib->iface.port;
-	struct ib_qp *qp = ib->link->ud.qp.ib;
 
 	ipoib_addr_from_wire(&own, (const void *)port->dev->dev_addr);
 	rdma_query_gid(port->ibdev, port->num, 0, &own.gid);
 	own.gid.global.interface_id = alias_of(ib) ?: own.gid.global.interface_id;
-	if (qp)
-		own.qpn = qp->qp_num;
+	own.qpn = ipoib_ud_qpn(ib->link) ?: own.qpn;
 	ipoib_addr_to_wire(&now->own, &own, true);
 
 	ipoib_broadcast_mgid(&all.gid, ipoib_link_wanted_pkey(ib->link));

@@ -19,6 +19,7 @@ struct ipoib_ib {
 	struct ipoib_iface iface;
 	struct ipoib_link *link;
 	struct ipoib_ib *parent;	/* its device is held; NULL in a port's own */
+	struct ipoib_engine *engine;	/* or NULL; it outlives @link */
 	struct ratelimit_state error_limit;
 	struct {
 		bool umcast;
@@ -28,7 +29,6 @@ struct ipoib_ib {
 	struct list_head children;
 	struct list_head child_node;
 	bool from_sysfs;
-	bool asked_to_connect;		/* connected mode is more than its default */
 
 	/* The worker's. */
 	unsigned int announced;		/* addresses */
@@ -68,6 +68,18 @@ struct ipoib_ib *ipoib_ib_of(const struct net_device *dev);
 void ipoib_ib_setup(struct net_device *dev);
 int ipoib_ib_add(struct net_device *dev, struct ib_device *ibdev, u32 num, u16 pkey);
 
+/* engine.c */
+extern bool ipoib_ib_use_engine;
+void ipoib_ib_add_engine(struct ipoib_ib *ib);
+int ipoib_ib_set_features(struct net_device *dev, netdev_features_t features);
+#if IPOIB_HAS_HWTSTAMP_LOWER
+int ipoib_ib_get_stamping(struct net_device *dev, struct kernel_hwtstamp_config *config);
+int ipoib_ib_set_stamping(struct net_device *dev, struct kernel_hwtstamp_config *config,
+			  struct netlink_ext_ack *extack);
+#else
+int ipoib_ib_ioctl(struct net_device *dev, struct ifreq *request, int command);
+#endif
+
 /* address.c: the first two need RTNL, and the others are the worker's */
 void ipoib_ib_first_address(struct net_device *dev);
 int ipoib_ib_set_address(struct net_device *dev, void *sockaddr);
@@ -92,6 +104,7 @@ netdev_features_t ipoib_ib_features(struct sk_buff *skb, struct net_device *dev,
 u16 ipoib_ib_select_queue(struct net_device *dev, struct sk_buff *skb,
 			  IPOIB_SELECT_QUEUE_REST(sb_dev));
 void ipoib_ib_receive(struct ipoib_link *link, struct sk_buff *skb);
+rx_handler_result_t ipoib_ib_receive_from_engine(struct sk_buff **pskb);
 void ipoib_ib_too_big(struct ipoib_link *link, const struct sk_buff *skb,
 		      const struct ipoib_packet *pkt, unsigned int mtu);
 

@@ -3,39 +3,52 @@
 #include "ib/ib.h"
 #include "ipoib_inet.h"
 
-/* Returns false unless Linux has @peer for its neighbour at @ip. A permanent entry stays. */
-static bool doubt_neighbour(struct ipoib_peer *peer, const struct in6_addr *ip, u8 state)
+/* Returns a reference to Linux's entry for @ip, if that names @peer. */
+static struct neighbour *neighbour_of(struct ipoib_peer *peer, const struct in6_addr *ip)
 {
 	struct net_device *dev = ipoib_ib_holder(peer->link->owner);
 	struct neighbour *neighbour = ipoib_find_neighbour(dev, ip, false);
 	struct ipoib_addr addr;
 	char hw[MAX_ADDR_LEN];
-	bool found;
 
 	if (!neighbour)
-		return false;
+		return NULL;
 	neigh_ha_snapshot(hw, neighbour, dev);
-	found = READ_ONCE(neighbour->nud_state) & NUD_VALID &&
-		ipoib_addr_from_wire(&addr, (const void *)hw) &&
-		ipoib_addr_equal(&addr, &peer->addr);
-	if (found)
-		neigh_update(neighbour, NULL, state, 0, 0);
+	if (READ_ONCE(neighbour->nud_state) & NUD_VALID &&
+	    ipoib_addr_from_wire(&addr, (const void *)hw) && ipoib_addr_equal(&addr, &peer->addr))
+		return neighbour;
 	neigh_release(neighbour);
-	return found;
+	return NULL;
 }
 
 /*
  * Stock comes back from a restart with a new QPN and says nothing, and Linux would take most
  * of a minute to wonder. So we have it ask a silent peer, and then forget it and ask everybody.
+ * It also asks a peer that it has remembered for longer than we have, since only the answer
+ * shows whether that is one of ours. A permanent entry stays as it is.
  */
 void ipoib_ib_peer_used(struct ipoib_peer *peer, const struct ipoib_packet *pkt, u8 unanswered)
 {
-	u8 state = unanswered == IPOIB_PEER_LOST ? NUD_FAILED : NUD_PROBE;
 	struct in6_addr claimed = ipoib_ib_peer(peer)->ip;
+	bool known = !ipv6_addr_any(&claimed);
+	struct neighbour *neighbour;
+
+	if (known && unanswered < IPOIB_PEER_SILENT)
+		return;
 
 	/* A packet for a router does not have its address. */
-	if (unanswered >= IPOIB_PEER_SILENT && !doubt_neighbour(peer, &pkt->dst, state))
-		doubt_neighbour(peer, &claimed, state);
+	neighbour = neighbour_of(peer, &pkt->dst) ?: neighbour_of(peer, &claimed);
+	if (!neighbour)
+		return;
+
+	/* The engine hides who sends to us, but TCP tells Linux when a neighbour answers. */
+	if (known && peer->link->ud.by_engine &&
+	    !ipoib_older(&neighbour->confirmed, IPOIB_PEER_CHECK_TIME))
+		ipoib_peer_heard(peer);
+	else
+		neigh_update(neighbour, NULL,
+			     unanswered == IPOIB_PEER_LOST ? NUD_FAILED : NUD_PROBE, 0, 0);
+	neigh_release(neighbour);
 }
 
 /* NULL while Linux does not know the address. It has then been made to ask. */

@@ -9,6 +9,7 @@
 #include "core/announce.h"
 #include "core/vf.h"
 #include "ib/ib.h"
+#include "verbs/engine.h"
 
 #define LARGEST_DATAGRAM_MTU	(4096 - IPOIB_ENCAP_LEN)
 #define DEFAULT_QUEUE_LEN	256
@@ -119,6 +120,13 @@ static const struct net_device_ops iface_ops = {
 	.ndo_set_mac_address = ipoib_ib_set_address,
 	.ndo_get_stats64 = ipoib_stats_get64,
 	.ndo_get_iflink = iface_get_iflink,
+	.ndo_set_features = ipoib_ib_set_features,
+#if IPOIB_HAS_HWTSTAMP_LOWER
+	.ndo_hwtstamp_get = ipoib_ib_get_stamping,
+	.ndo_hwtstamp_set = ipoib_ib_set_stamping,
+#else
+	.ndo_eth_ioctl = ipoib_ib_ioctl,
+#endif
 	IPOIB_VF_OPS,
 };
 
@@ -150,6 +158,14 @@ static void remove_link(struct ipoib_ib *ib)
 	xa_erase(&ib->iface.links, 0);
 	ipoib_link_destroy(ib->link);
 	ib->link = NULL;
+}
+
+/* Under RTNL. */
+static void remove_engine(struct ipoib_ib *ib)
+{
+	if (ib->engine)
+		ipoib_engine_destroy(ib->engine);
+	ib->engine = NULL;
 }
 
 static void converge(struct ipoib_iface *iface, enum ipoib_reason barred, unsigned long events)
@@ -225,7 +241,10 @@ static int add_link(struct ipoib_ib *ib, u16 pkey)
 	if (!ib->link)
 		return -ENOMEM;
 	ib->link->pkey = pkey;
-	err = xa_insert(&ib->iface.links, 0, ib->link, GFP_KERNEL) ?: ipoib_ud_create(ib->link);
+	ipoib_ib_add_engine(ib);
+	err = xa_insert(&ib->iface.links, 0, ib->link, GFP_KERNEL);
+	if (!err && !ib->engine)
+		err = ipoib_ud_create(ib->link);
 	if (err)
 		remove_link(ib);
 	return err;
@@ -237,6 +256,11 @@ static void iface_destructor(struct net_device *dev)
 	struct ipoib_ib *ib = netdev_priv(dev);
 
 	ipoib_iface_stop(&ib->iface);
+	if (ib->engine) {
+		rtnl_lock();
+		remove_engine(ib);
+		rtnl_unlock();
+	}
 	ipoib_iface_fini(&ib->iface);
 	if (ib->parent)
 		dev_put(ib->parent->iface.port.dev);
@@ -259,6 +283,7 @@ int ipoib_ib_add(struct net_device *dev, struct ib_device *ibdev, u32 num, u16 p
 	if (err)
 		return err;
 
+	ib->iface.settings.connected = false;
 	INIT_LIST_HEAD(&ib->children);
 	INIT_LIST_HEAD(&ib->child_node);
 	ipoib_limit_init(&ib->error_limit);
@@ -292,6 +317,7 @@ int ipoib_ib_add(struct net_device *dev, struct ib_device *ibdev, u32 num, u16 p
 	ipoib_iface_kick(&ib->iface, IPOIB_IFACE_LOOK);
 	return err;
 fini:
+	remove_engine(ib);
 	ipoib_iface_fini(&ib->iface);
 	return err;
 }

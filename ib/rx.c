@@ -4,6 +4,8 @@
 #include "core/send.h"
 #include "core/sender.h"
 #include "ib/ib.h"
+#include "ipoib_inet.h"
+#include "verbs/engine.h"
 #include "wire/claim.h"
 #include "wire/compose.h"
 
@@ -28,7 +30,29 @@ static void hand_up(struct ipoib_port *port, struct sk_buff *skb)
 		netif_rx(skb);
 }
 
-/* These return false if @skb has been dropped or put aside. */
+/* What we cannot read is for Linux to judge, and so is a claim in our own name. */
+static bool read_claim(struct ipoib_link *link, struct sk_buff *skb, const struct ipoib_packet *pkt,
+		       struct ipoib_claim *claim, struct ipoib_addr *addr)
+{
+	return !skb_linearize(skb) &&
+	       !ipoib_claim_parse(claim, pkt, skb->data + pkt->offset, IPOIB_HWADDR_LEN) &&
+	       claim->lladdr && ipoib_addr_from_wire(addr, claim->lladdr) &&
+	       !ipoib_addr_equal(addr, &link->local.addr);
+}
+
+static void believe_claim(struct ipoib_peer *peer, const struct sk_buff *skb,
+			  const struct ipoib_packet *pkt, const struct ipoib_claim *claim)
+{
+	const struct ipoib_hwaddr *hw = claim->lladdr;
+
+	ipoib_peer_set_abilities(peer, hw->flags & IPOIB_HWADDR_RC, false);
+	ipoib_peer_note(peer, IPOIB_PEER_HWADDR_KNOWN);
+	ipoib_sender_read_trailer(peer, skb, pkt);
+	if (!ipv6_addr_any(&claim->ip))
+		ipoib_ib_peer(peer)->ip = claim->ip;
+}
+
+/* ---- By verbs. The first three return false if @skb has been dropped or put aside. ---- */
 
 static bool note_sender(struct ipoib_link *link, struct sk_buff *skb, bool data)
 {
@@ -43,31 +67,20 @@ static bool note_sender(struct ipoib_link *link, struct sk_buff *skb, bool data)
 	return peer || anonymous;
 }
 
-/* What we cannot read, or what speaks of a third node, is for Linux to judge. */
 static bool note_claim(struct ipoib_link *link, struct sk_buff *skb, const struct ipoib_packet *pkt)
 {
 	const struct ipoib_rx_cb *rx = &ipoib_cb(skb)->rx;
-	const struct ipoib_hwaddr *hw = NULL;
 	struct ipoib_claim claim;
 	struct ipoib_peer *peer;
 	struct ipoib_addr addr;
 
-	if (!skb_linearize(skb) &&
-	    !ipoib_claim_parse(&claim, pkt, skb->data + pkt->offset, IPOIB_HWADDR_LEN))
-		hw = claim.lladdr;
-	if (!hw || !ipoib_addr_from_wire(&addr, hw) || !ipoib_rx_is_from(rx, &addr) ||
-	    ipoib_addr_equal(&addr, &link->local.addr))
+	if (!read_claim(link, skb, pkt, &claim, &addr) || !ipoib_rx_is_from(rx, &addr))
 		return rx->multicast || note_sender(link, skb, false);
 
 	peer = ipoib_sender_named(link, skb, &addr);
-	if (!peer)
-		return false;
-	ipoib_peer_set_abilities(peer, hw->flags & IPOIB_HWADDR_RC, false);
-	ipoib_peer_note(peer, IPOIB_PEER_HWADDR_KNOWN);
-	ipoib_sender_read_trailer(peer, skb, pkt);
-	if (!ipv6_addr_any(&claim.ip))
-		ipoib_ib_peer(peer)->ip = claim.ip;
-	return true;
+	if (peer)
+		believe_claim(peer, skb, pkt, &claim);
+	return peer;
 }
 
 static bool note_other(struct ipoib_link *link, struct sk_buff *skb)
@@ -103,6 +116,83 @@ void ipoib_ib_receive(struct ipoib_link *link, struct sk_buff *skb)
 	if (unlikely(skb->pkt_type == PACKET_MULTICAST))
 		ipoib_count(port, rx_multicast);
 	hand_up(port, skb);
+}
+
+/* ---- By the engine, which does not say who sent a packet. Only ARP and ND do. ---- */
+
+static noinline void note_engine_claim(struct ipoib_ib *ib, struct sk_buff *skb)
+{
+	bool to_us = skb->pkt_type == PACKET_HOST;
+	struct ipoib_link *link = ib->link;
+	struct ipoib_claim claim;
+	struct ipoib_packet pkt;
+	struct ipoib_peer *peer;
+	struct ipoib_addr addr;
+
+	ipoib_packet_parse(&pkt, skb, 0, skb->protocol);
+	if (!ipoib_packet_has_claim(&pkt) || !read_claim(link, skb, &pkt, &claim, &addr))
+		return;
+	peer = to_us ? ipoib_peer_get(link, &addr) : ipoib_peer_overhear(link, &addr);
+	if (!peer)
+		return;
+	believe_claim(peer, skb, &pkt, &claim);
+
+	/* No LID shows that a peer has moved. If it has lost us, our answers may go astray. */
+	if (to_us)
+		ipoib_peer_heard(peer);
+	else if (ipoib_claim_resolves(&claim) &&
+		 ipoib_device_has_ip(ipoib_ib_holder(ib), &claim.target))
+		ipoib_peer_doubt_path(peer);
+}
+
+static bool may_be_claim(const struct sk_buff *skb)
+{
+	if (skb->protocol != htons(ETH_P_IPV6))
+		return skb->protocol == htons(ETH_P_ARP);
+	return skb_headlen(skb) < sizeof(struct ipv6hdr) || ipv6_hdr(skb)->hop_limit == U8_MAX;
+}
+
+/* The rx_handler of the engine's device, after GRO. It leaves no packet to that device. */
+rx_handler_result_t ipoib_ib_receive_from_engine(struct sk_buff **pskb)
+{
+	struct ipoib_port *port = rcu_dereference((*pskb)->dev->rx_handler_data);
+	struct ipoib_ib *ib = container_of(port, struct ipoib_ib, iface.port);
+	struct sk_buff *skb = skb_share_check(*pskb, GFP_ATOMIC);
+
+	if (unlikely(!skb)) {
+		ipoib_drop(port, NULL, rx_drop_no_memory);
+		return RX_HANDLER_CONSUMED;
+	}
+	/* An interface has its link for as long as it runs. */
+	if (unlikely(!netif_running(port->dev) || !ipoib_link_is_up(ib->link) ||
+		     !ib->link->ud.by_engine)) {
+		if (skb->protocol == htons(IPOIB_EXT_ETHERTYPE)) {
+			complete(&ipoib_engine_of(skb->dev)->echo);
+			consume_skb(skb);
+		} else {
+			ipoib_drop(port, skb, rx_drop_link_down);
+		}
+		return RX_HANDLER_CONSUMED;
+	}
+
+	if (unlikely(skb->protocol == htons(IPOIB_EXT_ETHERTYPE))) {
+		ipoib_drop(port, skb, rx_drop_unsupported);
+		return RX_HANDLER_CONSUMED;
+	}
+	if (unlikely(may_be_claim(skb)))
+		note_engine_claim(ib, skb);
+
+	ipoib_count_add(port, rx_ud_packets, skb_shinfo(skb)->gso_segs ?: 1);
+	ipoib_count_add(port, rx_bytes, skb->len + IPOIB_ENCAP_LEN);
+	if (unlikely(skb->pkt_type == PACKET_MULTICAST))
+		ipoib_count(port, rx_multicast);
+
+	/* The engine may have more queues than we do. The mapping is the queue plus 1. */
+	if (unlikely(skb->queue_mapping > port->dev->real_num_rx_queues))
+		skb_record_rx_queue(skb, skb_get_rx_queue(skb) % port->dev->real_num_rx_queues);
+	skb->dev = port->dev;
+	*pskb = skb;
+	return RX_HANDLER_ANOTHER;
 }
 
 /* The error seems to come from the far end, so it also reaches a forwarded packet's sender. */

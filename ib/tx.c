@@ -42,7 +42,7 @@ static bool takes_mark(const struct ipoib_link *link, const struct ipoib_packet 
 /* Tells our own nodes what a hardware address cannot. Without memory, it goes unsaid. */
 static struct sk_buff *add_mark(struct ipoib_ib *ib, struct sk_buff *skb)
 {
-	u8 flags = ipoib_setting(&ib->iface, connected) ? IPOIB_FLAG_CONNECTED : 0;
+	u8 flags = ipoib_link_connects_to_ours(ib->link) ? IPOIB_FLAG_CONNECTED : 0;
 	struct sk_buff *out;
 
 	if (ipoib_recent(&ib->link->announce.started, HZ) && !ipoib_conns_count(ib->link))
@@ -111,6 +111,10 @@ static void xmit(struct net_device *dev, struct sk_buff *skb)
 		ipoib_cb(skb)->tx.ud_only = true;
 		if (takes_mark(link, &pkt))
 			skb = add_mark(ib, skb);
+	} else if (unlikely(skb_shinfo(skb)->tx_flags & SKBTX_HW_TSTAMP)) {
+		/* A connection's packets get no hardware time stamps, which PTP needs. */
+		ipoib_cb(skb)->tx.ud_only = link->ud.by_engine && pkt.transport == IPPROTO_UDP &&
+					    pkt.len + IPOIB_ENCAP_LEN <= link->max_datagram;
 	}
 
 	dest = (const void *)skb->data;
@@ -148,9 +152,12 @@ u16 ipoib_ib_select_queue(struct net_device *dev, struct sk_buff *skb,
 
 	rcu_read_lock();
 	if (ipoib_link_is_up(link) && skb_headlen(skb) >= HLEN) {
-		if (ipoib_addr_from_wire(&addr, (const void *)skb->data))
+		if (ipoib_conns_count(link) && ipoib_addr_from_wire(&addr, (const void *)skb->data))
 			peer = ipoib_peer_find(link, &addr);
-		index = ipoib_send_queue(link, peer, skb);
+		if (link->ud.by_engine && !(peer && rcu_access_pointer(peer->established)))
+			index = netdev_pick_tx(dev, skb, sb_dev);
+		else
+			index = ipoib_send_queue(link, peer, skb);
 	}
 	rcu_read_unlock();
 	return index < dev->real_num_tx_queues ? index : 0;

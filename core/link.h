@@ -74,6 +74,7 @@ struct ipoib_link {
 	unsigned long started;
 	unsigned long moved;		/* when it stopped for a new LID alone, or 0 */
 	bool restart;
+	bool allows_rails;		/* as its bond has last been told */
 };
 
 static inline bool ipoib_link_is_up(const struct ipoib_link *link)

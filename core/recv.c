@@ -19,12 +19,20 @@ struct ipoib_reasm_slot {
 };
 
 struct ipoib_reasm {
+	spinlock_t lock;		/* all below */
+	struct ipoib_reasm_slot *last;	/* that took a piece */
 	struct ipoib_reasm_slot slots[REASM_SLOTS];
 };
 
 struct ipoib_reasm *ipoib_reasm_create(void)
 {
-	return kzalloc(sizeof(struct ipoib_reasm), GFP_KERNEL);
+	struct ipoib_reasm *reasm = kzalloc(sizeof(*reasm), GFP_KERNEL);
+
+	if (reasm) {
+		spin_lock_init(&reasm->lock);
+		reasm->last = reasm->slots;
+	}
+	return reasm;
 }
 
 static bool same_sender(const struct sk_buff *a, const struct sk_buff *b)
@@ -76,14 +84,17 @@ static struct sk_buff *reasm_add(struct ipoib_link *link, struct sk_buff *skb)
 	struct ipoib_reasm_slot *slot;
 	struct sk_buff *whole = NULL;
 
-	spin_lock(&link->lock);
-	slot = slot_for(link, skb);
+	spin_lock(&link->reasm->lock);
+	slot = link->reasm->last;
+	if (!slot->skb || !same_sender(slot->skb, skb))
+		slot = slot_for(link, skb);
+	link->reasm->last = slot;
 	if (!piece->offset)
 		slot_start(link, slot, skb, piece);
 
 	if (!slot->skb || !same_sender(slot->skb, skb) || slot->id != ntohs(piece->id) ||
 	    slot->total != ntohs(piece->total) || slot->skb->len != ntohs(piece->offset)) {
-		spin_unlock(&link->lock);
+		spin_unlock(&link->reasm->lock);
 		ipoib_drop(link->port, skb, rx_drop_reassembly);
 		return NULL;
 	}
@@ -93,7 +104,7 @@ static struct sk_buff *reasm_add(struct ipoib_link *link, struct sk_buff *skb)
 		swap(whole, slot->skb);
 		ipoib_count(link->port, rx_reassembled);
 	}
-	spin_unlock(&link->lock);
+	spin_unlock(&link->reasm->lock);
 
 	consume_skb(skb);
 	return whole;
@@ -103,11 +114,11 @@ void ipoib_reasm_expire(struct ipoib_link *link, bool all)
 {
 	struct ipoib_reasm_slot *slot;
 
-	spin_lock_bh(&link->lock);
+	spin_lock_bh(&link->reasm->lock);
 	for (slot = link->reasm->slots; slot < link->reasm->slots + REASM_SLOTS; slot++)
 		if (all || ipoib_older(&slot->started, REASM_TIME))
 			slot_abandon(link, slot);
-	spin_unlock_bh(&link->lock);
+	spin_unlock_bh(&link->reasm->lock);
 }
 
 /* Returns the message that this piece completes, if any. */

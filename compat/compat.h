@@ -57,6 +57,10 @@ static inline void ipoib_copy_gro_sizes(struct net_device *to, const struct net_
 #define ndo_eth_ioctl ndo_do_ioctl
 #endif
 
+#if !IPOIB_HAS_QUEUE_NAPI
+#define netif_queue_set_napi(...) do {} while (0)
+#endif
+
 /* If we cannot tell, every packet goes through GRO, which keeps them in order. */
 static inline bool ipoib_gro_is_empty(const struct napi_struct *napi)
 {
@@ -178,6 +182,15 @@ static inline void ipoib_page_leaves_driver(struct page_pool *pool, struct page 
 #if !IPOIB_HAS_SKB_RECYCLING
 	page_pool_release_page(pool, page);
 #endif
+}
+
+/* For a pool that is already filled. Returns whether the kernel makes use of @napi. */
+static inline bool ipoib_pool_set_napi(struct page_pool *pool, struct napi_struct *napi)
+{
+#if IPOIB_HAS_PAGE_POOL_NAPI
+	WRITE_ONCE(pool->p.napi, napi);
+#endif
+	return IPOIB_HAS_PAGE_POOL_NAPI && napi;
 }
 
 #if !IPOIB_HAS_SKB_RECYCLING

@@ -6,6 +6,7 @@
 #include <linux/rtnetlink.h>
 
 #include "core/announce.h"
+#include "core/big_tcp.h"
 #include "core/link.h"
 
 #define DEFAULT_AGEING		300
@@ -162,6 +163,7 @@ static void iface_work(struct ipoib_work *work)
 		barred = IPOIB_REASON_PORT_DOWN;
 
 	ipoib_srqs_converge(&iface->port, barred != IPOIB_REASON_ADMIN_DOWN);
+	ipoib_big_tcp_update(iface);
 	iface->unsettled = false;
 	iface->face->converge(iface, barred, events);
 	update_netdev(iface);
@@ -182,6 +184,7 @@ static void iface_tick(struct ipoib_work *work)
 
 	ipoib_srqs_tick(&iface->port, SRQ_KEEP * ipoib_setting(iface, idle_timeout) * HZ);
 	ipoib_srqs_converge(&iface->port, netif_running(iface->port.dev));
+	ipoib_big_tcp_update(iface);
 	xa_for_each(&iface->links, id, link)
 		ipoib_link_tick(link);
 	if (iface->unsettled)
@@ -253,9 +256,9 @@ int ipoib_iface_init(struct net_device *dev, struct ib_device *ibdev, u32 num,
 	dev->mtu = iface->fabric_mtu;
 	dev->max_mtu = IPOIB_MAX_MTU;
 	dev->hw_enc_features = IPOIB_OFFLOADS | NETIF_F_HIGHDMA;
-	/* With shorter gather lists, it might have to be copied into one piece of memory. */
-	if (ibdev->attrs.max_send_sge >= IPOIB_SQ_MAX_SGE)
-		netif_set_tso_max_size(dev, IPOIB_GSO_MAX_SIZE);
+	dev->hw_features |= NETIF_F_GRO_HW | NETIF_F_RXHASH;
+	dev->features |= NETIF_F_GRO_HW | NETIF_F_RXHASH;
+	ipoib_big_tcp_init(iface);
 	dev->watchdog_timeo = STACK_WATCHDOG;
 	/* The transmit path takes locks that an interrupt's printk could find held. */
 	dev->priv_flags |= IFF_DISABLE_NETPOLL;

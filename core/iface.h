@@ -90,6 +90,7 @@ struct ipoib_iface {
 	struct ipoib_work announce;
 	struct ib_event_handler ib_events;
 	unsigned long events;
+	bool joins_big_tcp;		/* the worker's: see core/big_tcp.c */
 	bool unsettled;			/* the worker's: retry every second */
 	unsigned long announce_elapsed;	/* the worker's: the sum of the gaps between rounds */
 

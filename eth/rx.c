@@ -91,7 +91,7 @@ static noinline void large_send_for_guest(struct ipoib_segment *seg, struct sk_b
 
 static void count(struct ipoib_port *port, const struct sk_buff *skb)
 {
-	ipoib_count_add(port, rx_bytes, skb->len);
+	ipoib_count_received(port, skb);
 	if (is_multicast_ether_addr(skb->data))
 		ipoib_count(port, rx_multicast);
 }

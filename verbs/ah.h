@@ -8,7 +8,7 @@
 
 struct ipoib_port;
 
-/* An address handle. Its peer or group holds it, and so does each send in flight. */
+/* An address handle. Its peer or group holds it, and so do the sends in flight. */
 struct ipoib_ah {
 	struct ib_ah *ib;
 	struct ipoib_port *port;

@@ -108,7 +108,7 @@ void ipoib_moderation_sample(struct ipoib_queue *queue)
 	struct dim *dim = &mod->dim;
 
 	WRITE_ONCE(mod->sampled, jiffies);
-	dim_update_sample(mod->events, mod->completions, queue->rx_bytes + mod->tx_bytes, &sample);
+	dim_update_sample(mod->events, mod->completions, mod->rx_bytes + mod->tx_bytes, &sample);
 	busy &= !mainly_sends_bulk(mod, &sample);
 	mod->last = sample;
 	if (busy && READ_ONCE(queue->port->adaptive)) {

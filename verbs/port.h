@@ -14,12 +14,14 @@
 #define IPOIB_MIN_RING		128
 #define IPOIB_MAX_RING		4096
 #define IPOIB_POLL_BATCH	16
+#define IPOIB_RECENT_QPS	4
 
 /* One queue's part in adaptive interrupt moderation. */
 struct ipoib_moderation {
 	/* The poll's. */
 	u16 events;
 	u32 completions;
+	u32 rx_bytes;
 	u32 tx_bytes;			/* but not of small packets, which complete in bunches */
 	u8 step;			/* of DIM's, from 0 for no delay */
 	bool has_room;			/* the work would take a @candidate */
@@ -75,9 +77,11 @@ enum ipoib_queue_sync {
  * that it cannot overflow, and the queue polls those of its QPs that are ready.
  */
 struct ipoib_queue {
-	struct napi_struct napi;
+	/* Every sender reads these, so they share their cache line with nothing that changes. */
 	struct ipoib_port *port;
 	unsigned int index;
+
+	struct napi_struct napi ____cacheline_aligned;
 	spinlock_t lock;		/* @ready, and each QP's place in it */
 	struct list_head ready;
 	struct irq_work wake;
@@ -86,7 +90,10 @@ struct ipoib_queue {
 	struct page_pool *heads;	/* for the linear areas of what it receives */
 	struct ib_wc wc[IPOIB_POLL_BATCH];
 	bool lone;			/* @wc holds a single completion */
-	unsigned long rx_packets;
+	bool spinning;			/* the last poll counted on another, and not on interrupts */
+	u8 next_recent;
+	struct ipoib_qp *recent[IPOIB_RECENT_QPS];	/* they have last had completions */
+	unsigned long rx_packets;	/* these two are the share of the interface's */
 	unsigned long rx_bytes;
 	unsigned int bql_done;		/* bytes that this poll has yet to report */
 	unsigned long tx_done;		/* bytes */
@@ -105,7 +112,16 @@ void ipoib_queue_attach(struct ipoib_qp *qp);
 void ipoib_queue_detach(struct ipoib_qp *qp);
 void ipoib_queue_sync(struct ipoib_queue *queue);
 void ipoib_queue_schedule(struct ipoib_qp *qp);
-void ipoib_queue_hand_up(struct napi_struct *napi, struct sk_buff *skb);
+unsigned int ipoib_queue_vector(const struct ipoib_queue *queue);
+
+/* deliver.c. Bottom halves are off. */
+void ipoib_count_received(struct ipoib_port *port, const struct sk_buff *skb);
+void ipoib_hand_up(struct ipoib_port *port, struct sk_buff *skb);
+
+static inline void ipoib_queue_hand_up(struct napi_struct *napi, struct sk_buff *skb)
+{
+	ipoib_hand_up(netdev_priv(skb->dev), skb);
+}
 
 /* Each layer keeps its own settings. They are written under RTNL, and read anywhere so. */
 #define ipoib_setting(owner, name) READ_ONCE((owner)->settings.name)
@@ -124,6 +140,7 @@ struct ipoib_port {
 	unsigned int next_queue[2];	/* for a connection, by direction */
 	struct ipoib_rq *reserve;	/* the SRQ for one that gets no other */
 	unsigned int first_vector;	/* of the first queue, before it is cut to the adapter's */
+	u32 hash_seed;
 	bool bounces;			/* all that it maps takes up scarce bounce buffers */
 	u32 num;
 	struct {
@@ -174,6 +191,7 @@ unsigned int ipoib_max_ring(const struct ib_device *ibdev);
 unsigned int ipoib_max_queues(const struct ib_device *ibdev);
 int ipoib_port_init(struct ipoib_port *port, struct net_device *dev, struct ib_device *ibdev,
 		    u32 num, unsigned int worker_flags);
+int ipoib_port_set_queues(struct ipoib_port *port, unsigned int count);
 void ipoib_port_fini(struct ipoib_port *port);
 
 #endif

@@ -14,6 +14,7 @@
 #include <linux/delay.h>
 
 #include "verbs/qp.h"
+#include "wire/layout.h"
 
 #define DRAIN_TIME	(2 * HZ)
 
@@ -58,14 +59,22 @@ void ipoib_qp_init(struct ipoib_qp *qp, struct ipoib_port *port, const struct ip
 	ipoib_sq_init(&qp->sq);
 }
 
+/*
+ * The verbs do not say how a kernel user's inline data is named, and providers differ: some
+ * ignore the flag on a datagram, and would take our address for one that has been mapped.
+ */
+static unsigned int inline_size(const struct ipoib_port *port)
+{
+	return port->ibdev->ops.driver_id == RDMA_DRIVER_MLX5 ? IPOIB_PART_HEAD : 0;
+}
+
 /* On qp->queue. The caller fills in the type and sizes; @receives can complete at once. */
 int ipoib_qp_create(struct ipoib_qp *qp, struct ib_qp_init_attr *attr, unsigned int receives)
 {
 	struct ipoib_port *port = qp->port;
 	struct ib_cq_init_attr cq_attr = {
 		.cqe = attr->cap.max_send_wr + receives,
-		.comp_vector = (port->first_vector + qp->queue->index) %
-			       max(port->ibdev->num_comp_vectors, 1),
+		.comp_vector = ipoib_queue_vector(qp->queue),
 	};
 	struct ib_cq *cq;
 	struct ib_qp *ib;
@@ -76,6 +85,7 @@ int ipoib_qp_create(struct ipoib_qp *qp, struct ib_qp_init_attr *attr, unsigned 
 
 	qp->max_sge = min_t(int, IPOIB_SQ_MAX_SGE, port->ibdev->attrs.max_send_sge);
 	attr->cap.max_send_sge = qp->max_sge;
+	attr->cap.max_inline_data = inline_size(port);
 	attr->sq_sig_type = IB_SIGNAL_REQ_WR;
 	attr->event_handler = qp_event;
 	attr->qp_context = qp;
@@ -87,6 +97,7 @@ int ipoib_qp_create(struct ipoib_qp *qp, struct ib_qp_init_attr *attr, unsigned 
 		return PTR_ERR(ib);
 	}
 	qp->sq.txq = netdev_get_tx_queue(port->dev, qp->queue->index);
+	qp->max_inline = min(attr->cap.max_inline_data, inline_size(port));
 	qp->type = attr->qp_type;
 	qp->cq = cq;
 	qp->ib = ib;

@@ -104,6 +104,7 @@ struct ipoib_rq {
 	unsigned int nr_pieces;		/* in each buffer */
 	unsigned int capacity;		/* of each, in bytes */
 	bool mapped;			/* the pools map their pages */
+	bool tied;			/* to the NAPI that polls it */
 
 	/* An SRQ's. The poll keeps one buffer back, for the worker to post. */
 	struct ib_recv_wr *spare;
@@ -122,6 +123,7 @@ u64 ipoib_rq_pages(unsigned int size, unsigned int buffer);
 bool ipoib_rings_fit(u64 pages);
 struct ipoib_rq *ipoib_rq_create(struct ipoib_port *port, unsigned int size, unsigned int skip,
 				 unsigned int max_message);
+void ipoib_rq_tie(struct ipoib_rq *rq, struct napi_struct *napi);
 void ipoib_rq_destroy(struct ipoib_rq *rq);
 int ipoib_rq_post(struct ipoib_rq *rq);
 void ipoib_rq_post_spare(struct ipoib_rq *rq);
@@ -161,14 +163,19 @@ struct ipoib_qp {
 	struct ipoib_queue *queue;
 	const struct ipoib_qp_ops *ops;
 	struct ipoib_rq *rq;
-	struct ipoib_sq sq;
 	enum ib_qp_type type;
 	u32 qkey;			/* UD */
 	unsigned int max_sge;		/* for a send */
+	u16 max_inline;
 	bool answers;			/* RC: it is inbound, yet needs a small send ring */
+
+	/* What is above is only read. Senders write this, and interrupts what follows. */
+	struct ipoib_sq sq ____cacheline_aligned;
 
 	struct list_head ready;		/* in its queue's list, under that lock */
 	bool attached;
+	bool armed;			/* an interrupt will come for its next completion */
+	bool recent;			/* the poll's: it is one of its queue's */
 	bool leaving;			/* its next poll is the last */
 	bool failed;
 	bool closed;			/* it takes no packet, in either direction */

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Polls completion queues from NAPI. */
-#include <net/busy_poll.h>
 #include <net/gro.h>
 #include <net/page_pool/helpers.h>
 
@@ -43,6 +42,7 @@ void ipoib_queue_schedule(struct ipoib_qp *qp)
 {
 	struct ipoib_queue *queue = qp->queue;
 
+	WRITE_ONCE(qp->armed, false);
 	queue_add_ready(queue, qp);
 
 	/*
@@ -55,17 +55,48 @@ void ipoib_queue_schedule(struct ipoib_qp *qp)
 		irq_work_queue(&queue->wake);
 }
 
-/* A small frame that came alone has nothing to merge with, so GRO would only delay it. */
-void ipoib_queue_hand_up(struct napi_struct *napi, struct sk_buff *skb)
+/*
+ * A program that busy-polls, or Linux if it defers interrupts, will call the poll again by
+ * itself. Such a poll looks at the QPs that have lately had work, and leaves them unarmed.
+ */
+static bool queue_spins(const struct ipoib_queue *queue)
 {
-	struct ipoib_queue *queue = container_of(napi, struct ipoib_queue, napi);
+	return test_bit(NAPI_STATE_IN_BUSY_POLL, &queue->napi.state) ||
+	       queue->napi.defer_hard_irqs_count;
+}
 
-	if (queue->lone && !skb_is_nonlinear(skb) && ipoib_gro_is_empty(napi)) {
-		skb_mark_napi_id(skb, napi);
-		netif_receive_skb(skb);
-	} else {
-		napi_gro_receive(napi, skb);
+static noinline void queue_add_recent(struct ipoib_queue *queue)
+{
+	unsigned int i;
+
+	for (i = 0; i < IPOIB_RECENT_QPS; i++)
+		if (queue->recent[i])
+			queue_add_ready(queue, queue->recent[i]);
+}
+
+static void queue_note_recent(struct ipoib_queue *queue, struct ipoib_qp *qp)
+{
+	struct ipoib_qp **place = &queue->recent[queue->next_recent++ % IPOIB_RECENT_QPS];
+
+	if (*place) {
+		(*place)->recent = false;
+		if (queue->spinning)
+			queue_add_ready(queue, *place);
 	}
+	qp->recent = true;
+	*place = qp;
+}
+
+/* Returns false if @qp must be polled again, since no interrupt is sure to come. */
+static bool qp_arm(struct ipoib_qp *qp)
+{
+	if (READ_ONCE(qp->armed))
+		return true;
+	WRITE_ONCE(qp->armed, true);
+	if (likely(!ib_req_notify_cq(qp->cq, IB_CQ_NEXT_COMP | IB_CQ_REPORT_MISSED_EVENTS)))
+		return true;
+	WRITE_ONCE(qp->armed, false);
+	return false;
 }
 
 static int queue_poll_qp(struct ipoib_queue *queue, struct ipoib_qp *qp, int max)
@@ -74,6 +105,8 @@ static int queue_poll_qp(struct ipoib_queue *queue, struct ipoib_qp *qp, int max
 
 	n = ib_poll_cq(qp->cq, max, queue->wc);
 	queue->lone = n == 1;
+	if (n > 0 && !qp->recent)
+		queue_note_recent(queue, qp);
 	for (i = 0; i < n; i++)
 		queue->wc[i].wr_cqe->done(qp->cq, &queue->wc[i]);
 	ipoib_rq_post(qp->rq);
@@ -87,7 +120,13 @@ static int queue_poll_qp(struct ipoib_queue *queue, struct ipoib_qp *qp, int max
 /* After this, the worker may free @qp at any moment. */
 static void queue_let_go(struct ipoib_queue *queue, struct ipoib_qp *qp)
 {
+	unsigned int i;
+
 	ipoib_sq_settle(&qp->sq);
+	for (i = 0; i < IPOIB_RECENT_QPS; i++)
+		if (queue->recent[i] == qp)
+			queue->recent[i] = NULL;
+	qp->recent = false;
 
 	spin_lock_irq(&queue->lock);
 	qp->attached = false;
@@ -110,29 +149,45 @@ static noinline bool queue_sync_step(struct ipoib_queue *queue)
 	return false;
 }
 
+/* Returns the number of completions. @qp keeps its turn for as long as no other waits. */
+static int queue_serve(struct ipoib_queue *queue, struct ipoib_qp *qp, int budget)
+{
+	bool leaving = READ_ONCE(qp->leaving);
+	int done = 0, max, n;
+
+	do {
+		max = min(budget - done, IPOIB_POLL_BATCH);
+		n = queue_poll_qp(queue, qp, max);
+		done += n;
+	} while (n == max && done < budget && list_empty(&queue->ready));
+
+	if (unlikely(leaving) && n < max)
+		queue_let_go(queue, qp);
+	else if (n == max || (!(queue->spinning && qp->recent) && !qp_arm(qp)))
+		queue_add_ready(queue, qp);
+	return done;
+}
+
 static int queue_poll(struct napi_struct *napi, int budget)
 {
 	struct ipoib_queue *queue = container_of(napi, struct ipoib_queue, napi);
+	bool spins = queue_spins(queue);
+	int done = 0, left = budget;
 	struct ipoib_qp *qp;
-	int done = 0;
 
 	if (unlikely(READ_ONCE(queue->sync)) && queue_sync_step(queue))
 		return budget;
+	if (unlikely(spins || queue->spinning))
+		queue_add_recent(queue);
+	queue->spinning = spins;
 
 	rcu_read_lock();
-	while (done < budget && (qp = queue_take_ready(queue))) {
-		int max = min(budget - done, IPOIB_POLL_BATCH);
-		bool leaving = READ_ONCE(qp->leaving);
-		int n = queue_poll_qp(queue, qp, max);
+	while (left && (qp = queue_take_ready(queue))) {
+		int n = queue_serve(queue, qp, left);
 
-		if (unlikely(leaving) && n < max)
-			queue_let_go(queue, qp);
-		else if (n == max ||
-			 ib_req_notify_cq(qp->cq, IB_CQ_NEXT_COMP | IB_CQ_REPORT_MISSED_EVENTS))
-			queue_add_ready(queue, qp);
-
+		done += n;
 		/* An empty poll counts too, or a failing adapter would keep us here. */
-		done += n ?: 1;
+		left -= n ?: 1;
 	}
 	if (unlikely(READ_ONCE(queue->pace.due)))
 		ipoib_pace_round(queue);
@@ -146,11 +201,14 @@ static int queue_poll(struct napi_struct *napi, int budget)
 	}
 
 	queue->moderation.completions += done;
-	if (done == budget)
+	if (!left)
 		return budget;
-	if (unlikely(!(++queue->moderation.events % DIM_NEVENTS)))
+	if (!spins && unlikely(!(++queue->moderation.events % DIM_NEVENTS)))
 		ipoib_moderation_sample(queue);
-	napi_complete_done(napi, done);
+
+	/* Linux may not come back after all, and a later poll must then arm the CQs. */
+	if (napi_complete_done(napi, done) && spins)
+		napi_schedule(napi);
 	return done;
 }
 
@@ -168,6 +226,10 @@ void ipoib_queue_sync(struct ipoib_queue *queue)
 /* Starts polling @qp, whose rings must be ready. */
 void ipoib_queue_attach(struct ipoib_qp *qp)
 {
+	/* Untying takes a grace period, too long for the rings of thousands of connections. */
+	if (qp->rq->srq || qp->type == IB_QPT_UD)
+		ipoib_rq_tie(qp->rq, &qp->queue->napi);
+
 	spin_lock_irq(&qp->queue->lock);
 	qp->attached = true;
 	WRITE_ONCE(qp->leaving, false);
@@ -203,6 +265,8 @@ void ipoib_queue_init(struct ipoib_port *port, unsigned int index)
 	queue->heads = page_pool_create(&heads);
 	if (IS_ERR(queue->heads))
 		queue->heads = NULL;
+	else
+		ipoib_pool_set_napi(queue->heads, &queue->napi);
 	queue->port = port;
 	queue->index = index;
 	spin_lock_init(&queue->lock);
@@ -212,6 +276,8 @@ void ipoib_queue_init(struct ipoib_port *port, unsigned int index)
 	ipoib_moderation_init(queue);
 	ipoib_pace_init(queue);
 	netif_napi_add(port->dev, &queue->napi, queue_poll);
+	netif_queue_set_napi(port->dev, index, NETDEV_QUEUE_TYPE_RX, &queue->napi);
+	netif_queue_set_napi(port->dev, index, NETDEV_QUEUE_TYPE_TX, &queue->napi);
 	napi_enable(&queue->napi);
 }
 
@@ -220,6 +286,6 @@ void ipoib_queue_fini(struct ipoib_queue *queue)
 	irq_work_sync(&queue->wake);
 	hrtimer_cancel(&queue->pace.timer);
 	napi_disable(&queue->napi);
-	netif_napi_del(&queue->napi);
 	page_pool_destroy(queue->heads);
+	netif_napi_del(&queue->napi);
 }

@@ -159,7 +159,6 @@ static void buf_receive(struct ipoib_qp *qp, struct ipoib_rx_buf *buf, const str
 		return;
 	}
 	skb_reserve(skb, HEADROOM);
-	skb_record_rx_queue(skb, qp->queue->index);
 	ipoib_cb(skb)->rx.napi = &qp->queue->napi;
 
 	if (rq->skip)
@@ -177,7 +176,7 @@ static void buf_receive(struct ipoib_qp *qp, struct ipoib_rx_buf *buf, const str
 		return;
 	}
 	WRITE_ONCE(qp->queue->rx_packets, qp->queue->rx_packets + 1);
-	WRITE_ONCE(qp->queue->rx_bytes, qp->queue->rx_bytes + len);
+	qp->queue->moderation.rx_bytes += len;
 	qp->ops->receive(qp, skb, wc, &grh);
 }
 
@@ -259,10 +258,10 @@ int ipoib_rq_post(struct ipoib_rq *rq)
 static int rq_add_buf(struct ipoib_rq *rq, unsigned int index)
 {
 	struct ipoib_rx_buf *buf;
+	size_t size = struct_size(buf, sge, rq->nr_pieces) + rq->nr_pieces * sizeof(struct page *);
 	unsigned int i;
 
-	buf = kzalloc(struct_size(buf, sge, rq->nr_pieces) + rq->nr_pieces * sizeof(struct page *),
-		      IPOIB_GFP_RING);
+	buf = kzalloc_node(size, IPOIB_GFP_RING, ibdev_to_node(rq->port->ibdev));
 	if (!buf)
 		return -ENOMEM;
 	buf->pieces = (struct page **)&buf->sge[rq->nr_pieces];
@@ -381,11 +380,25 @@ struct ipoib_rq *ipoib_rq_create(struct ipoib_port *port, unsigned int size, uns
 	return rq ?: rq_create(port, size, skip, max_message, PAGE_SIZE);
 }
 
+/*
+ * From now on only @napi takes pages from the pools, so those that are freed on its CPU can
+ * return without a lock. With NULL, that ends once the current softirqs have.
+ */
+void ipoib_rq_tie(struct ipoib_rq *rq, struct napi_struct *napi)
+{
+	rq->tied = ipoib_pool_set_napi(rq->pools[0], napi);
+	ipoib_pool_set_napi(rq->pools[1], napi);
+}
+
 /* The adapter must have let go: the QP or SRQ is reset or destroyed. */
 void ipoib_rq_destroy(struct ipoib_rq *rq)
 {
 	unsigned int i, j;
 
+	if (rq->tied) {
+		ipoib_rq_tie(rq, NULL);
+		synchronize_rcu_expedited();
+	}
 	for (i = 0; i < rq->size && rq->bufs[i]; i++) {
 		struct ipoib_rx_buf *buf = rq->bufs[i];
 

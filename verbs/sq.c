@@ -26,12 +26,13 @@ struct tx_map {
 /* One work request. The last slot of a packet holds what the packet needs. */
 struct tx_slot {
 	struct ib_cqe cqe;
-	struct ipoib_ah *ah;
+	struct ipoib_ah *ah;		/* NULL if a later slot has taken it over */
 	struct sk_buff *skb;		/* NULL if it was copied */
 	u32 len;			/* of the packet */
 	bool last;
 	bool lost;
 	bool signalled;
+	bool linear_mapped;		/* or else the first of @maps has only a length */
 	u8 nr_maps;
 	struct tx_map maps[MAX_SKB_FRAGS + 1];
 };
@@ -77,8 +78,9 @@ static void slot_done(struct ib_cq *cq, struct ib_wc *wc);
 
 static struct tx_chunk *chunk_alloc(struct ib_device *ibdev, gfp_t gfp)
 {
-	struct tx_chunk *chunk = kzalloc(sizeof(*chunk), gfp);
-	void *heads = (void *)__get_free_page(gfp);
+	struct tx_chunk *chunk = kzalloc_node(sizeof(*chunk), gfp, ibdev_to_node(ibdev));
+	struct page *page = alloc_pages_node(ibdev_to_node(ibdev), gfp, 0);
+	void *heads = page ? page_address(page) : NULL;
 	unsigned int i;
 
 	if (!chunk || !heads)
@@ -135,6 +137,21 @@ static bool is_small(const struct sk_buff *skb)
 	       ipoib_layout_len(skb) <= IPOIB_PART_HEAD;
 }
 
+/* How many of its first bytes need no mapping: they go into the ring beside our headers. */
+static unsigned int copied_len(const struct sk_buff *skb)
+{
+	const struct ipoib_tx_cb *tx = &ipoib_cb(skb)->tx;
+	bool fits;
+
+	if (is_small(skb))
+		return skb->len;
+	if (tx->method == IPOIB_TX_WHOLE)
+		fits = ipoib_layout_len(skb) - skb->data_len <= IPOIB_PART_HEAD;
+	else
+		fits = tx->method != IPOIB_TX_SPLIT && skb_headlen(skb) == tx->offset + tx->hdr_len;
+	return fits ? skb_headlen(skb) : 0;
+}
+
 static void sq_hold(struct ipoib_sq *sq, int bytes)
 {
 	sq->held += bytes;
@@ -152,7 +169,8 @@ static void sq_uncharge(struct ipoib_sq *sq, struct sk_buff *skb)
 static void sq_refuse(struct ipoib_sq *sq, struct sk_buff *skb, enum ipoib_counter why)
 {
 	sq->drops++;
-	ipoib_ah_put(ipoib_cb(skb)->tx.ah);
+	if (!ipoib_cb(skb)->tx.borrows_ah)
+		ipoib_ah_put(ipoib_cb(skb)->tx.ah);
 	ipoib_stats_drop(sq_qp(sq)->port, skb, why);
 }
 
@@ -171,29 +189,34 @@ static void slot_unmap(struct ib_device *ibdev, struct tx_slot *slot)
 
 		if (slot->nr_maps)
 			ib_dma_unmap_page(ibdev, map->addr, map->len, DMA_TO_DEVICE);
-		else
+		else if (slot->linear_mapped)
 			ib_dma_unmap_single(ibdev, map->addr, map->len, DMA_TO_DEVICE);
 	}
 }
 
-static bool slot_map(struct ib_device *ibdev, struct tx_slot *slot, struct sk_buff *skb)
+static bool slot_map(struct ib_device *ibdev, struct tx_slot *slot, struct sk_buff *skb,
+		     bool linear)
 {
 	const struct skb_shared_info *info = skb_shinfo(skb);
+	struct tx_map *map = slot->maps;
 	unsigned int i;
 
-	for (i = 0; i <= info->nr_frags; i++) {
-		struct tx_map *map = &slot->maps[i];
+	slot->linear_mapped = linear;
+	map->len = skb_headlen(skb);
+	if (linear) {
+		map->addr = ib_dma_map_single(ibdev, skb->data, map->len, DMA_TO_DEVICE);
+		if (ib_dma_mapping_error(ibdev, map->addr))
+			return false;
+	}
+	slot->nr_maps = 1;
 
-		if (i) {
-			const skb_frag_t *frag = &info->frags[i - 1];
+	for (i = 0; i < info->nr_frags; i++) {
+		const skb_frag_t *frag = &info->frags[i];
 
-			map->len = skb_frag_size(frag);
-			map->addr = ib_dma_map_page(ibdev, skb_frag_page(frag), skb_frag_off(frag),
-						    map->len, DMA_TO_DEVICE);
-		} else {
-			map->len = skb_headlen(skb);
-			map->addr = ib_dma_map_single(ibdev, skb->data, map->len, DMA_TO_DEVICE);
-		}
+		map++;
+		map->len = skb_frag_size(frag);
+		map->addr = ib_dma_map_page(ibdev, skb_frag_page(frag), skb_frag_off(frag),
+					    map->len, DMA_TO_DEVICE);
 		if (ib_dma_mapping_error(ibdev, map->addr)) {
 			slot_unmap(ibdev, slot);
 			return false;
@@ -207,6 +230,7 @@ static bool slot_map(struct ib_device *ibdev, struct tx_slot *slot, struct sk_bu
 struct cursor {
 	const struct tx_map *map;
 	unsigned int start;		/* of @map in the frame */
+	unsigned int copied;		/* the frame's first bytes, which are not mapped */
 };
 
 static void wr_add(struct ib_send_wr *wr, u64 addr, u32 len, u32 lkey)
@@ -231,7 +255,7 @@ static void wr_add_range(struct ib_send_wr *wr, struct cursor *at, struct ipoib_
 	}
 }
 
-/* Fills @ud with part @index of @skb, which starts at the head. Without a cursor, it is copied. */
+/* Fills @ud with part @index of @skb, which starts at the head. */
 static void sq_fill(struct ipoib_sq *sq, struct ib_ud_wr *ud, const struct sk_buff *skb,
 		    unsigned int index, struct cursor *at)
 {
@@ -246,16 +270,18 @@ static void sq_fill(struct ipoib_sq *sq, struct ib_ud_wr *ud, const struct sk_bu
 	struct ib_send_wr *wr = &ud->wr;
 	struct ipoib_part part;
 
-	ib_dma_sync_single_for_cpu(port->ibdev, head_dma, IPOIB_PART_HEAD, DMA_TO_DEVICE);
 	ipoib_layout_part(&part, head, skb, index, sq->packets);
-	if (!at) {
-		skb_copy_bits(skb, part.offset, head + part.head_len, part.len);
-		part.head_len += part.len;
-		part.len = 0;
+	if (part.offset < at->copied) {
+		unsigned int len = at->copied - part.offset;
+
+		skb_copy_bits(skb, part.offset, head + part.head_len, len);
+		part.head_len += len;
+		part.offset += len;
+		part.len -= len;
 	}
-	ib_dma_sync_single_for_device(port->ibdev, head_dma, IPOIB_PART_HEAD, DMA_TO_DEVICE);
 
 	wr->wr_cqe = &slot->cqe;
+	wr->opcode = IB_WR_SEND;
 	wr->send_flags = slot->signalled ? IB_SEND_SIGNALED : 0;
 	wr->num_sge = 0;
 	if (tx->method == IPOIB_TX_LSO) {
@@ -263,8 +289,12 @@ static void sq_fill(struct ipoib_sq *sq, struct ib_ud_wr *ud, const struct sk_bu
 		ud->header = head;
 		ud->hlen = part.head_len;
 		ud->mss = tx->step;
+	} else if (!part.len && part.head_len <= sq_qp(sq)->max_inline) {
+		/* The bytes go into the request, so the adapter need not fetch them. */
+		wr->send_flags |= IB_SEND_INLINE;
+		wr_add(wr, (uintptr_t)head, part.head_len, lkey);
 	} else {
-		wr->opcode = IB_WR_SEND;
+		ib_dma_sync_single_for_device(port->ibdev, head_dma, part.head_len, DMA_TO_DEVICE);
 		wr_add(wr, head_dma, part.head_len, lkey);
 	}
 	wr_add_range(wr, at, &part, lkey);
@@ -362,29 +392,31 @@ static const struct sock *unconnected_socket(const struct sk_buff *skb)
 }
 
 /*
- * A small packet is copied and freed at once. Nobody then waits for its
- * completion, so most of those sends have none. Returns whether the ring keeps @skb.
+ * A small packet is copied, and the caller frees it. Nobody then waits for its completion,
+ * so most of those sends have none. Returns false if @skb has been dropped.
  */
 static bool sq_post(struct ipoib_sq *sq, struct sk_buff *skb, bool more)
 {
 	const struct ipoib_tx_cb *tx = &ipoib_cb(skb)->tx;
+	struct cursor at = { .copied = copied_len(skb) };
 	bool copy = is_small(skb);
 	struct tx_slot *last;
-	struct cursor at;
 
 	if (unlikely(sq->ring->missing) && !sq_grow(sq, tx->parts, GFP_ATOMIC | __GFP_NOWARN)) {
 		sq_drop(sq, skb, IPOIB_C_tx_drop_no_memory);
 		return false;
 	}
 	last = sq_slot(sq, sq->head + tx->parts - 1);
-	at = (struct cursor){ last->maps };
+	at.map = last->maps;
 
-	if (!copy && !slot_map(sq_qp(sq)->port->ibdev, last, skb)) {
+	if (!copy && !slot_map(sq_qp(sq)->port->ibdev, last, skb, !at.copied)) {
 		sq_drop(sq, skb, IPOIB_C_tx_drop_no_memory);
 		return false;
 	}
 	last->last = true;
 	last->len = skb->len;
+	if (tx->ah && tx->borrows_ah)
+		sq_slot(sq, sq->head - 1)->ah = NULL;
 	last->ah = tx->ah;
 	last->skb = copy ? NULL : skb;
 
@@ -401,15 +433,13 @@ static bool sq_post(struct ipoib_sq *sq, struct sk_buff *skb, bool more)
 		}
 	}
 
-	if (sq_post_parts(sq, skb, copy ? NULL : &at, more))
+	if (sq_post_parts(sq, skb, &at, more))
 		sq_count(sq, skb);
 
 	sq->head += tx->parts;
-	if (copy) {
+	if (copy)
 		sq_hold(sq, -skb->truesize);
-		consume_skb(skb);
-	}
-	return !copy;
+	return true;
 }
 
 /* What is left of the budget, and negative once each has only the one packet that it may have. */
@@ -535,12 +565,25 @@ static struct ipoib_queue *sq_burst(struct ipoib_sq *sq, const struct sk_buff *s
 	return queue;
 }
 
-/* Takes @skb, planned, with its reference to an address handle. Bottom halves are off. */
+/*
+ * Sends in a row to one address handle share a reference, which the newest of them holds.
+ * Returns false if the handle is on its way out.
+ */
+static bool sq_hold_ah(struct ipoib_sq *sq, struct ipoib_tx_cb *tx, bool posts_now)
+{
+	if (!tx->ah || !tx->borrows_ah ||
+	    (posts_now && sq->head != sq->tail && sq_slot(sq, sq->head - 1)->ah == tx->ah))
+		return true;
+	tx->borrows_ah = !ipoib_ah_get(tx->ah);
+	return !tx->borrows_ah;
+}
+
+/* Takes @skb, planned. Under RCU, with bottom halves off. */
 void ipoib_sq_send(struct ipoib_sq *sq, struct sk_buff *skb)
 {
 	struct ipoib_tx_cb *tx = &ipoib_cb(skb)->tx;
 	struct ipoib_queue *burst = tx->more && tx->in_xmit ? sq_burst(sq, skb) : NULL;
-	bool paced, charged, kept = true;
+	bool small = is_small(skb), copied = false, paced, charged, posts_now;
 
 	spin_lock(&sq->lock);
 	if (unlikely(sq->behind) && !ipoib_sq_is_busy(sq) && ipoib_pace_may_rejoin(sq))
@@ -548,6 +591,11 @@ void ipoib_sq_send(struct ipoib_sq *sq, struct sk_buff *skb)
 	if (unlikely(!sq->open || !sq_may_wait(sq, skb))) {
 		sq_refuse(sq, skb,
 			  sq->open ? IPOIB_C_tx_drop_queue_full : IPOIB_C_tx_drop_link_down);
+		goto unlock;
+	}
+	posts_now = skb_queue_empty(&sq->backlog) && sq_may_post(sq, skb);
+	if (unlikely(!sq_hold_ah(sq, tx, posts_now))) {
+		sq_refuse(sq, skb, IPOIB_C_tx_drop_no_path);
 		goto unlock;
 	}
 
@@ -559,10 +607,12 @@ void ipoib_sq_send(struct ipoib_sq *sq, struct sk_buff *skb)
 	paced = !sq->behind && sq->room;
 	charged = paced && tx->in_xmit && tx->queue == sq_qp(sq)->queue->index;
 
-	if (likely(skb_queue_empty(&sq->backlog) && sq_may_post(sq, skb))) {
-		kept = sq_post(sq, skb, burst);
+	if (likely(posts_now)) {
 		if (burst)
 			WRITE_ONCE(burst->doorbell_pending, sq);
+		if (unlikely(!sq_post(sq, skb, burst)))
+			goto unlock;
+		copied = small;
 	} else {
 		__skb_queue_tail(&sq->backlog, skb);
 		if (charged) {
@@ -574,24 +624,27 @@ void ipoib_sq_send(struct ipoib_sq *sq, struct sk_buff *skb)
 	}
 
 	/* Not earlier, since only the poll could tell BQL of a drop. The lock keeps @skb. */
-	if (kept && charged && !is_small(skb)) {
+	if (charged && !small) {
 		tx->bql_bytes = skb->len;
 		netdev_tx_sent_queue(sq->txq, skb->len);
 	}
-	if (kept && paced)
+	if (paced && !copied)
 		ipoib_pace_watch(sq_qp(sq));
 unlock:
 	spin_unlock(&sq->lock);
+	if (copied)
+		consume_skb(skb);
 }
 
-static void sq_release_tail(struct ipoib_sq *sq, bool lost)
+/* Returns the packet that has been sent, if there is one for the caller to free. */
+static struct sk_buff *sq_release_tail(struct ipoib_sq *sq, bool lost)
 {
 	struct tx_slot *slot = sq_slot(sq, sq->tail++);
 	struct ipoib_port *port = sq_qp(sq)->port;
 	struct sk_buff *skb = slot->skb;
 
 	if (!slot->last)
-		return;
+		return NULL;
 
 	sq->awaited -= slot->signalled;
 	ipoib_ah_put(slot->ah);
@@ -603,12 +656,12 @@ static void sq_release_tail(struct ipoib_sq *sq, bool lost)
 	if (unlikely(lost || slot->lost)) {
 		sq->drops++;
 		ipoib_drop(port, skb, tx_drop_error);
-	} else if (skb) {
-		napi_consume_skb(skb, 1);
+		skb = NULL;
 	}
 	slot->last = false;
 	slot->lost = false;
 	slot->signalled = false;
+	return skb;
 }
 
 static void sq_post_backlog(struct ipoib_sq *sq)
@@ -618,7 +671,9 @@ static void sq_post_backlog(struct ipoib_sq *sq)
 	if (likely(skb_queue_empty(&sq->backlog)))
 		return;
 	while (sq->open && (skb = skb_peek(&sq->backlog)) && sq_may_post(sq, skb)) {
-		sq_post(sq, __skb_dequeue(&sq->backlog), true);
+		__skb_unlink(skb, &sq->backlog);
+		if (sq_post(sq, skb, true) && is_small(skb))
+			consume_skb(skb);
 		sq->wake_after -= !!sq->wake_after;
 	}
 	sq_ring(sq);
@@ -643,7 +698,11 @@ static void slot_done(struct ib_cq *cq, struct ib_wc *wc)
 	struct ipoib_qp *qp = cq->cq_context;
 	bool failed = wc->status != IB_WC_SUCCESS;
 	struct ipoib_sq *sq = &qp->sq;
+	struct sk_buff *skb, *next, *sent = NULL;
 	unsigned int done = 0;
+
+	/* Senders leave a posted slot's mappings alone, so they need not wait for this. */
+	slot_unmap(qp->port->ibdev, slot);
 
 	spin_lock(&sq->lock);
 	if (sq->idle_post_ns && slot->last && !failed)
@@ -658,7 +717,11 @@ static void slot_done(struct ib_cq *cq, struct ib_wc *wc)
 		done += tail->last ? tail->len : 0;
 		if (reached && tail->last && tail->skb)
 			qp->queue->moderation.tx_bytes += tail->len;
-		sq_release_tail(sq, reached && failed);
+		skb = sq_release_tail(sq, reached && failed);
+		if (skb) {
+			skb->next = sent;
+			sent = skb;
+		}
 		if (reached)
 			break;
 	}
@@ -680,6 +743,11 @@ static void slot_done(struct ib_cq *cq, struct ib_wc *wc)
 	else
 		sq->pace.was_idle = true;
 	spin_unlock(&sq->lock);
+
+	skb_list_walk_safe(sent, skb, next) {
+		skb_mark_not_on_list(skb);
+		napi_consume_skb(skb, 1);
+	}
 }
 
 /* The QP is no longer polled. Reports to BQL what no completion will. */
@@ -850,7 +918,7 @@ void ipoib_sq_free(struct ipoib_sq *sq)
 
 	spin_lock_bh(&sq->lock);
 	while (sq->tail != sq->head)
-		sq_release_tail(sq, false);
+		consume_skb(sq_release_tail(sq, false));
 	sq->unsignalled = 0;
 	sq->ring = NULL;
 	spin_unlock_bh(&sq->lock);

@@ -76,36 +76,49 @@ static void get_queue_rx(struct net_device *dev, int index, struct netdev_queue_
 	stats->bytes = READ_ONCE(port->queues[index].rx_bytes);
 }
 
-static void sum_queues_tx(struct net_device *dev, unsigned int first, unsigned int end,
-			  struct netdev_queue_stats_tx *stats)
+static void get_queue_tx(struct net_device *dev, int index, struct netdev_queue_stats_tx *stats)
 {
 	const struct ipoib_port *port = netdev_priv(dev);
 	int cpu;
 
 	stats->packets = 0;
 	stats->bytes = 0;
-	for (; first < end; first++) {
-		for_each_possible_cpu(cpu) {
-			const struct ipoib_stats *own = per_cpu_ptr(port->stats, cpu);
+	for_each_possible_cpu(cpu) {
+		const struct ipoib_stats *own = per_cpu_ptr(port->stats, cpu);
 
-			stats->packets += READ_ONCE(own->tx[first].packets);
-			stats->bytes += READ_ONCE(own->tx[first].bytes);
-		}
+		stats->packets += READ_ONCE(own->tx[index].packets);
+		stats->bytes += READ_ONCE(own->tx[index].bytes);
 	}
 }
 
-static void get_queue_tx(struct net_device *dev, int index, struct netdev_queue_stats_tx *stats)
+/* A queue is read after the total, and may have counted more since. */
+static void take_off(u64 *total, u64 part)
 {
-	sum_queues_tx(dev, index, index + 1, stats);
+	*total -= min(*total, part);
 }
 
-/* Of the queues that Linux no longer lists. It always lists every receive queue. */
+/* What the interface has counted, but none of the queues that Linux lists. */
 static void get_base(struct net_device *dev, struct netdev_queue_stats_rx *rx,
 		     struct netdev_queue_stats_tx *tx)
 {
-	rx->packets = 0;
-	rx->bytes = 0;
-	sum_queues_tx(dev, dev->real_num_tx_queues, dev->num_tx_queues, tx);
+	struct rtnl_link_stats64 all = {};
+	unsigned int i;
+
+	dev->netdev_ops->ndo_get_stats64(dev, &all);
+	for (i = 0; i < dev->real_num_rx_queues; i++) {
+		get_queue_rx(dev, i, rx);
+		take_off(&all.rx_packets, rx->packets);
+		take_off(&all.rx_bytes, rx->bytes);
+	}
+	for (i = 0; i < dev->real_num_tx_queues; i++) {
+		get_queue_tx(dev, i, tx);
+		take_off(&all.tx_packets, tx->packets);
+		take_off(&all.tx_bytes, tx->bytes);
+	}
+	rx->packets = all.rx_packets;
+	rx->bytes = all.rx_bytes;
+	tx->packets = all.tx_packets;
+	tx->bytes = all.tx_bytes;
 }
 
 static const struct netdev_stat_ops queue_stats = {

@@ -59,7 +59,8 @@ struct ipoib_tx_cb {
 	u16 hdr_len;			/* IP and TCP headers, if it is segmented */
 	u32 qpn;
 	u32 bql_bytes;
-	struct ipoib_ah *ah;		/* a reference; UD only */
+	bool borrows_ah;		/* it has no reference of its own */
+	struct ipoib_ah *ah;		/* UD only */
 };
 
 struct ipoib_cb {

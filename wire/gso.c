@@ -3,6 +3,8 @@
 #include <linux/if_vlan.h>
 #include <linux/tcp.h>
 #include <linux/udp.h>
+#include <net/gso.h>
+#include <net/ip.h>
 #include <net/ip6_checksum.h>
 
 #include "wire/gso.h"
@@ -44,6 +46,54 @@ int ipoib_gso_drop_jumbo(struct sk_buff *skb, unsigned int offset, __be16 proto)
 	__skb_pull(skb, JUMBO_LEN);
 	skb_reset_mac_header(skb);
 	return 0;
+}
+
+/* Linux is asked for segments of 64 KiB, and each then becomes a large send of its own. */
+static struct sk_buff *cut_big_tcp(struct sk_buff *skb, const struct ipoib_packet *pkt)
+{
+	unsigned int mss = skb_shinfo(skb)->gso_size, type = skb_shinfo(skb)->gso_type;
+	unsigned int most = (U16_MAX - pkt->hdr_len) / mss, skipped_ids = 0;
+	struct sk_buff *slices, *slice;
+
+	if (skb_unclone(skb, GFP_ATOMIC))
+		return ERR_PTR(-ENOMEM);
+	skb_shinfo(skb)->gso_size = most * mss;
+	slices = skb_gso_segment(skb, NETIF_F_SG | NETIF_F_HW_CSUM);
+	if (IS_ERR(slices))
+		return slices;
+
+	for (slice = slices; slice; slice = slice->next, skipped_ids += most - 1) {
+		unsigned int segs = DIV_ROUND_UP(slice->len - pkt->offset - pkt->hdr_len, mss);
+
+		if (pkt->proto == htons(ETH_P_IP) && !(type & SKB_GSO_TCP_FIXEDID)) {
+			be16_add_cpu(&ip_hdr(slice)->id, skipped_ids);
+			ip_send_check(ip_hdr(slice));
+		}
+		if (segs > 1) {
+			skb_shinfo(slice)->gso_type = type;
+			skb_shinfo(slice)->gso_size = mss;
+			skb_shinfo(slice)->gso_segs = segs;
+		}
+	}
+	return slices;
+}
+
+/*
+ * Returns the segments of a large send, or for BIG TCP the large sends of at most 64 KiB that
+ * an adapter takes. Only a checksum in its usual place is left undone. The caller frees @skb.
+ */
+struct sk_buff *ipoib_gso_segment(struct sk_buff *skb, const struct ipoib_packet *pkt)
+{
+	bool plain = ipoib_checksum_is_plain(skb, pkt);
+	struct sk_buff *segments, *segment;
+
+	if (plain && ipoib_gso_is_big(skb, pkt))
+		return cut_big_tcp(skb, pkt);
+
+	segments = skb_gso_segment(skb, NETIF_F_SG | (plain ? NETIF_F_HW_CSUM : 0));
+	for (segment = segments; !IS_ERR_OR_NULL(segment); segment = segment->next)
+		skb_gso_reset(segment);
+	return segments;
 }
 
 /* Makes one ordinary large packet of a GRO list, whose members kept their own headers. */
@@ -167,6 +217,9 @@ bool ipoib_gso_restore(struct sk_buff *skb, const struct ipoib_ext_frame *frame,
 	}
 	info->gso_size = size;
 	info->gso_segs = DIV_ROUND_UP(skb->len - hdr_len, size);
+	/* All that the stack would check has been. GRO may then join the slices of BIG TCP. */
+	if (offload.protocol == IPPROTO_TCP && !offload.tunnel && info->gso_segs > 1)
+		info->gso_type &= ~SKB_GSO_DODGY;
 	if (offload.tunnel)
 		restore_tunnel(skb, &offload, hlen);
 	return true;

@@ -25,6 +25,14 @@ static inline bool ipoib_gso_is_plain_tcp(const struct sk_buff *skb)
 					       SKB_GSO_TCP_FIXEDID | SKB_GSO_DODGY));
 }
 
+/* BIG TCP that ipoib_gso_segment() cuts into smaller large sends. */
+static inline bool ipoib_gso_is_big(const struct sk_buff *skb, const struct ipoib_packet *pkt)
+{
+	return pkt->len > U16_MAX && pkt->transport == IPPROTO_TCP && ipoib_gso_is_plain_tcp(skb) &&
+	       skb_shinfo(skb)->gso_size < SZ_16K && !skb_has_frag_list(skb);
+}
+
+struct sk_buff *ipoib_gso_segment(struct sk_buff *skb, const struct ipoib_packet *pkt);
 netdev_features_t ipoib_gso_features(struct sk_buff *skb, netdev_features_t features, bool to_many);
 int ipoib_gso_drop_jumbo(struct sk_buff *skb, unsigned int offset, __be16 proto);
 int ipoib_gso_merge_list(struct sk_buff *skb, const struct ipoib_packet *pkt);

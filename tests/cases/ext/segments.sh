@@ -125,7 +125,7 @@ big_tcp_arrives_intact()
 	reach vm "$far"
 	in_host vm "$TESTS_DIR/lib/big_tcp.py" eth0 250000
 	in_host ext1 "$TESTS_DIR/lib/big_tcp.py" ib0 250000
-	defer in_host ext1 "$TESTS_DIR/lib/big_tcp.py" ib0 65536
+	defer in_host ext1 "$TESTS_DIR/lib/big_tcp.py" ib0 $((180 * 1024))
 	tune vm ipv4/tcp_min_tso_segs=200 'ipv4/tcp_wmem=4096 1048576 4194304'
 	offloads_end_before_vm2
 	head -c 4M /dev/urandom >"$KTAP_TMP/sent"

@@ -67,7 +67,6 @@ struct sk_buff *ipoib_too_big_error(struct ipoib_segment *seg, const struct sk_b
 
 void ipoib_deliver(struct ipoib_segment *seg, struct sk_buff *skb)
 {
-	struct napi_struct *napi = ipoib_cb(skb)->rx.napi;
 	struct ipoib_port *port = seg->port;
 
 	if (unlikely(!netif_running(port->dev))) {
@@ -80,10 +79,7 @@ void ipoib_deliver(struct ipoib_segment *seg, struct sk_buff *skb)
 	if (seg->vid)
 		__vlan_hwaccel_put_tag(skb, htons(ETH_P_8021Q),
 				       seg->vid | (skb_vlan_tag_present(skb) ? skb->vlan_tci : 0));
-	if (napi)
-		ipoib_queue_hand_up(napi, skb);
-	else
-		netif_rx(skb);
+	ipoib_hand_up(port, skb);
 }
 
 void ipoib_deliver_copy(struct ipoib_segment *seg, const void *frame, unsigned int len)

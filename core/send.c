@@ -69,14 +69,11 @@ static void post(const struct way *way, struct sk_buff *skb, enum ipoib_tx_metho
 		ipoib_engine_send(way->engine, skb, way->ah, way->qpn);
 		return;
 	}
-	if (way->ah && !ipoib_ah_get(way->ah)) {
-		ipoib_drop(port, skb, tx_drop_no_path);
-		return;
-	}
 
 	tx->method = method;
 	tx->parts = parts;
 	tx->ah = way->ah;
+	tx->borrows_ah = true;
 	tx->qpn = way->qpn;
 	ipoib_sq_send(&way->qp->sq, skb);
 }
@@ -140,7 +137,6 @@ static bool is_plain_tso(struct sk_buff *skb, const struct ipoib_packet *pkt)
 static void send_by_software_gso(const struct way *way, struct sk_buff *skb,
 				 const struct ipoib_packet *pkt)
 {
-	netdev_features_t features = NETIF_F_SG;
 	struct ipoib_cb cb = *ipoib_cb(skb);
 	struct sk_buff *segments, *next;
 
@@ -155,9 +151,7 @@ static void send_by_software_gso(const struct way *way, struct sk_buff *skb,
 		return;
 	}
 
-	if (ipoib_checksum_is_plain(skb, pkt))
-		features |= NETIF_F_HW_CSUM;
-	segments = skb_gso_segment(skb, features);
+	segments = ipoib_gso_segment(skb, pkt);
 	if (IS_ERR_OR_NULL(segments)) {
 		ipoib_drop(way->link->port, skb, tx_drop_malformed);
 		return;
@@ -166,7 +160,6 @@ static void send_by_software_gso(const struct way *way, struct sk_buff *skb,
 
 	skb_list_walk_safe(segments, skb, next) {
 		skb_mark_not_on_list(skb);
-		skb_gso_reset(skb);
 		*ipoib_cb(skb) = cb;
 		ipoib_cb(skb)->tx.more |= !!next;
 		send_derived(way, skb);
@@ -216,7 +209,8 @@ static void send_tcp(const struct way *way, struct sk_buff *skb, const struct ip
 
 	tx->hdr_len = pkt->hdr_len;
 	/* A copy needs one large block of memory, and the stack's segments need none. */
-	if ((!slices && (max < pkt->hdr_len + IPOIB_GSO_MIN_SIZE || skb_has_frag_list(skb))) ||
+	if ((!slices && (max < pkt->hdr_len + IPOIB_GSO_MIN_SIZE || skb_has_frag_list(skb) ||
+			 ipoib_gso_is_big(skb, pkt))) ||
 	    !fit_gather_list(way, skb)) {
 		send_by_software_gso(way, skb, pkt);
 		return;

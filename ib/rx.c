@@ -12,8 +12,6 @@
 /* Takes a standard message. */
 static void hand_up(struct ipoib_port *port, struct sk_buff *skb)
 {
-	struct napi_struct *napi = ipoib_cb(skb)->rx.napi;
-
 	if (unlikely(!netif_running(port->dev))) {
 		ipoib_drop(port, skb, rx_drop_link_down);
 		return;
@@ -24,10 +22,7 @@ static void hand_up(struct ipoib_port *port, struct sk_buff *skb)
 	memset(skb_push(skb, IPOIB_HWADDR_LEN), 0, IPOIB_HWADDR_LEN);
 	skb_reset_mac_header(skb);
 	__skb_pull(skb, sizeof(struct ipoib_ib_header));
-	if (napi)
-		ipoib_queue_hand_up(napi, skb);
-	else
-		netif_rx(skb);
+	ipoib_hand_up(port, skb);
 }
 
 /* What we cannot read is for Linux to judge, and so is a claim in our own name. */
@@ -112,7 +107,7 @@ void ipoib_ib_receive(struct ipoib_link *link, struct sk_buff *skb)
 	if (plain ? !note_sender(link, skb, true) : !note_other(link, skb))
 		return;
 
-	ipoib_count_add(port, rx_bytes, skb->len);
+	ipoib_count_received(port, skb);
 	if (unlikely(skb->pkt_type == PACKET_MULTICAST))
 		ipoib_count(port, rx_multicast);
 	hand_up(port, skb);

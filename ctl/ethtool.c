@@ -176,7 +176,6 @@ static void get_channels(struct net_device *dev, struct ethtool_channels *channe
 static int set_channels(struct net_device *dev, struct ethtool_channels *channels)
 {
 	struct ipoib_port *port = netdev_priv(dev);
-	int err;
 
 	if (!memory_allows(netdev_priv(dev), port->settings.ud_ring, port->settings.rc_ring,
 			   channels->combined_count)) {
@@ -184,12 +183,7 @@ static int set_channels(struct net_device *dev, struct ethtool_channels *channel
 		return -ENOMEM;
 	}
 
-	err = netif_set_real_num_tx_queues(dev, channels->combined_count);
-	if (err)
-		return err;
-
-	WRITE_ONCE(port->settings.queues, channels->combined_count);
-	return ipoib_iface_restart(dev);
+	return ipoib_port_set_queues(port, channels->combined_count) ?: ipoib_iface_restart(dev);
 }
 
 static int get_coalesce(struct net_device *dev, IPOIB_COALESCE_PARAMETERS)

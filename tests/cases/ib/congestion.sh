@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 #
 # The receiver of a connection runs out of buffers, and answers with an RNR NAK
-# (receiver not ready). "make bench ROWS='stall-*'" measures what that costs in time.
+# (receiver not ready).
 #
 #	a (ours)	b
 #	swib0		swib1

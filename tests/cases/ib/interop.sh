@@ -136,8 +136,10 @@ traffic_flows()
 		wait_for 10 group_answers "$them" "$(group_of "$us" $family)" "$us" -s $(($1 - 52))
 	done
 
-	case $3$4 in
-	datagram*) expect_eq "$(adapter_counter "${ADAPTER[$us]}" longest_rc)" 0 "RC's use" ;;
+	case $2,$PROOF,$3$4 in
+	# On the InfiniBand face, our own nodes connect in any mode.
+	extended,tx_offloaded,datagram*) adapter_counter_is "${ADAPTER[$us]}" longest_rc -gt "$1" ;;
+	*,datagram*) expect_eq "$(adapter_counter "${ADAPTER[$us]}" longest_rc)" 0 "RC's use" ;;
 	*connected)
 		expect_ge "$(adapter_counter "${ADAPTER[$us]}" longest_rc)" $((LARGEST + 4)) "RC's use"
 		;;
@@ -145,7 +147,7 @@ traffic_flows()
 	if [[ $2$3$4 == extendedconnectedconnected && $PROOF == tx_offloaded ]]; then
 		# At this MTU there is nothing to segment, but the header of the offloads shows.
 		expect_eq "$(adapter_counter "${ADAPTER[$us]}" longest_rc)" $((LARGEST + 16)) "the longest"
-	elif [[ $2 == extended && ($PROOF == tx_extended || $3 == connected) ]]; then
+	elif [[ $2 == extended ]]; then
 		host_counted_more "$us" $PROOF "$extended"
 	else
 		expect_eq "$(host_counter "$us" $PROOF)" "$extended" $PROOF

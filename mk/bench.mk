@@ -1,16 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0
 #
-# make bench [ROWS='tcp-1500 ping-*'] [SAMPLES=5] [PROFILE=1]
+# make bench [ROWS='ib-tcp-v4 fair-*'] [SAMPLES=3] [PROFILE=1] [PAGE=1]
 #
 # See Documentation/performance.md.
 
-SAMPLES ?= 5
+SAMPLES ?= 3
 
 .PHONY: bench
 
-bench: lab build/bench/load build/bench/packet_cost build/bench/sampler
+bench: lab build/bench/load build/bench/workload
 	@tests/bench/bench.py --kernel $(KERNEL) --samples $(SAMPLES) $(if $(PROFILE),--profile) \
-		$(foreach row,$(ROWS),'$(row)')
+		$(if $(PAGE),--page) $(foreach row,$(ROWS),'$(row)')
 
 build/bench/%: tests/bench/%.c | packages
 	@mkdir -p $(@D)

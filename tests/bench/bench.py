@@ -6,23 +6,30 @@ import argparse
 import os
 import subprocess
 import sys
-from bisect import bisect
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 from fnmatch import fnmatch
+from importlib import import_module
 from pathlib import Path
 from statistics import median
 
-from rows import TABLES, TWO_CPUS, WALL_CLOCK, Judge, Row, Table
+from rows import Guest, Judge, Row, Table
 
-TOP = Path(__file__).resolve().parents[2]
-COUNT_INSTRUCTIONS = ["--cpus", "1",
-                      "--qemu", "-cpu qemu64 -icount shift=0,sleep=off"]
-RUN = ["run", "--timeout", "3600"]
+HERE = Path(__file__).resolve().parent
+TOP = HERE.parents[1]
+PAGE = TOP / "Documentation" / "performance.md"
 TIE = 0.03
-PROFILE_LINES = 40
+NAME = 28  # the width of the first column
+COUNTS = ("sends", "mappings", "doorbells", "interrupts")
+PROFILE_LINES = 60
 
 Samples = dict[str, list[float]]
+
+
+def all_tables() -> list[Table]:
+    return [table for path in sorted(HERE.glob("rows*.py"))
+            for table in import_module(path.stem).TABLES]
 
 
 def choose(tables: list[Table], globs: list[str]) -> list[Table]:
@@ -33,9 +40,16 @@ def choose(tables: list[Table], globs: list[str]) -> list[Table]:
     return [table for table in narrowed if table.rows]
 
 
-def measure(command: list[str], tables: list[Table]) -> Samples:
-    """A word FIGURE:NUMBER is a sample of "MEASUREMENT: FIGURE"."""
-    wanted = list(dict.fromkeys(name.partition(": ")[0]
+def measurement_of(name: str) -> str:
+    return name.partition(": ")[0]
+
+
+def measure(command: list[str], tables: list[Table]) -> tuple[Samples, bool]:
+    """Returns the samples, and whether the guest came to the end.
+
+    A word FIGURE:NUMBER is a sample of "MEASUREMENT: FIGURE".
+    """
+    wanted = list(dict.fromkeys(measurement_of(name)
                                 for table in tables for row in table.rows
                                 for name in (row.ours, *row.against)))
     samples: Samples = {}
@@ -48,15 +62,17 @@ def measure(command: list[str], tables: list[Table]) -> Samples:
                 which, _, number = word.rpartition(":")
                 key = f"{name}: {which}" if which else name
                 samples.setdefault(key, []).append(float(number))
-    if lab.returncode:
-        sys.exit("The benchmark failed.")
-    return samples
+    return samples, lab.returncode == 0
+
+
+def spread(samples: list[float]) -> float:
+    middle = median(samples)
+    return (max(samples) - min(samples)) / middle if middle else 0
 
 
 def figure(samples: list[float]) -> str:
     middle = median(samples)
-    spread = (max(samples) - min(samples)) / middle if middle else 0
-    return f"{middle:7.{0 if middle >= 100 else 1}f} {spread:6.0%}"
+    return f"{middle:7.{0 if middle >= 100 else 1}f} {spread(samples):6.0%}"
 
 
 def verdict(row: Row, ratio: float, more_is_better: bool) -> str:
@@ -67,30 +83,54 @@ def verdict(row: Row, ratio: float, more_is_better: bool) -> str:
     return f"{'>=' if more_is_better else '<='} {row.target:.2f}  {word}"
 
 
-def print_limits(table: Table, samples: Samples) -> None:
-    print(f"{'':28} median  worst  target")
+# Each of these gives a table's heading, and then a line for each row.
+
+def costs(table: Table, samples: Samples) -> Iterator[str]:
+    def ends(name: str) -> str:
+        return "".join(f"{median(samples[f'{name}: {end}']) / 1000:7.1f}"
+                       for end in ("a", "b", "sum"))
+
+    yield "ours: a      b   both stock: a      b   both  ratio spread  target"
+    for row in table.rows:
+        ours = samples[f"{row.ours}: sum"]
+        theirs = samples[f"{row.against[0]}: sum"]
+        ratio = median(theirs) / median(ours)
+        yield (f"{ends(row.ours)}  {ends(row.against[0])} {ratio:6.2f} "
+               f"{max(spread(ours), spread(theirs)):6.0%}  "
+               f"{verdict(row, ratio, True)}")
+
+
+def counts(table: Table, samples: Samples) -> Iterator[str]:
+    yield "".join(f"{name:>11}" for name in COUNTS)
+    for row in table.rows:
+        yield "".join(f"{samples[f'{row.ours}: {name}'][0]:11.1f}"
+                      for name in COUNTS)
+
+
+def limits(table: Table, samples: Samples) -> Iterator[str]:
+    yield " median  worst  target"
     for row in table.rows:
         worst = max(samples[row.ours])
         met = row.target is not None and worst <= row.target
-        print(f"{row.name:28}{median(samples[row.ours]):7.1f}{worst:7.1f}  "
-              f"<= {row.target}  {'met' if met else 'NOT MET'}")
+        yield (f"{median(samples[row.ours]):7.1f}{worst:7.1f}  "
+               f"<= {row.target}  {'met' if met else 'NOT MET'}")
 
 
-def print_bounds(table: Table, samples: Samples) -> None:
+def bounds(table: Table, samples: Samples) -> Iterator[str]:
     best, worst = (max, min) if table.more_is_better else (min, max)
     sign = ">=" if table.more_is_better else "<="
-    print(f"{'':28}   ours   other  target")
+    yield "   ours   stock  target"
     for row in table.rows:
         ours = worst(samples[row.ours])
         others = [worst(samples[name]) for name in row.against]
         other = f"{best(others):7.1f}" if others else ""
         met = row.target is not None and best(ours, row.target) == ours
-        print(f"{row.name:28}{ours:7.1f} {other:7}  "
-              f"{sign} {row.target}  {'met' if met else 'NOT MET'}")
+        yield (f"{ours:7.1f} {other:7}  "
+               f"{sign} {row.target}  {'met' if met else 'NOT MET'}")
 
 
-def print_least_ratios(table: Table, samples: Samples) -> None:
-    print(f"{'':28}   ours   other  ratio  target")
+def least_ratios(table: Table, samples: Samples) -> Iterator[str]:
+    yield "   ours   stock  ratio  target"
     for row in table.rows:
         pairs = {}
         for key, (ours, *_) in samples.items():
@@ -100,23 +140,16 @@ def print_least_ratios(table: Table, samples: Samples) -> None:
                                          for other in row.against)
         which = min(pairs, key=lambda key: pairs[key][0] / pairs[key][1])
         ours, theirs = pairs[which]
-        print(f"{row.name:28}{ours:7.0f} {theirs:7.0f} {ours / theirs:6.2f}  "
-              f"{verdict(row, ours / theirs, True):17}(at {which})")
+        yield (f"{ours:7.0f} {theirs:7.0f} {ours / theirs:6.2f}  "
+               f"{verdict(row, ours / theirs, True):17}(at {which})")
 
 
-def print_table(table: Table, samples: Samples) -> None:
-    best = max if table.more_is_better else min
-    print(f"\n{table.title}")
-    if table.judge is Judge.WORST_SAMPLE:
-        print_bounds(table, samples)
-        return
-    if table.judge is Judge.LEAST_RATIO:
-        print_least_ratios(table, samples)
-        return
+def medians(table: Table, samples: Samples) -> Iterator[str]:
     if not any(row.against for row in table.rows):
-        print_limits(table, samples)
+        yield from limits(table, samples)
         return
-    print(f"{'':28}   ours spread   other spread  ratio  target")
+    best = max if table.more_is_better else min
+    yield "   ours spread   other spread  ratio  target"
     for row in table.rows:
         other = best(row.against, key=lambda name: median(samples[name]))
         ratio = (max(median(samples[row.ours]), table.noise)
@@ -124,54 +157,84 @@ def print_table(table: Table, samples: Samples) -> None:
         said = verdict(row, ratio, table.more_is_better)
         if max(samples[row.ours]) > table.limit:
             said = f"<= {table.limit}  NOT MET"
-        print(f"{row.name:28}{figure(samples[row.ours])} "
-              f"{figure(samples[other])} {ratio:6.2f}  {said:17}({other})")
+        yield (f"{figure(samples[row.ours])} {figure(samples[other])} "
+               f"{ratio:6.2f}  {said}")
 
 
-def print_profile(recording: Path) -> None:
-    lines = recording.with_suffix(".symbols").read_text().splitlines()
-    symbols = [(0, "(user space)")] + sorted(
-        (int(words[0], 16), " ".join(words[2:]))
-        for words in map(str.split, lines) if words[1] in "tT")
-    starts = [start for start, _ in symbols]
-    hits = Counter(symbols[bisect(starts, int(pointer, 16)) - 1][1]
-                   for pointer in recording.read_text().split())
+def print_table(table: Table, samples: Samples) -> dict[str, str]:
+    """Leaves out the rows that were not measured. Returns the others."""
+    measured = set(map(measurement_of, samples))
+    table = replace(table, rows=[
+        row for row in table.rows
+        if measured >= set(map(measurement_of, (row.ours, *row.against)))])
+    if not table.rows:
+        return {}
+    heading, *figures = {
+        Judge.COSTS: costs, Judge.COUNTS: counts, Judge.MEDIANS: medians,
+        Judge.WORST_SAMPLE: bounds, Judge.LEAST_RATIO: least_ratios,
+    }[table.judge](table, samples)
+    lines = {row.name: f"{row.name:{NAME}}{text}".rstrip()
+             for row, text in zip(table.rows, figures)}
+    print("", table.title, " " * NAME + heading, *lines.values(), sep="\n")
+    return lines
 
-    print(f"\nProfile of {recording.stem.replace('_', ' ')}")
-    for name, count in hits.most_common(PROFILE_LINES):
-        print(f"{count / hits.total():6.1%}  {name}")
+
+def print_profile(recording: Path, samples: Samples) -> None:
+    hits: Counter[str] = Counter()
+    for line in recording.read_text().splitlines():
+        count, function = line.split(" ", 1)
+        hits[function] += int(count)
+    cost = median(samples[f"{recording.stem}: sum"])
+    print(f"\nProfile of {recording.stem}: instructions for each unit")
+    for function, times in hits.most_common(PROFILE_LINES):
+        share = times / hits.total()
+        print(f"{share * cost:7.0f} {share:6.1%}  {function}")
+
+
+def update_page(lines: dict[str, str]) -> None:
+    """Replaces each line of the page that starts with a row's name."""
+    PAGE.write_text("".join(
+        lines.get(line[:NAME].rstrip(), line) + "\n"
+        for line in PAGE.read_text().splitlines()))
+
+
+def run(guest: Guest, tables: list[Table], args: argparse.Namespace) -> bool:
+    samples, finished = measure(
+        ["tests/lab/lab.py", "--kernel", args.kernel, *guest.options,
+         "run", "--timeout", "7200", *(["--pair"] if guest.pair else []),
+         "env", f"PROFILE={'1' if args.profile else ''}",
+         f"tests/bench/{guest.script}", str(args.samples)], tables)
+    results = TOP / "build" / args.kernel / "results" / "latest"
+    for recording in sorted(results.glob("*.profile")):
+        print_profile(recording, samples)
+    for table in tables:
+        lines = print_table(table, samples)
+        if args.page:
+            update_page(lines)
+    sys.stdout.flush()
+    return finished
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kernel", default="6.12")
-    parser.add_argument("--samples", type=int, default=5)
+    parser.add_argument("--samples", type=int, default=3)
     parser.add_argument("--profile", action="store_true")
+    parser.add_argument("--page", action="store_true",
+                        help=f"write the figures into {PAGE.name}")
     parser.add_argument("rows", nargs="*", default=["*"], metavar="GLOB")
     args = parser.parse_args()
     os.chdir(TOP)
 
     for glob in args.rows:
-        if not choose([*TABLES, TWO_CPUS, WALL_CLOCK], [glob]):
+        if not choose(all_tables(), [glob]):
             parser.error(f"no row matches {glob}: see tests/bench/rows.py")
-
-    lab = ["tests/lab/lab.py", "--kernel", args.kernel]
-    profile = ["env", "PROFILE=1"] if args.profile else []
-    for tables, command in (
-            (TABLES, [*COUNT_INSTRUCTIONS, *RUN, *profile,
-                      "tests/bench/subnet.sh"]),
-            ([TWO_CPUS], ["--cpus", "2", *RUN, "tests/bench/subnet.sh"]),
-            ([WALL_CLOCK], [*RUN, "--pair", "tests/bench/rxe.sh"])):
-        if not (tables := choose(tables, args.rows)):
-            continue
-        samples = measure([*lab, *command, str(args.samples)], tables)
-        results = TOP / "build" / args.kernel / "results" / "latest"
-        for recording in sorted(results.glob("*.profile")):
-            print_profile(recording)
-        # Sampling costs instructions, so such a run is not judged.
-        for table in [] if args.profile else tables:
-            print_table(table, samples)
-        sys.stdout.flush()
+    tables = choose(all_tables(), args.rows)
+    finished = [run(guest, [table for table in tables if table.guest == guest],
+                    args)
+                for guest in dict.fromkeys(table.guest for table in tables)]
+    if not all(finished):
+        sys.exit("The benchmark failed.")
 
 
 if __name__ == "__main__":

@@ -19,12 +19,12 @@ overheard()
 {
 	local before after
 
-	nodes_add plain ours stock
+	nodes_add ours stock
 	before=$(objects_in_use)
 	arps_from_crowd 1 "$1" 254 | port_inject 0
 	after=$(objects_in_use)
 	expect_ge "$(counter -n a ib0 rx_multicast)" "$1" "the number of requests heard"
-	answers b 192.0.2.1 || fail "a new peer's first ping was lost"
+	reaches b 192.0.2.1 || fail "a new peer's first ping was lost"
 	echo $((after - before))
 }
 
@@ -33,7 +33,7 @@ peer_memory()
 {
 	local before after
 
-	nodes_add plain ours ours
+	nodes_add ours ours
 	before=$(objects_in_use)
 	fill_tables a 0 "$1" "$1"
 	after=$(objects_in_use)
@@ -46,7 +46,7 @@ listing()
 {
 	local start lines
 
-	nodes_add plain ours ours
+	nodes_add ours ours
 	in_host a ipoibctl set ib0 max-bindings "$1"
 	awk -v n="$1" 'BEGIN {
 		for (i = 0; i < n; i++)
@@ -101,10 +101,9 @@ reboot()
 	port_link 1 down
 	adapter_remove 1
 	nap "$1"
-	adapter_add 1
+	adapter_add 1 "$card"
 	sm_sweep
 	host_attach b
-	host_mode b connected 2044
 	host_wait b
 }
 
@@ -147,9 +146,10 @@ gap_after()
 # silence SENDER RECEIVER EVENT...
 silence()
 {
-	local i
+	local card i
 
-	nodes_add plain "$1:connected:2044" "$2:connected:2044"
+	card=$(card_of "$2")
+	nodes_add "$1" "$2"
 	for ((i = 0; i < SAMPLES && i < 2; i++)); do
 		scoped gap_after "${@:3}"
 	done
@@ -158,7 +158,7 @@ silence()
 # restart CONNECTIONS: the silence in ms after a's link restarts, with firmware that takes 1 ms.
 restart()
 {
-	nodes_add plain ours ours
+	nodes_add ours ours
 	crowd_connects a "$1"
 	adapter_fault 0 command_time 1000
 	gap_after in_host a ethtool -G ib0 tx 128

@@ -22,7 +22,7 @@ cable_add()
 
 path_local()
 {
-	nodes_add plain "$1" "$1"
+	nodes_add "$1" "$1"
 	from=a to=b target=192.0.2.2
 }
 
@@ -53,7 +53,7 @@ path_bridged()
 {
 	local uplink=ib0
 
-	nodes_add plain "$1" "$1"
+	nodes_add "$1" "$1"
 	if [[ $1 == stock* ]]; then
 		vxlan_add
 		uplink=vxlan0
@@ -271,7 +271,7 @@ one_socket()
 {
 	local value
 
-	spares_add
+	cards_add "$1" 4
 	path_add local "$1"
 	node_add c "$1" 4 3
 	warm_up a 192.0.2.3
@@ -320,9 +320,7 @@ six_senders()
 {
 	local n
 
-	for n in {4..8}; do
-		adapter_plug "$n" plain
-	done
+	cards_add "$1" {4..8}
 	path_add local "$1"
 	for n in {4..8}; do
 		node_add "s$n" "$1" "$n" "$n"

@@ -1,19 +1,36 @@
 # SPDX-License-Identifier: GPL-2.0
-"""What the benchmark compares. A measurement is a command of subnet.sh."""
+"""What the benchmark compares.
+
+A measurement is a command of its guest's script. bench.py also takes the
+TABLES of every file rows_*.py here.
+"""
 
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import partial
 
-# Stock's modes on a full cable. With a larger MTU its pings only take longer.
-STOCK = ("stock", "stock:connected:2044")
+STOCK = ("stock",)
 FACES = (("fair", "ours"), ("fair-face", "ib"))
+FAMILIES = (4, 6)
+# The guest's clock then advances a nanosecond for each instruction.
+COUNTING = ("--cpus", "1", "--qemu", "-cpu qemu64 -icount shift=0,sleep=off")
+
+
+@dataclass(frozen=True)
+class Guest:
+    """Runs "SCRIPT SAMPLES MEASUREMENT...": see measure_each in traffic.sh."""
+
+    script: str
+    options: tuple[str, ...] = COUNTING  # for lab.py
+    pair: bool = False
 
 
 class Judge(Enum):
     MEDIANS = auto()  # the target is for the ratio of ours to the other's
     WORST_SAMPLE = auto()  # it is for ours alone, and the other is only shown
     LEAST_RATIO = auto()  # it is for the ratio of each figure
+    COSTS = auto()  # it is for the other's cost over ours, with both ends
+    COUNTS = auto()  # there is none: ours are only shown
 
 
 @dataclass
@@ -32,72 +49,75 @@ class Table:
     noise: float = 0  # figures under it count as equal
     limit: float = float("inf")  # for every sample of ours
     judge: Judge = Judge.MEDIANS
+    guest: Guest = Guest("subnet.sh")
 
 
-def stream(adapter: str, sender: str, receiver: str = "") -> str:
-    return f"tcp {adapter} {sender} {receiver or sender}"
+def cost_rows(face: str, family: int) -> list[Row]:
+    def row(name: str, load: str, ends: str, ib: float, eth: float) -> Row:
+        return Row(f"{face}-{name}-v{family}",
+                   f"cost {load} {family} {ends.format(face)}",
+                   [f"cost {load} {family} stock stock"],
+                   ib if face == "ib" else eth)
 
-
-def throughput(adapter: str) -> list[Row]:
-    tcp = partial(stream, adapter)
-    rows = [
-        Row("tcp-1500", tcp("ours::1500"),
-            [tcp("stock:datagram:1500"), tcp("stock:connected:1500")], 5.5),
-        Row("tcp-guests", f"bridged {adapter} ours::1500",
-            [f"vxlan {adapter} stock",
-             f"vxlan {adapter} stock:connected:65520"], 4),
-        Row("tcp-65520", tcp("ours:connected:65520"),
-            [tcp("stock:connected:65520")], 1.6)]
-    for name, ours, stock, goal in (
-            ("datagram", "ours:datagram:2044", "stock", 1),
-            ("connected", "ours:connected:65520", "stock:connected:65520", 1),
-            ("default", "ours", "stock", 1.25)):
-        rows += [
-            Row(f"to-stock-{name}", tcp(ours, stock), [tcp(stock)], goal),
-            Row(f"from-stock-{name}", tcp(stock, ours), [tcp(stock)], goal)]
+    ours = "{0} {0}"
+    small = {"request-100": "request 100", "request-3000": "request 3000",
+             "connect": "connect 1", "udp-64": "udp 64",
+             "udp-1400": "udp 1400"}
+    rows = [row("tcp", "write -", ours, 2.4, 2.2),
+            row("sendfile", "sendfile -", ours, 2.4, 2.2),
+            row("request-32k", "request 32768", ours, 1.8, 1.8),
+            row("to-stock", "write -", "{} stock", 0.97,
+                0.9 if family == 4 else 0.75),
+            row("from-stock", "write -", "stock {}", 0.97, 0.9),
+            *(row(name, load, ours, 1, 0.95) for name, load in small.items())]
+    if face == "eth":
+        rows.append(Row(f"eth-guests-v{family}", f"guests {family} eth",
+                        [f"guests {family} stock"], 5))
     return rows
 
 
-def other_workloads() -> list[Row]:
+def other_settings() -> list[Row]:
+    stream = "cost write - 4"
+    rows = [Row(f"mtu-4092-{name}", f"large_mtu {stream} {ends}",
+                [f"large_mtu {stream} stock stock"])
+            for name, ends in (("ib", "ib ib"), ("eth", "eth eth"),
+                               ("ib-to-stock", "ib stock"),
+                               ("ib-from-stock", "stock ib"))]
+    rows += [Row(f"big-stock-{face}", f"{stream} {face} {face}",
+                 ["big_tcp 4 stock"]) for face in ("ib", "eth")]
+    return rows + [
+        Row(f"veth-{name}", f"cost {load} 4 veth veth",
+            [f"cost {load} 4 stock stock"])
+        for name, load in (("tcp", "write -"), ("sendfile", "sendfile -"),
+                           ("request-32k", "request 32768"))]
+
+
+def costs() -> list[Table]:
+    guest = Guest("cost.sh")
+    table = partial(Table, judge=Judge.COSTS, guest=guest)
+    unit = "thousands of instructions"
     return [
-        Row("tcp-vxlan", "vxlan plain ours",
-            ["vxlan plain stock", "vxlan plain stock:connected:65520"], 4),
-        Row("tcp-vlan", "bridged plain ours::1500 100",
-            ["bridged plain ours::1500"], 0.95),
-        against_better_mode("udp-gso", "gso", "ours", 4),
-        Row("veth", "tcp plain ours::1500 ours::1500", ["veth"])]
-
-
-def against_better_mode(name: str, kind: str, ours: str, goal: float) -> Row:
-    return Row(name, f"cost {kind} plain {ours}",
-               [f"cost {kind} plain stock:{mode}"
-                for mode in ("datagram", "connected")], goal)
-
-
-def packet_costs(adapter: str) -> list[Row]:
-    return [Row(f"{kind}-{mode}", f"cost {kind} {adapter} ours:{mode}",
-                [f"cost {kind} {adapter} stock:{mode}"], 1.05)
-            for kind in ("ping", "udp") for mode in ("datagram", "connected")]
-
-
-def face_throughput() -> list[Row]:
-    tcp = partial(stream, "plain")
-    big = ":connected:65520"
-    rows = [Row("face-tcp-2044", tcp("ib"),
-                [tcp("stock"), tcp("stock:connected:2044")], 3),
-            Row("face-tcp-65520", tcp("ib" + big), [tcp("stock" + big)], 1.4)]
-    for name, mode in (("default", ""), ("connected", big)):
-        ours, stock = "ib" + mode, "stock" + mode
-        rows += [
-            Row(f"face-to-stock-{name}", tcp(ours, stock), [tcp(stock)], 1),
-            Row(f"face-from-stock-{name}", tcp(stock, ours), [tcp(stock)], 1)]
-    return rows
-
-
-def stalls() -> list[Row]:
-    return [Row(f"stall-{trouble}{suffix}", f"stall {trouble} {node}", [], 100)
-            for trouble in ("small-ring", "held-interrupts")
-            for suffix, node in (("", "ours"), ("-65520", "ours::65520"))]
+        *(table(f"The {name} face: {unit}",
+                [row for family in FAMILIES
+                 for row in cost_rows(face, family)])
+          for face, name in (("ib", "InfiniBand"), ("eth", "Ethernet"))),
+        table(f"Other settings, over IPv4: {unit}", other_settings()),
+        Table("What both adapters are asked to do for each MiB of TCP",
+              [Row(f"counts-{sender}-to-{receiver}",
+                   f"counts 4 {sender} {receiver}", [])
+               for sender, receiver in map(str.split, (
+                   "stock stock", "ib ib", "eth eth", "ib stock", "stock ib",
+                   "eth stock", "stock eth"))],
+              judge=Judge.COUNTS, guest=guest),
+        Table("The busiest of four queues: percent of 64 flows",
+              [Row(f"spread-{name}-v{family}",
+                   f"spread {family} {ends}: {end}",
+                   [f"spread {family} stock stock: {end}"], 40)
+               for family in FAMILIES
+               for name, ends, end in (("to-stock", "ib stock", "a"),
+                                       ("from-stock", "stock ib", "b"))],
+              more_is_better=False, judge=Judge.WORST_SAMPLE,
+              guest=Guest("cost.sh", ("--cpus", "4")))]
 
 
 def silences() -> list[Row]:
@@ -127,12 +147,11 @@ def beside_streams(name: str, target: float) -> list[Row]:
 
 
 def one_socket(figure: str, target: float) -> list[Row]:
-    """Stock's datagrams never wait for a receiver, so that mode is better."""
     faults = {"slow": "take_kbits 120000 80000 20000 1000 10",
               "held": "hold_interrupts 5 20 70 300", "frozen": "withhold 1"}
     return [row for name, fault in faults.items()
             for row in fair(f"{figure}-{name}", f"one_socket {{}} {fault}",
-                            figure, target, ("stock",))]
+                            figure, target)]
 
 
 def slow_peers() -> list[Row]:
@@ -187,34 +206,13 @@ def full_cable() -> list[Table]:
         bounds("512 slow peers, flooded with 64 KiB packets: MiB held",
                slow_peers(), more_is_better=False),
         bounds("Six senders into a slow receiver: slowest, percent of fastest",
-               fair("senders", "six_senders {} 20 70 300", "of-richest", 50,
-                    ("stock",))),
+               fair("senders", "six_senders {} 20 70 300", "of-richest", 50)),
         Table("Datagrams that a default socket holds, at the worst size",
               socket_holds(), judge=Judge.LEAST_RATIO)]
 
 
-def with_offloads(rows: list[Row]) -> list[Row]:
-    """They change nothing on a connection, and have no targets."""
-    return [Row(f"offload-{row.name}", row.ours, row.against) for row in rows
-            if not row.name.endswith(("connected", "65520", "default"))]
-
-
 TABLES = [
-    Table("Streams, plain adapter: Mbit per 10^9 instructions",
-          throughput("plain") + other_workloads()),
-    Table("Small packets, plain adapter: instructions each",
-          packet_costs("plain")
-          + [against_better_mode("ping", "ping", "ours:connected", 1),
-             against_better_mode("udp-batch", "batch", "ours", 0.9)]
-          + [Row("tables", "crowded 48000 100000", ["crowded 10 10"], 1.1)],
-          more_is_better=False),
-    Table("TCP, InfiniBand face: Mbit per 10^9 instructions",
-          face_throughput()),
-    Table("Ping, InfiniBand face: instructions each",
-          [against_better_mode("face-ping", "ping", "ib", 1)],
-          more_is_better=False),
-    Table("Longest gap in a ping beside a transfer to stock: ms",
-          stalls(), more_is_better=False),
+    *costs(),
     *full_cable(),
     Table("Longest silence once the fabric is usable again: ms",
           silences(), more_is_better=False, noise=150, limit=1000),
@@ -226,26 +224,18 @@ TABLES = [
           [Row("crowd-heard", "overheard 48000", [], 2048),
            Row("crowd-peer", "peer_memory 48000", [], 1024)],
           more_is_better=False),
-    Table("ipoibctl guest list: instructions for each binding",
-          [Row("crowd-list", "listing 500000", ["listing 50000"], 1.1)],
+    Table("Full tables against small ones: instructions for each item",
+          [Row("crowd-list", "listing 500000", ["listing 50000"], 1.1),
+           Row("crowd-packet", "crowded 48000 100000: sum",
+               ["crowded 10 10: sum"], 1.1)],
           more_is_better=False),
     Table("Memory of one interface: KiB",
-          [Row(f"memory-{state}", f"memory ours:connected {state}",
-               [f"memory stock:connected {state}"], target)
+          [Row(f"memory-{state}", f"memory ours {state}",
+               [f"memory stock {state}"], target)
            for state, target in (("idle", 1), ("talking", None))],
           more_is_better=False),
-    Table("TCP, adapter with UD offloads: Mbit per 10^9 instructions",
-          with_offloads(throughput("offload"))),
-    Table("Small packets, adapter with UD offloads: instructions each",
-          with_offloads(packet_costs("offload")), more_is_better=False),
+    Table("TCP, soft-RoCE between two guests: Mbit/s by the wall clock",
+          [Row(f"rxe-{mode}-{mtu}", f"rxe {mode} {mtu}", ["ethernet"])
+           for mode in ("connected", "datagram") for mtu in (1500, 9000)],
+          guest=Guest("rxe.sh", (), pair=True)),
 ]
-
-TWO_CPUS = Table(
-    "Two streams of TCP on two CPUs: Mbit/s by the wall clock",
-    [Row("lanes", "lanes 2", ["lanes 1"])])
-
-# Commands of rxe.sh.
-WALL_CLOCK = Table(
-    "TCP, soft-RoCE between two guests: Mbit/s by the wall clock",
-    [Row(f"rxe-{mode}-{mtu}", f"rxe {mode} {mtu}", ["ethernet"])
-     for mode in ("connected", "datagram") for mtu in (1500, 9000)])

@@ -3,8 +3,8 @@
 #
 # Usage: subnet.sh SAMPLES MEASUREMENT...
 #
-# The measurements on the test subnet, for bench.py. Each has new hosts and newly
-# loaded drivers. Traffic goes from a to b, or from guest_a to guest_b.
+# The measurements of queues, tables, recovery and memory, for bench.py. Each has new adapters,
+# hosts and drivers. Traffic goes from a to b, or from guest_a to guest_b.
 #
 #	guest_a -- br0 -- [vxlan0] -- ib0  a		b  ib0 -- [vxlan0] -- br0 -- guest_b
 #				       |		    |
@@ -23,12 +23,6 @@
 # shellcheck source=tests/bench/queues.sh
 . "${0%/*}/queues.sh"
 
-declare -A FIRST_ADAPTER=([plain]=0 [offload]=2 [spare]=4)
-PACKETS=1000
-STALL_MIB=16
-STALL_SECONDS=60
-PATH=$PATH:$TESTS_DIR/../build/bench
-
 # ---- Topologies ----
 
 node_add()
@@ -42,20 +36,39 @@ node_add()
 	[[ ! $mtu ]] || ip -n "$1" link set ib0 mtu "$mtu"
 }
 
-# nodes_add ADAPTER NODE NODE
-nodes_add()
+# Stock has no connected mode on an engine, so for that it gets a card without one.
+card_of()
 {
-	defer driver_unload ours
-	defer driver_unload stock
-	node_add a "$2" "${FIRST_ADAPTER[$1]}" 1
-	node_add b "$3" $((FIRST_ADAPTER[$1] + 1)) 2
-	host_wait a b
+	case $1 in
+	stock:connected*) echo connectx4 ;;
+	stock*) card_for_stock connectx6 ;;
+	*) card_for_ours connectx6 ;;
+	esac
 }
 
-namespace_add()
+# cards_add NODE ADAPTER...
+cards_add()
 {
-	ip netns add "$1"
-	defer ip netns del "$1"
+	local adapter
+
+	for adapter in "${@:2}"; do
+		adapter_plug "$adapter" "$(card_of "$1")"
+	done
+	for adapter in "${@:2}"; do
+		wait_for 30 port_is_active "$adapter"
+	done
+}
+
+# nodes_add NODE NODE
+nodes_add()
+{
+	cards_add "$1" 0
+	cards_add "$2" 1
+	defer driver_unload ours
+	defer driver_unload stock
+	node_add a "$1" 0 1
+	node_add b "$2" 1 2
+	host_wait a b
 }
 
 # guest_add HOST N UPLINK
@@ -79,87 +92,16 @@ vxlan_add()
 	ip -n b link add vxlan0 mtu 1500 type vxlan id 1 dstport 4789 remote 192.0.2.1 dev ib0
 }
 
-answers()
-{
-	in_host "$1" ping -nq -c 1 -W 1 "$2" >/dev/null
-}
-
 # Long enough for addresses, paths and connections to be in place.
 warm_up()
 {
-	wait_for 30 answers "$1" "$2"
+	wait_for 30 reaches "$1" "$2"
 	in_host "$1" ping -nq -c 4 -i 0.01 "$2" >/dev/null
 	nap 3
-	answers "$1" "$2"
+	reaches "$1" "$2"
 }
 
 # ---- Traffic ----
-
-# With PROFILE=1, leaves samples of the instruction pointer for bench.py.
-profiled()
-{
-	local name=$LAB_RESULTS/${measurement// /_} sampler
-
-	if [[ ${PROFILE-} ]]; then
-		sampler >"$name.profile" &
-		sampler=$!
-		wait_for 30 prints perf_event cat "/proc/$sampler/maps"
-	fi
-	"$@"
-	if [[ ${PROFILE-} ]]; then
-		stop "$sampler"
-		cat /proc/kallsyms >"$name.symbols"
-	fi
-}
-
-fresh_stream()
-{
-	nsenter --net="/run/netns/$1" iperf3 --server --one-off --interval 0 >/dev/null 2>&1 &
-	disown
-	defer end_server $!
-	wait_for 30 is_listening -n "$1" 5201
-	receive_rate "$2" 0.1 nsenter --net="/run/netns/$3"
-}
-
-end_server()
-{
-	kill -KILL "$1" 2>/dev/null || :
-	wait_for 30 test ! -e "/proc/$1"
-}
-
-# stream SENDER ITS_ADDRESS RECEIVER
-stream()
-{
-	warm_up "$3" "$2"
-	profiled until_repeatable fresh_stream "$@"
-}
-
-# Mbit/s of two new streams together, each between processes of its own.
-two_streams()
-{
-	local port bytes start
-
-	for port in 5201 5202; do
-		spawn nsenter --net=/run/netns/b iperf3 --server --port $port --interval 0 >/dev/null 2>&1
-		wait_for 30 is_listening -n b $port
-		spawn nsenter --net=/run/netns/a iperf3 --client 192.0.2.2 --port $port --time 0 \
-			--interval 0 >/dev/null 2>&1
-	done
-	nap 3
-	bytes=$(host_get b statistics/rx_bytes)
-	start=${EPOCHREALTIME/./}
-	nap 3
-	bytes=$(($(host_get b statistics/rx_bytes) - bytes))
-	echo $((8 * bytes / (${EPOCHREALTIME/./} - start)))
-}
-
-packets()
-{
-	local -A count=([batch]=$((4 * PACKETS)) [gso]=$((16 * PACKETS)))
-
-	warm_up a 192.0.2.2
-	profiled packet_cost "$1" /run/netns/{a,b} 192.0.2.2 "${count[$1]:-$PACKETS}" "$SAMPLES"
-}
 
 # longest_gap FILE START END: in ms, between the answers that "ping -D" has logged.
 longest_gap()
@@ -172,34 +114,6 @@ longest_gap()
 		}
 		/bytes from/ && $2 > last && $2 < end { reach($2) }
 		END { reach(end); printf "%.1f\n", gap * 1000 }' "$1"
-}
-
-# gap_beside_transfer FILE: sends it from a to b, and prints the longest gap meanwhile.
-gap_beside_transfer()
-{
-	local pings=$SUBNET_DIR/pings copy=$SUBNET_DIR/copy ping receiver start end gap
-
-	defer rm -f "$pings" "$copy"
-	spawn nsenter --net=/run/netns/b timeout $STALL_SECONDS \
-		socat -u -b 262144 TCP-LISTEN:5202,reuseaddr "CREATE:$copy"
-	receiver=$!
-	wait_for 30 is_listening -n b 5202
-	spawn nsenter --net=/run/netns/a ping -nD -i 0.002 192.0.2.2 >"$pings"
-	ping=$!
-	wait_for 30 grep -q 'bytes from' "$pings"
-	adapter_zero 1 rnr_naks
-
-	start=$EPOCHREALTIME
-	spawn nsenter --net=/run/netns/a socat -u -b 262144 "OPEN:$1" TCP:192.0.2.2:5202
-	wait "$receiver" || :
-	end=$EPOCHREALTIME
-	stop "$ping"
-
-	gap=$(longest_gap "$pings" "$start" "$end")
-	echo "gap $gap ms, transfer $(((${end/./} - ${start/./}) / 1000)) ms," \
-		"$(adapter_counter 1 rnr_naks) RNR NAKs" >&2
-	cmp "$1" "$copy" >&2 || fail "the data did not arrive whole"
-	echo "$gap"
 }
 
 # ---- Tables ----
@@ -245,28 +159,14 @@ memory_outside_kernel()
 	     END { print sum }' /proc/meminfo /proc/zoneinfo
 }
 
-# spares_add [VARIANT]
-spares_add()
-{
-	local adapter
-
-	for adapter in 4 5; do
-		adapter_add $adapter "$@"
-		defer adapter_remove $adapter
-	done
-	sm_sweep
-	wait_for 30 port_is_active 4
-	wait_for 30 port_is_active 5
-}
-
-# What each of two more hosts takes, with its adapter and its namespace.
+# host_memory NODE none|idle|talking: what each of two hosts takes, with its adapter.
 host_memory()
 {
 	local before
 
 	before=$(memory_outside_kernel)
-	spares_add
-	if [[ $1 == none ]]; then
+	cards_add "$1" 4 5
+	if [[ $2 == none ]]; then
 		namespace_add a
 		namespace_add b
 	else
@@ -283,74 +183,13 @@ host_memory()
 
 # ---- Measurements ----
 
-# tcp ADAPTER NODE NODE
-tcp()
-{
-	nodes_add "$@"
-	stream a 192.0.2.1 b
-}
-
-# bridged ADAPTER NODE [VID]
-bridged()
-{
-	local host
-
-	nodes_add "$1" "$2" "$2"
-	for host in ${3:+a b}; do
-		ip -n "$host" link add link ib0 name "ib0.$3" type vlan id "$3"
-	done
-	guest_add a 1 "ib0${3:+.$3}"
-	guest_add b 2 "ib0${3:+.$3}"
-	stream guest_a 198.51.100.1 guest_b
-}
-
-# vxlan ADAPTER NODE
-vxlan()
-{
-	nodes_add "$1" "$2" "$2"
-	vxlan_add
-	guest_add a 1 vxlan0
-	guest_add b 2 vxlan0
-	stream guest_a 198.51.100.1 guest_b
-}
-
-# lanes COUNT
-lanes()
-{
-	spares_add vectors=2
-	nodes_add spare ours::1500 ours::1500
-	in_host a ethtool -L ib0 combined "$1" 2>/dev/null
-	in_host b ethtool -L ib0 combined "$1" 2>/dev/null
-	host_wait a b
-	warm_up a 192.0.2.2
-	until_repeatable two_streams
-}
-
-veth()
-{
-	namespace_add a
-	namespace_add b
-	ip -n a link add eth0 up type veth peer name eth0 netns b
-	ip -n a address add 192.0.2.1/24 dev eth0
-	ip -n b address add 192.0.2.2/24 dev eth0
-	ip -n b link set eth0 up
-	stream a 192.0.2.1 b
-}
-
-# cost ping|udp|batch|gso ADAPTER NODE
-cost()
-{
-	nodes_add "$2" "$3" "$3"
-	packets "$1"
-}
-
 # crowded PEERS BINDINGS: UDP on the standard wire, which has the most look-ups. The
 # flow's own entries are the oldest, and so start at the ends of their hash chains.
 crowded()
 {
 	local host
 
-	nodes_add plain ours:datagram ours:datagram
+	nodes_add ours:datagram ours:datagram
 	for host in a b; do
 		in_host $host ipoibctl set ib0 extension off max-bindings 131072
 	done
@@ -358,26 +197,10 @@ crowded()
 	warm_up a 192.0.2.2
 	fill_tables a 0 "$@"
 	fill_tables b 1 "$@"
-	packets udp
+	warm_up a 192.0.2.2
+	profiled workload udp 64 "$SAMPLES" a b 192.0.2.2
 	expect_tables a "$@"
 	expect_tables b "$@"
-}
-
-# stall small-ring|held-interrupts NODE: toward stock in connected mode.
-stall()
-{
-	local data=$SUBNET_DIR/random i
-
-	[[ -e $data ]] || head -c ${STALL_MIB}M /dev/urandom >"$data"
-	[[ $1 != small-ring ]] || driver_load stock recv_queue_size=2
-	nodes_add plain "$2" stock:connected:65520
-	# Left to itself, the window can stay far below what stock's ring holds.
-	in_host b sysctl -qw 'net.ipv4.tcp_rmem=4096 6291456 6291456'
-	warm_up a 192.0.2.2
-	[[ $1 != held-interrupts ]] || adapter_fault 1 hold_interrupts 5
-	for ((i = 0; i < SAMPLES; i++)); do
-		scoped gap_beside_transfer "$data"
-	done
 }
 
 # memory NODE idle|talking: less the same hosts without a driver.
@@ -385,8 +208,8 @@ memory()
 {
 	local bare i with
 
-	scoped host_memory none >/dev/null
-	bare=$(scoped host_memory none)
+	scoped host_memory "$1" none >/dev/null
+	bare=$(scoped host_memory "$1" none)
 	driver_load "${1%%:*}"
 	defer driver_unload "${1%%:*}"
 	for ((i = 0; i < SAMPLES && i < 3; i++)); do
@@ -397,9 +220,9 @@ memory()
 
 main()
 {
-	# Or the first iperf3 would have the kernel gather entropy, and spoil its profile.
+	# Or the first iperf3 would have the kernel gather entropy.
 	head -c 1 /dev/random >/dev/null
-	subnet_up plain plain offload offload
+	subnet_up
 	measure_each "$@"
 	subnet_down
 }

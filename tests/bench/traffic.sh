@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
 #
-# What the measurements on both fabrics share. Each prints SAMPLES numbers.
+# What the measurements share. Each prints its samples, as NUMBER or as FIGURE:NUMBER.
+
+PATH=$PATH:$TESTS_DIR/../build/bench
 
 # measure_each SAMPLES 'FUNCTION ARGUMENT...'...: prints "FUNCTION ARGUMENT... = NUMBER..."
 measure_each()
@@ -14,6 +16,26 @@ measure_each()
 		numbers=$(scoped $measurement)
 		echo "$measurement = ${numbers//$'\n'/ }"
 	done
+}
+
+# profiled COMMAND...: with PROFILE=1, leaves the profile of what it has metered for bench.py.
+profiled()
+{
+	[[ ! ${PROFILE-} ]] || echo >"$SWIB/profile"
+	"$@"
+	[[ ! ${PROFILE-} ]] || cat "$SWIB/profile" >"$LAB_RESULTS/$measurement.profile"
+}
+
+namespace_add()
+{
+	ip netns add "$1"
+	defer ip netns del "$1"
+}
+
+# reaches HOST ADDRESS
+reaches()
+{
+	in_host "$1" ping -nq -c 1 -W 1 "$2" >/dev/null
 }
 
 # receive_rate ADDRESS SECONDS [PREFIX...]: Mbit/s on a new connection from the iperf3 server

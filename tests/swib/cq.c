@@ -8,6 +8,7 @@ static void cq_interrupt(struct swib_irq *irq, unsigned long causes)
 {
 	struct ib_cq *cq = &container_of(irq, struct swib_cq, irq)->ib;
 
+	swib_meter_note(to_adapter(cq->device));
 	if (causes & BIT(CQ_OVERFLOW) && cq->event_handler) {
 		struct ib_event event = {
 			.device = cq->device,
@@ -155,6 +156,7 @@ static int swib_poll_cq(struct ib_cq *ib, int budget, struct ib_wc *wcs)
 	unsigned long flags;
 	int count;
 
+	swib_meter_note(to_adapter(ib->device));
 	spin_lock_irqsave(&swib_lock, flags);
 	if (cq_withheld(cq))
 		budget = 0;

@@ -296,6 +296,7 @@ void swib_debugfs_init(void)
 	debugfs_create_u64("leaks", 0600, root, &swib_leaks);
 	swib_capture_init(root);
 	swib_crowd_init(root);
+	swib_meter_init(root);
 }
 
 void swib_debugfs_exit(void)

@@ -35,6 +35,7 @@ static void ring_doorbell(struct engine_channel *channel)
 	u64 *counters = channel->engine->adapter->counters;
 	unsigned long flags;
 
+	swib_meter_note(channel->engine->adapter);
 	spin_lock_irqsave(&swib_lock, flags);
 	counters[SWIB_DOORBELLS]++;
 	channel->qp.sq.head = channel->posted;
@@ -395,6 +396,7 @@ static int poll(struct napi_struct *napi, int budget)
 	unsigned long flags;
 	bool busy;
 
+	swib_meter_note(channel->engine->adapter);
 	spin_lock_irqsave(&swib_lock, flags);
 	sends = swib_cq_take(&channel->cqs[ENGINE_TX].cq, TX_BUDGET);
 	receives = swib_cq_take(&channel->cqs[ENGINE_RX].cq, budget);

@@ -68,6 +68,7 @@ static void __exit swib_exit(void)
 	swib_debugfs_exit();
 	swib_schedule_stop();
 	swib_capture_exit();
+	swib_meter_exit();
 	bus_unregister(&swib_sriov_bus);
 }
 

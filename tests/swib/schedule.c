@@ -46,6 +46,7 @@ static void take_turn(struct tasklet_struct *tasklet)
 	struct swib_qp *qp;
 	bool interrupt;
 
+	swib_meter_pause(1);
 	spin_lock_irq(&swib_lock);
 	working = true;
 	while (sent < TURN_BUDGET && !list_empty(&ready_qps)) {
@@ -62,6 +63,7 @@ static void take_turn(struct tasklet_struct *tasklet)
 		tasklet_schedule(tasklet);
 	interrupt = !list_empty(&pending_irqs);
 	spin_unlock_irq(&swib_lock);
+	swib_meter_pause(-1);
 
 	if (!interrupt)
 		return;

@@ -247,6 +247,7 @@ static int swib_post_send(struct ib_qp *ib, const struct ib_send_wr *wr,
 	unsigned long flags;
 	int err = 0;
 
+	swib_meter_note(to_adapter(ib->device));
 	spin_lock_irqsave(&swib_lock, flags);
 	to_adapter(ib->device)->counters[SWIB_DOORBELLS]++;
 	while (wr && !(err = post_one(qp, wr)))

@@ -448,6 +448,26 @@ void swib_engine_stall(struct swib_engine *engine, bool stalled);
 /* mappings.c */
 int swib_count_mappings(struct swib_adapter *adapter, bool on);
 
+/* meter.c */
+extern bool swib_metering;
+extern u32 swib_meter_host;
+void __swib_meter_pause(int change);
+void swib_meter_init(struct dentry *root);
+void swib_meter_exit(void);
+
+/* A @change of 1 starts the adapters' own work, and -1 ends it. */
+static inline void swib_meter_pause(int change)
+{
+	if (unlikely(swib_metering))
+		__swib_meter_pause(change);
+}
+
+/* The CPU is working for the host of this adapter. */
+static inline void swib_meter_note(const struct swib_adapter *adapter)
+{
+	WRITE_ONCE(swib_meter_host, adapter->index & 1);
+}
+
 /* sriov.c */
 extern struct bus_type swib_sriov_bus;
 extern const struct ib_device_ops swib_sriov_ops;

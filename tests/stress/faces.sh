@@ -7,7 +7,7 @@
 # must cross the InfiniBand face while a bridged guest talks through the Ethernet one.
 #
 #	g (.11) -- br0 -- e (ours)  a (ib, .1)	b (ib, .2)	c (stock, .3)
-#	                  swib0	    swib0	swib1, no SRQ	swib2
+#	                  swib0	    swib0, engine	swib1, no SRQ	swib2
 
 # shellcheck source=tests/stress/lib/stress.sh
 . "${0%/*}/lib/stress.sh"
@@ -17,7 +17,7 @@
 . "$TESTS_DIR/lib/rdma.sh"
 
 HOSTS=(a b)
-declare -A ADAPTER=([a]=0 [b]=1) VARIANT=([a]=vectors=2 [b]='nosrq,offload,dma')
+declare -A ADAPTER=([a]=0 [b]=1) VARIANT=([a]='vectors=2,enhanced=ours' [b]='nosrq,offload,dma')
 
 setup()
 {

@@ -57,10 +57,12 @@ debian_packages_upgrade_the_last_release()
 
 	inside sh -c 'dpkg --install --force-confold here/*.deb'
 	expect_built "$VERSION"
+	expect_ib_ipoib_from /kernel/
 	expect_eq "$(<"$ROOT/etc/ipoib_eth.conf")" "set ageing 77"
 	expect_first_steps_work
 	"$TOP/tests/lab/lab.py" --kernel 6.12 test --folder "$TOP/tests/release" \
 		--env "RELEASE=$ROOT/home/clone/release" --env "INSTALLED=$ROOT" ib_upgrade
+	expect_switch_and_back infiniband dracut
 	inside dpkg --purge "${PACKAGES[@]}"
 	expect_eq "$(traces)" '' "what is left"
 }
@@ -72,7 +74,9 @@ rpms_install_beside_an_old_kernel_work_and_erase()
 	expect_match "$(<"$KTAP_TMP/said")" "not built for $OLD_KERNEL: it $NEEDS"
 	expect_built "$VERSION"
 	inside rpm --verify --nodeps "${PACKAGES[@]}"
+	expect_ib_ipoib_from /kernel/
 	expect_first_steps_work
+	expect_switch_and_back infiniband initramfs-tools
 	inside rpm --erase "${PACKAGES[@]}"
 	expect_eq "$(traces)" '' "what is left"
 }

@@ -58,12 +58,22 @@ proxmox_headers_satisfy_the_dependency()
 	done
 }
 
-packages_install_work_and_purge()
+packages_install_work_switch_and_purge()
 {
 	defer inside dpkg --purge "${PACKAGES[@]}"
 	inside sh -c 'dpkg --install build/deb/ipoib-eth-dkms_*.deb build/deb/ipoib-eth-tools_*.deb'
 	expect_built "$VERSION"
+	expect_ib_ipoib_from /kernel/
 	expect_first_steps_work
+
+	# DKMS carries the choice over to a kernel that it builds for later.
+	inside ipoib-switch both
+	inside dkms uninstall "ipoib-eth/$VERSION" -k "$RELEASE"
+	expect_ib_ipoib_from /kernel/
+	inside dkms install "ipoib-eth/$VERSION" -k "$RELEASE"
+	expect_boot both dracut
+	expect_switch_and_back infiniband initramfs-tools
+
 	inside dpkg --purge "${PACKAGES[@]}"
 	expect_eq "$(traces)" '' "what is left"
 }
@@ -111,7 +121,13 @@ make_install_works_and_uninstalls()
 	defer inside make uninstall KDIR="$KDIR"
 	inside make -j"$(nproc)" install KDIR="$KDIR"
 	expect_match "$(traces)" /usr/local/sbin/ipoibctl "what is installed"
+	expect_ib_ipoib_from /kernel/
 	expect_first_steps_work
+	inside ipoib-switch infiniband
+	expect_ib_ipoib_from /ipoib-switch/
+	inside make uninstall-module KDIR="$KDIR"
+	expect_ib_ipoib_from /kernel/
+	inside ipoib-switch stock
 	inside make uninstall KDIR="$KDIR"
 	expect_eq "$(traces)" '' "what is left"
 }
@@ -197,7 +213,7 @@ ktap_run \
 	packages_have_no_lintian_errors \
 	tools_package_has_manual_and_completion \
 	proxmox_headers_satisfy_the_dependency \
-	packages_install_work_and_purge \
+	packages_install_work_switch_and_purge \
 	kernel_that_lacks_something_is_refused_with_one_message \
 	probes_follow_a_header_that_changes_in_place \
 	dkms_takes_the_kernels_of_the_manual \

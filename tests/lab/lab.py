@@ -52,7 +52,8 @@ def make_machine(args: argparse.Namespace) -> Machine:
            "KTAP_SLOWDOWN": str(slowdown),
            "IPOIB_KO": f"{built}/ipoib_eth.ko",
            "SWIB_KO": f"{built}/tests/swib/swib.ko"}
-    initramfs = Path(script_output("initramfs.sh", str(kernel)))
+    initramfs = (args.initramfs or
+                 Path(script_output("initramfs.sh", str(kernel))))
     qemu_args = shlex.split(args.qemu)
     tsc_khz = (ICOUNT_TSC_KHZ if "-icount" in qemu_args
                else int(script_output("tsc_khz.sh")))
@@ -89,6 +90,8 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--kernel", default="6.12")
     parser.add_argument("--build", type=Path,
                         help="the built modules (default: build/KERNEL)")
+    parser.add_argument("--initramfs", type=Path,
+                        help="an image that starts the lab's own")
     parser.add_argument("--cpus", type=int, help="CPUs of each guest")
     parser.add_argument("--qemu", default="", help="more QEMU arguments")
     verbs = parser.add_subparsers(dest="verb", required=True)

@@ -24,6 +24,11 @@ static int recv_queue_size = DEFAULT_RECV;
 module_param(recv_queue_size, int, 0444);
 MODULE_PARM_DESC(recv_queue_size, "Buffers to receive into");
 
+/* Only OFED's ib_ipoib has this one. */
+static int ipoib_enhanced = 1;
+module_param(ipoib_enhanced, int, 0444);
+MODULE_PARM_DESC(ipoib_enhanced, "0: do not use the card's datagram engine");
+
 #define UNUSED_PARAMETER(name, value, mode, instead)	\
 	static int name = (value);			\
 	module_param(name, int, mode);			\
@@ -37,12 +42,17 @@ UNUSED_PARAMETER(cm_data_debug_level, 0, 0644, "ipoibctl trace");
 
 static int __init standin_init(void)
 {
+	struct ipoib_standin_options options = { .no_engine = !ipoib_enhanced };
+
 	send_queue_size = roundup_pow_of_two(clamp(send_queue_size, DEFAULT_SEND, LARGEST_QUEUE));
 	recv_queue_size = roundup_pow_of_two(clamp(recv_queue_size, LEAST_RECV, LARGEST_QUEUE));
 
 	/* Our own defaults are at least as large as stock's. */
-	return ipoib_eth_standin_attach(send_queue_size == DEFAULT_SEND ? 0 : send_queue_size,
-					recv_queue_size == DEFAULT_RECV ? 0 : recv_queue_size);
+	if (send_queue_size != DEFAULT_SEND)
+		options.send_queue_size = send_queue_size;
+	if (recv_queue_size != DEFAULT_RECV)
+		options.recv_queue_size = recv_queue_size;
+	return ipoib_eth_standin_attach(&options);
 }
 
 static void __exit standin_exit(void)

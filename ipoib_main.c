@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The module: the interfaces of each InfiniBand or RoCE port. */
 #include <linux/module.h>
-#include <linux/rtnetlink.h>
 
 #include "ctl/ctl.h"
 #include "eth/host.h"
@@ -276,30 +275,30 @@ static int give_up_stocks_names(void)
 	return start_ethernet();
 }
 
-static unsigned int own_send_size, own_recv_size;
+/* As this module's own parameters were given. */
+static struct ipoib_standin_options own_options;
 
-static void set_queue_sizes(unsigned int send, unsigned int recv)
+/* No InfiniBand interface exists, so nothing reads these now. */
+static void use_options(const struct ipoib_standin_options *options)
 {
-	/* Child interfaces read them under this lock. */
-	rtnl_lock();
-	ipoib_ib_tx_size = send ?: own_send_size;
-	ipoib_ib_rx_size = recv ?: own_recv_size;
-	rtnl_unlock();
+	ipoib_ib_tx_size = options->send_queue_size ?: own_options.send_queue_size;
+	ipoib_ib_rx_size = options->recv_queue_size ?: own_options.recv_queue_size;
+	ipoib_ib_use_engine = !options->no_engine && !own_options.no_engine;
 }
 
-int ipoib_eth_standin_attach(unsigned int send_queue_size, unsigned int recv_queue_size)
+int ipoib_eth_standin_attach(const struct ipoib_standin_options *options)
 {
 	int err = 0;
 
 	if (infiniband_is_fixed())
 		return 0;
 
-	set_queue_sizes(send_queue_size, recv_queue_size);
+	use_options(options);
 	if (by_default && !ethernet_is_in_use())
 		err = give_up_stocks_names();
 	err = err ?: start_infiniband();
 	if (err)
-		set_queue_sizes(0, 0);
+		use_options(&own_options);
 	return err;
 }
 EXPORT_SYMBOL_GPL(ipoib_eth_standin_attach);
@@ -310,7 +309,7 @@ void ipoib_eth_standin_detach(void)
 		return;
 
 	stop_infiniband();
-	set_queue_sizes(0, 0);
+	use_options(&own_options);
 }
 EXPORT_SYMBOL_GPL(ipoib_eth_standin_detach);
 
@@ -327,8 +326,8 @@ static int __init check_parameters(void)
 	}
 	faces = index;
 	by_default = face == default_face && !ifname;
-	own_send_size = ipoib_ib_tx_size;
-	own_recv_size = ipoib_ib_rx_size;
+	own_options = (struct ipoib_standin_options){ ipoib_ib_tx_size, ipoib_ib_rx_size,
+						      !ipoib_ib_use_engine };
 
 	/* The InfiniBand face has the names, and the numbers, that stock would have. */
 	if (!ifname)

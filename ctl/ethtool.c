@@ -1,10 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What ethtool reads and sets. */
+/*
+ * What ethtool reads and sets. Where a card has a datagram engine, stock leaves ethtool
+ * to the card's driver. So the InfiniBand face asks that too.
+ */
 #include <linux/module.h>
+#include <net/netdev_lock.h>
 
 #include "core/link.h"
 #include "ctl/ctl.h"
 #include "ib/ib.h"
+#include "verbs/engine.h"
 
 #define STOCK_COUNTER(name) { #name, offsetof(struct rtnl_link_stats64, name) }
 
@@ -19,6 +24,37 @@ static const struct {
 	STOCK_COUNTER(tx_dropped), STOCK_COUNTER(multicast),
 };
 
+static struct ipoib_engine *engine_of(const struct net_device *dev)
+{
+	const struct ipoib_ib *ib = ipoib_ib_of(dev);
+
+	return ib ? ib->engine : NULL;
+}
+
+/* A child's engine has only a few of the operations. */
+#define card_has(dev, op) (engine_of(dev) && engine_of(dev)->card_ethtool_ops->op)
+
+#define tell_card(upper, op, ...) do {					\
+	struct ipoib_engine *engine = engine_of(upper);			\
+									\
+	netdev_lock_ops(engine->dev);					\
+	engine->card_ethtool_ops->op(engine->dev, __VA_ARGS__);		\
+	netdev_unlock_ops(engine->dev);					\
+} while (0)
+
+/* The same, for an operation that has a result. */
+#define ask_card(upper, op, ...) ({						\
+	struct ipoib_engine *engine = engine_of(upper);				\
+	int result = -EOPNOTSUPP;						\
+										\
+	if (engine && engine->card_ethtool_ops->op) {				\
+		netdev_lock_ops(engine->dev);					\
+		result = engine->card_ethtool_ops->op(engine->dev, __VA_ARGS__);	\
+		netdev_unlock_ops(engine->dev);					\
+	}									\
+	result;									\
+})
+
 static void get_drvinfo(struct net_device *dev, struct ethtool_drvinfo *info)
 {
 	struct ipoib_port *port = netdev_priv(dev);
@@ -26,10 +62,11 @@ static void get_drvinfo(struct net_device *dev, struct ethtool_drvinfo *info)
 
 	ib_get_device_fw_str(port->ibdev, firmware);
 	strscpy(info->fw_version, firmware, sizeof(info->fw_version));
-	strscpy(info->version, THIS_MODULE->version, sizeof(info->version));
 
 	/* udev and network managers match interfaces by these two. */
-	if (ipoib_ib_of(dev)) {
+	if (card_has(dev, get_drvinfo)) {
+		tell_card(dev, get_drvinfo, info);
+	} else if (ipoib_ib_of(dev)) {
 		strscpy(info->driver, "ib_ipoib", sizeof(info->driver));
 		strscpy(info->bus_info, dev_name(port->ibdev->dev.parent ?: &port->ibdev->dev),
 			sizeof(info->bus_info));
@@ -38,6 +75,24 @@ static void get_drvinfo(struct net_device *dev, struct ethtool_drvinfo *info)
 		snprintf(info->bus_info, sizeof(info->bus_info), "%s/%u",
 			 dev_name(&port->ibdev->dev), port->num);
 	}
+	strscpy(info->version, THIS_MODULE->version, sizeof(info->version));
+}
+
+static int get_ts_info(struct net_device *dev, struct kernel_ethtool_ts_info *info)
+{
+	int err = ask_card(dev, get_ts_info, info);
+
+	return err == -EOPNOTSUPP ? ethtool_op_get_ts_info(dev, info) : err;
+}
+
+static int get_rxnfc(struct net_device *dev, struct ethtool_rxnfc *rule, u32 *locations)
+{
+	return ask_card(dev, get_rxnfc, rule, locations);
+}
+
+static int set_rxnfc(struct net_device *dev, struct ethtool_rxnfc *rule)
+{
+	return ask_card(dev, set_rxnfc, rule);
 }
 
 /* From what the worker last saw: asking a RoCE port takes RTNL, which we hold. */
@@ -49,7 +104,7 @@ static int get_link_ksettings(struct net_device *dev, struct ethtool_link_ksetti
 	settings->base.speed = up ? READ_ONCE(iface->fabric.speed) : SPEED_UNKNOWN;
 	settings->base.duplex = up ? DUPLEX_FULL : DUPLEX_UNKNOWN;
 	settings->base.port = PORT_OTHER;
-	if (up && ipoib_ib_of(dev)) {
+	if (up && ipoib_ib_of(dev) && !engine_of(dev)) {
 		settings->base.autoneg = AUTONEG_ENABLE;
 		settings->base.phy_address = U8_MAX;
 	}
@@ -86,32 +141,61 @@ static int list_counters(struct net_device *dev, u8 *names, u64 *values)
 	return count;
 }
 
-static int get_sset_count(struct net_device *dev, int set)
+static int count_cards_counters(struct net_device *dev)
 {
-	return set == ETH_SS_STATS ? list_counters(dev, NULL, NULL) : -EOPNOTSUPP;
+	int count = ask_card(dev, get_sset_count, ETH_SS_STATS);
+
+	return max(count, 0);
 }
 
+static int get_sset_count(struct net_device *dev, int set)
+{
+	if (set != ETH_SS_STATS)
+		return -EOPNOTSUPP;
+	return list_counters(dev, NULL, NULL) + count_cards_counters(dev);
+}
+
+/* The card's counters come last. They count only datagrams, so a name that is taken says so. */
 static void get_strings(struct net_device *dev, u32 set, u8 *data)
 {
-	if (set == ETH_SS_STATS)
-		list_counters(dev, data, NULL);
+	char (*names)[ETH_GSTRING_LEN] = (void *)data;
+	int own, cards, i, j;
+
+	if (set != ETH_SS_STATS)
+		return;
+	own = list_counters(dev, data, NULL);
+	cards = count_cards_counters(dev);
+	if (cards)
+		tell_card(dev, get_strings, set, data + own * ETH_GSTRING_LEN);
+	for (i = own; i < own + cards; i++)
+		for (j = 0; j < own; j++)
+			if (!strncmp(names[i], names[j], ETH_GSTRING_LEN))
+				scnprintf(names[i], ETH_GSTRING_LEN, "engine_%s", names[j]);
 }
 
 static void get_ethtool_stats(struct net_device *dev, struct ethtool_stats *stats, u64 *data)
 {
-	list_counters(dev, NULL, data);
+	int own = list_counters(dev, NULL, data);
+
+	if (count_cards_counters(dev))
+		tell_card(dev, get_ethtool_stats, stats, data + own);
 }
 
+/* With an engine, RX and TX are the card's. */
 static void get_ringparam(struct net_device *dev, IPOIB_RING_PARAMETERS)
 {
 	struct ipoib_port *port = netdev_priv(dev);
 
-	ring->rx_max_pending = ipoib_max_ring(port->ibdev);
-	ring->rx_jumbo_max_pending = ring->rx_max_pending;
-	ring->tx_max_pending = ring->rx_max_pending;
-	ring->rx_pending = port->settings.ud_ring;
+	if (card_has(dev, get_ringparam)) {
+		tell_card(dev, get_ringparam, IPOIB_RING_ARGUMENTS(ring));
+	} else {
+		ring->rx_max_pending = ipoib_max_ring(port->ibdev);
+		ring->tx_max_pending = ring->rx_max_pending;
+		ring->rx_pending = port->settings.ud_ring;
+		ring->tx_pending = port->settings.tx_ring;
+	}
+	ring->rx_jumbo_max_pending = ipoib_max_ring(port->ibdev);
 	ring->rx_jumbo_pending = port->settings.rc_ring;
-	ring->tx_pending = port->settings.tx_ring;
 }
 
 /* What the receive rings would take once every queue has a connection. */
@@ -147,23 +231,34 @@ static int set_ringparam(struct net_device *dev, IPOIB_RING_PARAMETERS)
 {
 	struct netlink_ext_ack *extack = IPOIB_RING_EXTACK;
 	struct ipoib_port *port = netdev_priv(dev);
-	unsigned int ud_ring, rc_ring;
+	bool cards = card_has(dev, get_ringparam);
+	unsigned int ud_ring, rc_ring, tx_ring;
+	int err;
 
-	if (min3(ring->rx_pending, ring->rx_jumbo_pending, ring->tx_pending) < IPOIB_MIN_RING) {
+	if (ring->rx_jumbo_pending < IPOIB_MIN_RING ||
+	    (!cards && min(ring->rx_pending, ring->tx_pending) < IPOIB_MIN_RING)) {
 		NL_SET_ERR_MSG(extack, "The smallest ring is " __stringify(IPOIB_MIN_RING));
 		return -EINVAL;
 	}
 
-	ud_ring = roundup_pow_of_two(ring->rx_pending);
+	ud_ring = cards ? port->settings.ud_ring : roundup_pow_of_two(ring->rx_pending);
 	rc_ring = roundup_pow_of_two(ring->rx_jumbo_pending);
+	tx_ring = cards ? port->settings.tx_ring : roundup_pow_of_two(ring->tx_pending);
 	if (!memory_allows(netdev_priv(dev), ud_ring, rc_ring, port->settings.queues)) {
 		NL_SET_ERR_MSG(extack, "These rings would take over half of the available memory");
 		return -ENOMEM;
 	}
 
+	if (cards) {
+		ring->rx_jumbo_pending = 0;
+		err = ask_card(dev, set_ringparam, IPOIB_RING_ARGUMENTS(ring));
+		if (err || rc_ring == port->settings.rc_ring)
+			return err;
+	}
+
 	WRITE_ONCE(port->settings.ud_ring, ud_ring);
 	WRITE_ONCE(port->settings.rc_ring, rc_ring);
-	WRITE_ONCE(port->settings.tx_ring, roundup_pow_of_two(ring->tx_pending));
+	WRITE_ONCE(port->settings.tx_ring, tx_ring);
 	return ipoib_iface_restart(dev);
 }
 
@@ -190,6 +285,9 @@ static int get_coalesce(struct net_device *dev, IPOIB_COALESCE_PARAMETERS)
 {
 	struct ipoib_port *port = netdev_priv(dev);
 
+	if (card_has(dev, get_coalesce))
+		return ask_card(dev, get_coalesce, IPOIB_COALESCE_ARGUMENTS(coalesce));
+
 	coalesce->rx_coalesce_usecs = port->rx_usecs;
 	coalesce->rx_max_coalesced_frames = port->rx_frames;
 	coalesce->use_adaptive_rx_coalesce = port->adaptive;
@@ -202,6 +300,16 @@ static int set_coalesce(struct net_device *dev, IPOIB_COALESCE_PARAMETERS)
 	struct netlink_ext_ack *extack = IPOIB_COALESCE_EXTACK;
 	struct ipoib_port *port = netdev_priv(dev);
 	int err;
+
+	if (card_has(dev, set_coalesce)) {
+		err = ask_card(dev, set_coalesce, IPOIB_COALESCE_ARGUMENTS(coalesce));
+		if (err || !port->ibdev->ops.modify_cq)
+			return err;
+	} else if (coalesce->tx_coalesce_usecs || coalesce->tx_max_coalesced_frames ||
+		   coalesce->use_adaptive_tx_coalesce) {
+		NL_SET_ERR_MSG(extack, "The values for rx apply to tx too");
+		return -EOPNOTSUPP;
+	}
 
 	if (!port->ibdev->ops.modify_cq) {
 		NL_SET_ERR_MSG(extack, "This adapter cannot delay its interrupts");
@@ -219,11 +327,13 @@ static int set_coalesce(struct net_device *dev, IPOIB_COALESCE_PARAMETERS)
 }
 
 const struct ethtool_ops ipoib_ethtool_ops = {
-	.supported_coalesce_params = ETHTOOL_COALESCE_RX_USECS | ETHTOOL_COALESCE_RX_MAX_FRAMES |
-				     ETHTOOL_COALESCE_USE_ADAPTIVE_RX,
+	.supported_coalesce_params = ETHTOOL_COALESCE_USECS | ETHTOOL_COALESCE_MAX_FRAMES |
+				     ETHTOOL_COALESCE_USE_ADAPTIVE,
 	.get_drvinfo = get_drvinfo,
 	.get_link = ethtool_op_get_link,
-	.get_ts_info = ethtool_op_get_ts_info,
+	.get_ts_info = get_ts_info,
+	.get_rxnfc = get_rxnfc,
+	.set_rxnfc = set_rxnfc,
 	.get_link_ksettings = get_link_ksettings,
 	.get_sset_count = get_sset_count,
 	.get_strings = get_strings,

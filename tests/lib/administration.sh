@@ -40,7 +40,7 @@ has_carrier()
 while read -r command <&3; do
 	[[ ! $command ]] || say "$command"
 done 3<<END
-cat $net/ib0/{type,addr_len,broadcast,pkey,umcast,dev_port,dev_id,mtu,tx_queue_len}
+cat $net/ib0/{type,addr_len,broadcast,pkey,umcast,mode,dev_port,dev_id,mtu,tx_queue_len}
 address ib0
 basename \$(readlink $net/ib0/device)
 ip link set ib0 address \$(cut -c -36 $net/ib0/address)00:00:00:00:00:00:00:00

@@ -62,12 +62,25 @@ stocks_commands_get_the_same_answers()
 	grep -q '^link ib0.8005 -> 0 .*mtu 65520.*pkey 0x8005 mode connected' "$KTAP_TMP/ib"
 }
 
-mode_defaults_to_connected_at_stocks_mtu()
+scripts_read_test_and_copy_the_mode()
 {
-	load ib
+	local net=/sys/class/net
+
+	load "$1"
 	ip link set ib0 up
 	wait_for 30 has_carrier ib0
-	expect_eq "$(</sys/class/net/ib0/mode) $(</sys/class/net/ib0/mtu)" 'connected 2044'
+	expect_eq "$(<$net/ib0/mode) $(<$net/ib0/mtu)" 'datagram 2044'
+
+	echo 0x8005 >$net/ib0/create_child
+	cat $net/ib0/mode >$net/ib0.8005/mode
+	ip link set ib0.8005 up
+	wait_for 30 has_carrier ib0.8005
+	expect_eq "$(<$net/ib0.8005/mode) $(<$net/ib0.8005/mtu)" 'datagram 2044' "the child's"
+
+	[[ $(<$net/ib0/mode) == connected ]] || echo connected >$net/ib0/mode
+	expect_eq "$(<$net/ib0/mode) $(<$net/ib0/mtu)" 'connected 65520'
+	cat $net/ib0/mode >$net/ib0.8005/mode
+	expect_eq "$(<$net/ib0.8005/mode) $(<$net/ib0.8005/mtu)" 'connected 65520' "the child's"
 }
 
 stocks_ring_sizes_are_taken()
@@ -132,6 +145,82 @@ cards_first_interface_is_infiniband()
 	expect_eq "$(ls /sys/class/infiniband/swib0/device/net)" ib0 "the card's interfaces"
 }
 
+# functions_of INTERFACE: what ip says of them, without the QPN.
+functions_of()
+{
+	ip -statistics link show "$1" | sed -n '/vf 0/,$ { s/link.infiniband ..:..:..:../link/; p }'
+}
+
+virtual_functions_are_set_up_as_by_stock()
+{
+	local driver interface
+
+	for driver in stock ib; do
+		adapter_plug 2 vfs=2
+		load $driver
+		interface=$(ls /sys/class/infiniband/swib2/device/net)
+		ip link set "$interface" vf 1 node_guid 02:00:00:00:00:00:00:01
+		ip link set "$interface" vf 1 port_guid 02:00:00:00:00:00:00:02
+		ip link set "$interface" vf 1 state enable
+		not ip link set "$interface" vf 2 state enable
+		functions_of "$interface" >"$KTAP_TMP/$driver"
+		if [[ $driver == ib ]]; then
+			ip link add link "$interface" name child type ipoib
+			expect_refusal 'not supported' ip link set child vf 1 state disable
+		fi
+		driver_unload $driver
+		adapter_remove 2
+	done
+	diff "$KTAP_TMP"/{stock,ib}
+	grep 'vf 1 .*NODE_GUID 02\S*01, PORT_GUID 02\S*02, link-state enable' "$KTAP_TMP/ib"
+}
+
+# Linux itself refuses to set a GUID through an Ethernet interface.
+ethernet_face_governs_virtual_functions()
+{
+	adapter_plug 2 vfs=2
+	load_driver ports=swib2/1
+	ip link set ib0 vf 1 state disable
+	expect_match "$(functions_of ib0)" 'vf 1 .*PORT_GUID .*link-state disable.* 203 +201 '
+}
+
+# Stock leaves ethtool to the driver of such a card.
+card_with_an_engine_answers_ethtool_as_for_stock()
+{
+	local driver interface
+
+	for driver in stock ib; do
+		adapter_plug 2 enhanced,vectors=2
+		load $driver
+		interface=$(ls /sys/class/infiniband/swib2/device/net)
+		ethtool -G "$interface" rx 8192 tx 64
+		ethtool -C "$interface" adaptive-rx off adaptive-tx off rx-usecs 7 tx-usecs 9
+		{
+			ethtool -i "$interface" | grep -E '^(driver|firmware-version|bus-info):'
+			ethtool -T "$interface"
+			ethtool -g "$interface" | grep -v Jumbo
+			ethtool -c "$interface"
+			ethtool -S "$interface" | grep -E '[rt]x[0-9]'
+		} >"$KTAP_TMP/$driver"
+		driver_unload $driver
+		adapter_remove 2
+	done
+	diff "$KTAP_TMP"/{stock,ib}
+	expect_match "$(<"$KTAP_TMP/ib")" 'driver: swib.ib_ipoib.*hardware-receive.*tx-usecs:\s+9.*rx0_packets'
+}
+
+ofeds_parameter_turns_the_engine_off()
+{
+	adapter_plug 2 enhanced,vectors=2
+	load ib follow_ib_ipoib=1 ports=swib2/1
+	defer rmmod ib_ipoib
+	insmod "${IPOIB_KO%/*}/ib_ipoib.ko" ipoib_enhanced=0
+	not prints udengine ip link
+	rmmod ib_ipoib
+	insmod "${IPOIB_KO%/*}/ib_ipoib.ko"
+	prints udengine ip link
+}
+
 ALIAS=02:00:5e:ef:10:00:00:99
 
 peer_knows_guid()
@@ -156,7 +245,9 @@ alias_guid_is_used_once_the_port_has_it()
 	host_wait b
 	not has_carrier ib0
 
-	defer "$TESTS_DIR/lib/alias_guid.py" swib0 0
+	# OpenSM keeps an alias that is still in a group.
+	defer wait_for 20 "$TESTS_DIR/lib/alias_guid.py" swib0 0
+	defer driver_unload "$1"
 	"$TESTS_DIR/lib/alias_guid.py" swib0 "0x${ALIAS//:/}"
 	wait_for 30 has_carrier ib0
 	wait_for 10 peer_knows_guid 192.0.2.1 $ALIAS
@@ -415,9 +506,13 @@ arping_and_tcpdump_understand_it()
 
 ktap_run \
 	stocks_commands_get_the_same_answers \
-	mode_defaults_to_connected_at_stocks_mtu \
+	"scripts_read_test_and_copy_the_mode "{ib,stock} \
 	stocks_ring_sizes_are_taken \
 	tools_see_what_they_saw_of_stock \
+	virtual_functions_are_set_up_as_by_stock \
+	ethernet_face_governs_virtual_functions \
+	card_with_an_engine_answers_ethtool_as_for_stock \
+	ofeds_parameter_turns_the_engine_off \
 	{stocks_counters_count,alias_guid_is_used_once_the_port_has_it}" "{ib,stock} \
 	"cards_first_interface_is_infiniband "{stock,infiniband,both,beside_stock} \
 	each_face_has_its_names \

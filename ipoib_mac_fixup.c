@@ -332,12 +332,6 @@ unsigned int ipoib_bindings_learnt(const struct ipoib_segment *seg)
 	return seg->gw->bindings->table.count - seg->gw->bindings->nr_static;
 }
 
-/* The binding to evict, or NULL. @score gets the segment as its context. */
-struct ipoib_binding *ipoib_binding_victim(struct ipoib_segment *seg, ipoib_score_fn *score)
-{
-	return ipoib_table_victim(&seg->gw->bindings->table, score, seg);
-}
-
 struct ipoib_bindings *ipoib_bindings_create(void)
 {
 	return ipoib_table_create(sizeof(struct ipoib_bindings), &by_prefix);

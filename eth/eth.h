@@ -93,10 +93,14 @@ static inline bool ipoib_has_standard_peers(const struct ipoib_segment *seg)
 	return !ipoib_link_is_extended(seg->link) || READ_ONCE(seg->standard_heard);
 }
 
+static inline bool ipoib_is_port_mac(const struct ipoib_segment *seg, const u8 *mac)
+{
+	return ether_addr_equal_unaligned(mac, seg->port->dev->dev_addr);
+}
+
 static inline bool ipoib_is_own_mac(const struct ipoib_segment *seg, const u8 *mac)
 {
-	return ether_addr_equal(mac, seg->eth->agent_mac) ||
-	       ether_addr_equal(mac, seg->port->dev->dev_addr);
+	return ether_addr_equal(mac, seg->eth->agent_mac) || ipoib_is_port_mac(seg, mac);
 }
 
 /* A bridge has passed such a frame by its destination MAC, so it may not go anywhere else. */

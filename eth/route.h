@@ -24,7 +24,7 @@ static inline struct ipoib_route ipoib_route_of(struct ipoib_segment *seg, const
 	struct ipoib_route to = { IPOIB_ROUTE_UNKNOWN, ipoib_station_find(seg, mac, vlan) };
 	bool heard = to.station && READ_ONCE(to.station->heard);
 
-	to.peer = to.station ? rcu_dereference(to.station->peer) : NULL;
+	to.peer = ipoib_station_peer(to.station);
 	if (to.peer && !vlan &&
 	    (READ_ONCE(to.station->derived) || !ipoib_peer_is_extended(to.peer)))
 		to.kind = IPOIB_ROUTE_GATEWAY;

@@ -3,15 +3,15 @@
 #ifndef _IPOIB_SHARE_H
 #define _IPOIB_SHARE_H
 
-#include "ipoib_mac_fixup.h"
+#include "eth/switch/station.h"
 
+#define IPOIB_MODEST 16		/* addresses of one MAC, or entries of one share */
+
+u64 ipoib_share_score(const struct ipoib_station *owner, unsigned int held, unsigned int addresses,
+		      bool guessed, unsigned long seen);
 u16 ipoib_group_holder(const struct ipoib_segment *seg, const struct ipoib_station *station);
 u16 ipoib_host_holder(const struct ipoib_segment *seg);
 u16 ipoib_frame_holder(const struct ipoib_segment *seg, const struct sk_buff *skb,
 		       const struct ipoib_station *station);
-
-/* Under the segment's lock. They return false if nothing could be found to evict. */
-bool ipoib_room_for_station(struct ipoib_segment *seg);
-bool ipoib_room_for_binding(struct ipoib_segment *seg, const struct ipoib_station *newcomer);
 
 #endif

@@ -74,7 +74,6 @@ unsigned int ipoib_bindings_count(const struct ipoib_segment *seg, bool only_sta
 struct ipoib_station *ipoib_owner_of(struct ipoib_segment *seg,
 				     const struct ipoib_binding *binding);
 unsigned int ipoib_bindings_learnt(const struct ipoib_segment *seg);
-struct ipoib_binding *ipoib_binding_victim(struct ipoib_segment *seg, ipoib_score_fn *score);
 void ipoib_binding_remove(struct ipoib_segment *seg, struct ipoib_binding *binding);
 void ipoib_bindings_drop_station(struct ipoib_segment *seg, struct ipoib_station *station);
 

@@ -130,7 +130,7 @@ static void ask_as_peer(struct ipoib_segment *seg, const u8 *mac, const struct i
 {
 	struct ipoib_binding *source = ipoib_agent_peer_source(seg, ip);
 	struct ipoib_station *holder = ipoib_binding_holder(seg, source);
-	struct ipoib_peer *peer = holder ? rcu_dereference(holder->peer) : NULL;
+	struct ipoib_peer *peer = ipoib_station_peer(holder);
 	struct ipoib_asker asker;
 
 	if (!peer)
@@ -145,8 +145,7 @@ static void ask_as_peer(struct ipoib_segment *seg, const u8 *mac, const struct i
 
 static void ask(struct ipoib_segment *seg, const u8 *mac, const struct in6_addr *ip, bool again)
 {
-	if (!ipoib_setting(seg->eth, promiscuous) &&
-	    !ether_addr_equal(mac, seg->port->dev->dev_addr))
+	if (!ipoib_setting(seg->eth, promiscuous) && !ipoib_is_port_mac(seg, mac))
 		return;
 	ask_as(seg, mac, NULL, ip);
 	if (again)
@@ -203,7 +202,7 @@ void ipoib_agent_refresh_cache(struct ipoib_segment *seg, const u8 *mac,
 			       const struct in6_addr *sender, const struct in6_addr *ip)
 {
 	struct ipoib_station *holder = ipoib_binding_claimant(seg, ip);
-	struct ipoib_peer *peer = holder ? rcu_dereference(holder->peer) : NULL;
+	struct ipoib_peer *peer = ipoib_station_peer(holder);
 
 	if ((holder && ether_addr_equal(holder->mac, mac)) || relay_claim(seg, mac, ip))
 		return;

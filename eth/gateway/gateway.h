@@ -10,7 +10,6 @@
 #define _IPOIB_GATEWAY_H
 
 #include "eth/peer.h"
-#include "eth/switch/source.h"
 #include "ipoib_mac_fixup.h"
 #include "wire/claim.h"
 

@@ -13,13 +13,47 @@
 #define FLAP_TIME	(HZ / 2)
 #define FLUX_TIME	HZ		/* between two answers to one ARP request */
 
+static u64 binding_score(const void *object, void *seg)
+{
+	const struct ipoib_binding *binding = object;
+	struct ipoib_station *owner;
+
+	if (binding->is_static || binding->reserved)
+		return 0;
+	owner = ipoib_owner_of(seg, binding);
+	return ipoib_share_score(owner, ipoib_station_share(seg, owner)->addresses,
+				 owner->nr_learnt, !binding->claimed, READ_ONCE(binding->seen));
+}
+
+/* Returns false if the table is full, and nothing could be found to evict. */
+static bool make_room(struct ipoib_segment *seg, const struct ipoib_station *newcomer)
+{
+	unsigned int limit = ipoib_setting(seg->eth, max_bindings);
+	struct ipoib_binding *victim;
+
+	if (ipoib_bindings_learnt(seg) < limit)
+		return true;
+	ipoib_link_at_limit(seg->link, IPOIB_LIMIT_BINDINGS, "max-bindings", limit);
+	ipoib_link_alarm(seg->link, IPOIB_WARN_BINDINGS_FULL, NULL);
+
+	/* A MAC that would only displace its own addresses keeps those that it has. */
+	victim = ipoib_table_victim(&seg->gw->bindings->table, binding_score, seg);
+	if (!victim ||
+	    (ipoib_owner_of(seg, victim) == newcomer && newcomer->nr_learnt >= IPOIB_MODEST &&
+	     !ipoib_older(&victim->seen, IPOIB_ALARM_TIME)))
+		return false;
+	ipoib_count(seg->port, bindings_evicted);
+	ipoib_binding_remove(seg, victim);
+	return true;
+}
+
 static struct ipoib_binding *learn_new(struct ipoib_segment *seg, const struct in6_addr *ip,
 				       struct ipoib_station *owner)
 {
 	struct ipoib_prefix key = { *ip, IPOIB_HOST_PREFIX };
 	struct ipoib_binding *binding = NULL;
 
-	if (ipoib_room_for_binding(seg, owner))
+	if (make_room(seg, owner))
 		binding = ipoib_binding_create(seg, &key);
 	if (!binding) {
 		ipoib_count(seg->port, bindings_refused);
@@ -77,8 +111,7 @@ static void note_conflict(struct ipoib_segment *seg, struct ipoib_binding *bindi
  */
 static void note_departure(struct ipoib_segment *seg, struct ipoib_station *guest, bool standard)
 {
-	if (!ipoib_station_is_local(guest) ||
-	    ether_addr_equal(guest->mac, seg->port->dev->dev_addr))
+	if (!ipoib_station_is_local(guest) || ipoib_is_port_mac(seg, guest->mac))
 		return;
 	if (!guest->nr_learnt && !guest->pins)
 		ipoib_station_remove(seg, guest);

@@ -26,11 +26,6 @@ static struct sk_buff *move_alloc(struct ipoib_segment *seg, enum ipoib_ext_kind
 	return skb;
 }
 
-static bool is_host(const struct ipoib_segment *seg, const struct ipoib_station *station)
-{
-	return ether_addr_equal(station->mac, seg->port->dev->dev_addr);
-}
-
 static void send_move_notice(struct ipoib_segment *seg, struct ipoib_station *station)
 {
 	if (station->vlan) {
@@ -43,7 +38,7 @@ static void send_move_notice(struct ipoib_segment *seg, struct ipoib_station *st
 	 * The old host cannot hand over the guest's groups, because it only knew those of all
 	 * its guests together.
 	 */
-	if (!is_host(seg, station) &&
+	if (!ipoib_is_port_mac(seg, station->mac) &&
 	    (ipoib_has_standard_peers(seg) || ipoib_bulk_is_in_use(seg)))
 		ipoib_agent_query(seg, station->mac, NULL);
 	if (!ipoib_link_is_extended(seg->link))
@@ -67,7 +62,7 @@ void ipoib_migrate_defer_notice(struct ipoib_segment *seg, struct ipoib_station 
 void ipoib_migrate_arrived(struct ipoib_segment *seg, struct ipoib_station *station, bool flooded)
 {
 	ipoib_bindings_confirm(seg, station);
-	if ((station->vlan || is_host(seg, station)) &&
+	if ((station->vlan || ipoib_is_port_mac(seg, station->mac)) &&
 	    (flooded || !ipoib_link_is_extended(seg->link)))
 		return;
 
@@ -96,6 +91,8 @@ static enum ipoib_origin origin_of(const struct ipoib_segment *seg, const struct
 	bool flooded = is_multicast_ether_addr(eth->h_dest);
 	struct ipoib_claim claim;
 
+	if (ipoib_is_port_mac(seg, eth->h_source))
+		return IPOIB_ORIGIN_BOOTED;
 	if (pkt->proto == htons(ETH_P_RARP))
 		return IPOIB_ORIGIN_MOVED;
 	if (ether_addr_equal(eth->h_dest, seg->eth->agent_mac))
@@ -126,7 +123,7 @@ void ipoib_migrate_watch(struct ipoib_segment *seg, struct ipoib_station *statio
 	if (origin && !(rarp && !ipoib_station_moved_here(station, IPOIB_MIGRANT_TIME)))
 		return;
 
-	origin = is_host(seg, station) ? IPOIB_ORIGIN_BOOTED : origin_of(seg, eth, pkt);
+	origin = origin_of(seg, eth, pkt);
 	WRITE_ONCE(station->origin, origin);
 	if (origin != IPOIB_ORIGIN_MOVED)
 		return;
@@ -152,7 +149,7 @@ void ipoib_migrate_sent_from(struct ipoib_segment *seg, struct ipoib_station *mi
 {
 	struct ipoib_binding *binding = ipoib_binding_find(seg, &pkt->src);
 	struct ipoib_station *holder = ipoib_binding_holder(seg, binding);
-	struct ipoib_peer *peer = holder ? rcu_dereference(holder->peer) : NULL;
+	struct ipoib_peer *peer = ipoib_station_peer(holder);
 	struct ipoib_probes *probes = seg->gw->probes;
 
 	if (!ipoib_has_standard_peers(seg) || (binding && READ_ONCE(binding->is_static)) ||
@@ -190,7 +187,7 @@ bool ipoib_migrate_is_stale(struct ipoib_segment *seg, const struct ethhdr *eth,
 
 	binding = ipoib_binding_find(seg, &pkt->dst);
 	holder = ipoib_binding_holder(seg, binding);
-	other = holder ? rcu_dereference(holder->peer) : NULL;
+	other = ipoib_station_peer(holder);
 	/*
 	 * The destination is a guest here. Unless it has moved here, it updates its neighbours'
 	 * caches itself, if the bridge lets it.

@@ -89,7 +89,7 @@ static const void *redirect_target(struct ipoib_segment *seg, const u8 *mac,
 				   struct ipoib_hwaddr *hw)
 {
 	struct ipoib_station *station = ipoib_station_find(seg, mac, 0);
-	struct ipoib_peer *peer = station ? rcu_dereference(station->peer) : NULL;
+	struct ipoib_peer *peer = ipoib_station_peer(station);
 
 	if (peer)
 		ipoib_addr_to_wire(hw, &peer->addr,

@@ -90,7 +90,7 @@ static void route_unknown(struct ipoib_segment *seg, struct sk_buff *skb,
 			  const struct ipoib_packet *pkt)
 {
 	struct ipoib_station *owner = ipoib_binding_owner(seg, &pkt->dst);
-	struct ipoib_peer *peer = owner ? rcu_dereference(owner->peer) : NULL;
+	struct ipoib_peer *peer = ipoib_station_peer(owner);
 
 	if (ipoib_has_standard_peers(seg))
 		refresh_cache(seg, skb, pkt);
@@ -136,7 +136,7 @@ static void route_unicast(struct ipoib_segment *seg, struct sk_buff *skb,
 			  const struct ipoib_packet *pkt, struct ipoib_station *station)
 {
 	const u8 *dest = skb_eth_hdr(skb)->h_dest;
-	struct ipoib_peer *peer = station ? rcu_dereference(station->peer) : NULL;
+	struct ipoib_peer *peer = ipoib_station_peer(station);
 
 	if (has_the_frame(peer, skb))
 		consume_skb(skb);
@@ -164,7 +164,7 @@ static bool is_unicast_reply(const struct sk_buff *skb, const struct ipoib_packe
 static void route_arp(struct ipoib_segment *seg, struct sk_buff *skb,
 		      const struct ipoib_packet *pkt, struct ipoib_station *station)
 {
-	struct ipoib_peer *peer = station ? rcu_dereference(station->peer) : NULL;
+	struct ipoib_peer *peer = ipoib_station_peer(station);
 
 	if (ipoib_station_is_here(station) || ipoib_is_own_mac(seg, skb->data))
 		ipoib_discard_local(seg, skb);

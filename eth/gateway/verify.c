@@ -253,8 +253,7 @@ static void age(struct ipoib_segment *seg, struct ipoib_binding *binding)
 	else if (unwanted || !local || !binding->claimed ||
 		 binding->ageing_probes++ >= MAX_AGEING_PROBES)
 		ipoib_binding_remove(seg, binding);
-	else if (ipoib_has_standard_peers(seg) ||
-		 ether_addr_equal(owner->mac, seg->port->dev->dev_addr))
+	else if (ipoib_has_standard_peers(seg) || ipoib_is_port_mac(seg, owner->mac))
 		start_probe(seg, binding, IPOIB_PROBE_AGEING);
 }
 

@@ -2,13 +2,38 @@
 /* Learns where each MAC is from the frames that it sends, as a switch does. */
 #include "eth/peer.h"
 #include "eth/share.h"
-#include "eth/switch/source.h"
+#include "eth/switch/state.h"
+#include "ipoib_mac_fixup.h"
 
+static unsigned int max_macs = 131072;
+module_param(max_macs, ipoib_limit, 0644);
+MODULE_PARM_DESC(max_macs, "MACs that a link learns");
+
+static u64 station_score(const void *object, void *seg)
+{
+	const struct ipoib_station *station = object;
+
+	if (station->exempt || ipoib_is_port_mac(seg, station->mac))
+		return 0;
+	return ipoib_share_score(station, ipoib_station_share(seg, station)->macs, 0, false,
+				 READ_ONCE(station->seen));
+}
+
+/* Under the segment's lock. In a full table, it evicts another MAC or fails. */
 static struct ipoib_station *learn_new(struct ipoib_segment *seg, const u8 *mac, u16 vlan,
 				       struct ipoib_peer *peer)
 {
-	if (!ipoib_room_for_station(seg))
-		return NULL;
+	unsigned int limit = READ_ONCE(max_macs);
+	struct ipoib_station *victim;
+
+	if (seg->sw->table.count - seg->sw->nr_exempt >= limit) {
+		ipoib_link_at_limit(seg->link, IPOIB_LIMIT_MACS, "max_macs", limit);
+		victim = ipoib_table_victim(&seg->sw->table, station_score, seg);
+		if (!victim)
+			return NULL;
+		ipoib_count(seg->port, macs_evicted);
+		ipoib_bindings_drop_station(seg, victim);
+	}
 	return ipoib_station_create(seg, mac, vlan, peer, false);
 }
 
@@ -76,7 +101,7 @@ struct ipoib_station *ipoib_station_remote(struct ipoib_segment *seg, const u8 *
 {
 	struct ipoib_station *station = ipoib_station_find(seg, mac, vlan);
 
-	if (unlikely(ether_addr_equal_unaligned(mac, seg->port->dev->dev_addr)))
+	if (unlikely(ipoib_is_port_mac(seg, mac)))
 		return ERR_PTR(-EADDRINUSE);
 
 	if (unlikely(!station || rcu_access_pointer(station->peer) != peer)) {

@@ -36,17 +36,6 @@ void ipoib_stations_walk(struct ipoib_segment *seg, ipoib_visit_fn *visit, void 
 	ipoib_table_walk(&seg->sw->table, NULL, NULL, visit, context);
 }
 
-struct ipoib_station *ipoib_station_victim(struct ipoib_segment *seg, ipoib_score_fn *score)
-{
-	return ipoib_table_victim(&seg->sw->table, score, seg);
-}
-
-/* Those that count toward the limit. */
-unsigned int ipoib_stations_learnt(const struct ipoib_segment *seg)
-{
-	return seg->sw->table.count - seg->sw->nr_exempt;
-}
-
 struct ipoib_share *ipoib_station_share(struct ipoib_segment *seg,
 					const struct ipoib_station *station)
 {
@@ -191,8 +180,7 @@ static void doubt_guest(void *object, void *context)
 	struct ipoib_station *station = object;
 	struct ipoib_segment *seg = context;
 
-	if (ipoib_station_is_local(station) &&
-	    !ether_addr_equal(station->mac, seg->port->dev->dev_addr))
+	if (ipoib_station_is_local(station) && !ipoib_is_port_mac(seg, station->mac))
 		WRITE_ONCE(station->heard, false);
 }
 

@@ -47,6 +47,12 @@ struct ipoib_station {
 	unsigned int pins;		/* static bindings; it outlives them */
 };
 
+/* Under RCU. NULL if it is local, or if there is no @station. */
+static inline struct ipoib_peer *ipoib_station_peer(const struct ipoib_station *station)
+{
+	return station ? rcu_dereference(station->peer) : NULL;
+}
+
 static inline bool ipoib_station_is_local(const struct ipoib_station *station)
 {
 	return !rcu_access_pointer(station->peer);
@@ -77,6 +83,11 @@ static inline void ipoib_station_note_addressed(struct ipoib_station *station)
 
 /* Under RCU, with bottom halves off. */
 struct ipoib_station *ipoib_station_find(struct ipoib_segment *seg, const u8 *mac, u16 vlan);
+struct ipoib_station *ipoib_station_local(struct ipoib_segment *seg, const u8 *mac, u16 vlan,
+					  int ifindex, bool *arrived);
+struct ipoib_station *ipoib_station_named(struct ipoib_segment *seg, const u8 *mac);
+struct ipoib_station *ipoib_station_remote(struct ipoib_segment *seg, const u8 *mac, u16 vlan,
+					   struct ipoib_peer *peer);
 bool ipoib_station_is_in_crowd(struct ipoib_segment *seg, const struct ipoib_station *station);
 void ipoib_station_set_notice_due(struct ipoib_segment *seg, struct ipoib_station *station,
 				  bool due);
@@ -92,8 +103,6 @@ void ipoib_station_pin(struct ipoib_segment *seg, struct ipoib_station *station)
 void ipoib_station_unpin(struct ipoib_segment *seg, struct ipoib_station *station);
 struct ipoib_share *ipoib_station_share(struct ipoib_segment *seg,
 					const struct ipoib_station *station);
-struct ipoib_station *ipoib_station_victim(struct ipoib_segment *seg, ipoib_score_fn *score);
-unsigned int ipoib_stations_learnt(const struct ipoib_segment *seg);
 void ipoib_station_remove(struct ipoib_segment *seg, struct ipoib_station *station);
 
 /* These may sleep. */

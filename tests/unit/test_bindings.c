@@ -5,6 +5,7 @@
 #include "../../eth/gateway/policy.c"
 #include "../../eth/gateway/verify.c"
 #include "../../ipoib_mac_fixup.c"
+#include "eth/switch/state.h"
 #include "link.h"
 
 #define NOBODY		0
@@ -274,7 +275,8 @@ static void cancelled_lines_leave_the_table_as_it_was(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, guest_for(test, "192.0.2.1"), 1);
 	KUNIT_EXPECT_EQ(test, segment_of(test)->gw->bindings->table.count, 1);
 	KUNIT_EXPECT_EQ(test, segment_of(test)->gw->bindings->nr_static, 0);
-	KUNIT_EXPECT_EQ(test, ipoib_stations_learnt(segment_of(test)), 1);
+	KUNIT_EXPECT_EQ(test,
+			segment_of(test)->sw->table.count - segment_of(test)->sw->nr_exempt, 1);
 	rcu_read_lock();
 	KUNIT_EXPECT_NULL(test, ipoib_station_find(segment_of(test), STATION(2), 0));
 	rcu_read_unlock();

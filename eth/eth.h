@@ -20,10 +20,9 @@ enum ipoib_eth_event {
 	IPOIB_ETH_VLANS,
 };
 
-/* The VIDs that something has happened to in the last minute or two. */
+/* When something happened to each VID, to within a minute, or 0. */
 struct ipoib_recent_vids {
-	DECLARE_BITMAP(now, VLAN_N_VID);
-	DECLARE_BITMAP(before, VLAN_N_VID);
+	unsigned long noted[VLAN_N_VID];
 };
 
 struct ipoib_eth {
@@ -42,7 +41,6 @@ struct ipoib_eth {
 	DECLARE_BITMAP(vids_mapped, VLAN_N_VID);	/* to a P_Key, by the user */
 	DECLARE_BITMAP(vids_with_pkey, VLAN_N_VID);	/* the port has 0x8000 + the VID */
 	struct ipoib_recent_vids carried, dropped;
-	unsigned long vids_aged;
 	unsigned long bpdu_seen;
 	struct ipoib_incidents incidents;
 	DECLARE_BITMAP(pkeys_taken, IPOIB_NR_PKEYS);	/* the worker's */

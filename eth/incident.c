@@ -100,10 +100,8 @@ void ipoib_incident_vlan_drop(struct ipoib_eth *eth, u16 vlan)
 {
 	struct net_device *dev = eth->iface.port.dev;
 
-	if (vlan >= VLAN_N_VID || test_bit(vlan, eth->dropped.now))
-		return;
-	set_bit(vlan, eth->dropped.now);
-	if (ipoib_vlan_barred(eth, vlan) == IPOIB_REASON_UNMAPPED && net_ratelimit())
+	if (ipoib_vid_note(&eth->dropped, vlan) &&
+	    ipoib_vlan_barred(eth, vlan) == IPOIB_REASON_UNMAPPED && net_ratelimit())
 		netdev_info(dev, "VLAN %u is dropped; to put it on its partition, run and save: ipoibctl vlan %s %u pkey 0x%04x\n",
 			    vlan, strpbrk(dev->name, SHELL_SPECIALS) ? "IFACE" : dev->name, vlan,
 			    vlan | IPOIB_PKEY_FULL);

@@ -88,25 +88,9 @@ void ipoib_segment_converge(struct ipoib_segment *seg, enum ipoib_reason barred,
 	if (seg->fresh) {
 		ipoib_switch_start(seg);
 		ipoib_work_now(&seg->qpn_change_work);
-		clear_bit(seg->vid, seg->eth->dropped.now);
-		clear_bit(seg->vid, seg->eth->dropped.before);
+		WRITE_ONCE(seg->eth->dropped.noted[seg->vid], 0);
 	}
 	seg->fresh = false;
-}
-
-static void turn_over(struct ipoib_recent_vids *vids)
-{
-	bitmap_copy(vids->before, vids->now, VLAN_N_VID);
-	bitmap_zero(vids->now, VLAN_N_VID);
-}
-
-static void age_vids(struct ipoib_eth *eth)
-{
-	if (ipoib_recent(&eth->vids_aged, IPOIB_ALARM_TIME))
-		return;
-	ipoib_stamp(&eth->vids_aged);
-	turn_over(&eth->carried);
-	turn_over(&eth->dropped);
 }
 
 void ipoib_segment_tick(struct ipoib_link *link)
@@ -115,8 +99,6 @@ void ipoib_segment_tick(struct ipoib_link *link)
 
 	ipoib_gateway_tick(seg);
 	ipoib_stations_age(seg);
-	if (!seg->vid)
-		age_vids(seg->eth);
 	if (ipoib_link_is_up(link))
 		join_host_groups(seg);
 }

@@ -82,15 +82,18 @@ static inline u16 ipoib_frame_vlan(const struct sk_buff *skb)
 	return skb_vlan_tag_present(skb) ? ipoib_vlan_of_tag(skb->vlan_proto, skb->vlan_tci) : 0;
 }
 
-static inline void ipoib_vid_note(struct ipoib_recent_vids *vids, u16 vlan)
+/* Returns true once a minute. Otherwise it only reads, since every tagged frame comes here. */
+static inline bool ipoib_vid_note(struct ipoib_recent_vids *vids, u16 vlan)
 {
-	if (vlan < VLAN_N_VID && unlikely(!test_bit(vlan, vids->now)))
-		set_bit(vlan, vids->now);
+	if (vlan >= VLAN_N_VID || likely(ipoib_recent(&vids->noted[vlan], IPOIB_ALARM_TIME)))
+		return false;
+	ipoib_stamp(&vids->noted[vlan]);
+	return true;
 }
 
 static inline bool ipoib_vid_is_recent(const struct ipoib_recent_vids *vids, u16 vid)
 {
-	return test_bit(vid, vids->now) || test_bit(vid, vids->before);
+	return ipoib_recent(&vids->noted[vid], 2 * IPOIB_ALARM_TIME);
 }
 
 #endif

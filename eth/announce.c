@@ -27,10 +27,9 @@ static bool is_unannounced(struct ipoib_link *link, const struct in6_addr *ip)
 static bool note_if_unannounced(struct net_device *dev, const void *arg)
 {
 	struct unannounced *found = (struct unannounced *)arg;
-	bool is_port = netdev_master_upper_dev_get_rcu(dev) && !netif_is_l3_slave(dev);
 
 	/* A port's own link-local address is out of use: its bridge or bond takes the answers. */
-	if (!is_port && ipoib_count_addresses(found->link, dev, is_unannounced)) {
+	if (!ipoib_is_enslaved(dev) && ipoib_count_addresses(found->link, dev, is_unannounced)) {
 		dev_hold(dev);
 		found->devices[found->count++] = dev;
 	}

@@ -130,8 +130,7 @@ bool ipoib_is_uplink_mac(const struct ipoib_eth *eth, const u8 *mac)
 /* A master takes the frames of its port. Where there is none, macvlan or ipvlan does. */
 static bool has_stacked_guests(struct net_device *dev, const void *unused)
 {
-	return rcu_access_pointer(dev->rx_handler) &&
-	       (!netdev_master_upper_dev_get_rcu(dev) || netif_is_l3_slave(dev));
+	return rcu_access_pointer(dev->rx_handler) && !ipoib_is_enslaved(dev);
 }
 
 /* Whether guests send through the interface, or a device above it, as the host does. */
@@ -168,7 +167,7 @@ static bool is_addressed(struct net_device *dev, const void *ip)
 	struct in_device *in_dev = __in_dev_get_rcu(dev);
 	struct inet6_dev *in6_dev = ipoib_in6_dev(dev);
 
-	if (netdev_master_upper_dev_get_rcu(dev) && !netif_is_l3_slave(dev))
+	if (ipoib_is_enslaved(dev))
 		return false;
 	if (ipoib_ip_is_v4(ip))
 		return in_dev && rcu_access_pointer(in_dev->ifa_list);

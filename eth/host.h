@@ -14,6 +14,12 @@ enum ipoib_host_route {
 
 extern struct notifier_block ipoib_ovs_notifier;
 
+/* Whether a bridge or a bond takes the device's frames. A VRF does not. */
+static inline bool ipoib_is_enslaved(struct net_device *dev)
+{
+	return netdev_master_upper_dev_get_rcu(dev) && !netif_is_l3_slave(dev);
+}
+
 typedef bool ipoib_device_test(struct net_device *dev, const void *arg);
 
 struct net_device *ipoib_host_find(struct ipoib_segment *seg, u16 vlan, ipoib_device_test *test,

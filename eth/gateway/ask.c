@@ -166,13 +166,6 @@ void ipoib_agent_ask_guests(struct ipoib_segment *seg, const struct in6_addr *ip
 	ask_guests(seg, ip, NULL);
 }
 
-/* Does the same, if the gateway needs to know. */
-void ipoib_agent_search(struct ipoib_segment *seg, const struct in6_addr *ip)
-{
-	if (ipoib_has_standard_peers(seg))
-		ask_guests(seg, ip, NULL);
-}
-
 /* Repeats a fresh claim to @ip to the guest at @mac. Returns false if there is none. */
 static bool relay_claim(struct ipoib_segment *seg, const u8 *mac, const struct in6_addr *ip)
 {

@@ -25,10 +25,10 @@ bool ipoib_restore_dest(struct ipoib_segment *seg, const struct ipoib_peer *from
 
 	if (ip && ipoib_setting(seg->eth, restore))
 		to = ipoib_delivery_of(seg, &pkt->src, ip, from);
-	if (unlikely(to.search))
-		ipoib_agent_search(seg, ip);
-	if (unlikely(to.router))
-		ipoib_agent_search(seg, to.router);
+	if (unlikely(to.search) && ipoib_has_standard_peers(seg))
+		ipoib_agent_ask_guests(seg, ip);
+	if (unlikely(to.router) && ipoib_has_standard_peers(seg))
+		ipoib_agent_ask_guests(seg, to.router);
 	if (to.barred && to.router)
 		ipoib_agent_ask_fabric(seg, to.router);
 	if (unlikely(to.unknown) && ipoib_ip_is_host(ip)) {

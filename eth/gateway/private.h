@@ -149,7 +149,6 @@ void ipoib_agent_discover(struct ipoib_segment *seg);
 
 /* ---- ask.c ---- */
 
-void ipoib_agent_search(struct ipoib_segment *seg, const struct in6_addr *ip);
 void ipoib_agent_refresh_cache(struct ipoib_segment *seg, const u8 *mac,
 			       const struct in6_addr *sender, const struct in6_addr *ip);
 void ipoib_agent_proxy_request(struct ipoib_segment *seg, const u8 *mac, const struct in6_addr *ip);

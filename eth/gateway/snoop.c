@@ -22,23 +22,13 @@ static int read_claim(struct ipoib_claim *claim, u8 *mac, const struct ethhdr *e
 	return 0;
 }
 
-static bool is_allowed(struct ipoib_segment *seg, u16 vlan, const struct ipoib_packet *pkt,
-		       const struct ipoib_claim *claim, const u8 *mac, const u8 *source)
-{
-	const struct in6_addr *ip = ipoib_claim_refused(seg, vlan, pkt, claim, mac, source);
-
-	if (!ip)
-		return true;
-	ipoib_count(seg->port, binding_conflicts);
-	ipoib_incident_refused(seg->eth, vlan ?: seg->vid, source, ip);
-	return false;
-}
-
-static int snoop_claim(struct ipoib_segment *seg, const struct ethhdr *eth,
+/* In a carried @vlan we learn only MACs, but the rules about claims hold there too. */
+static int snoop_claim(struct ipoib_segment *seg, u16 vlan, const struct ethhdr *eth,
 		       const struct ipoib_packet *pkt, struct ipoib_station *source)
 {
 	struct ipoib_station *owner = source;
 	u8 mac[ETH_ALEN] __aligned(2);
+	const struct in6_addr *refused;
 	struct ipoib_claim claim;
 	struct in6_addr group;
 
@@ -46,13 +36,18 @@ static int snoop_claim(struct ipoib_segment *seg, const struct ethhdr *eth,
 		return -EBADMSG;
 
 	/* To detect a duplicate, the guest must hear others who try the same address. */
-	if (pkt->class == IPOIB_CLASS_ND && claim.request && ipv6_addr_any(&pkt->src)) {
+	if (!vlan && pkt->class == IPOIB_CLASS_ND && claim.request && ipv6_addr_any(&pkt->src)) {
 		addrconf_addr_solict_mult(&claim.target, &group);
 		ipoib_group_listen(seg->link, &group, DAD_TIME, ipoib_group_holder(seg, source));
 	}
-	if (!is_allowed(seg, 0, pkt, &claim, mac, eth->h_source))
+
+	refused = ipoib_claim_refused(seg, vlan, pkt, &claim, mac, eth->h_source);
+	if (refused) {
+		ipoib_count(seg->port, binding_conflicts);
+		ipoib_incident_refused(seg->eth, vlan ?: seg->vid, eth->h_source, refused);
 		return -EPERM;
-	if (ipv6_addr_any(&claim.ip))
+	}
+	if (vlan || ipv6_addr_any(&claim.ip))
 		return 0;
 
 	/* Naming another MAC does not bring that one here from behind a peer. */
@@ -161,20 +156,6 @@ static struct ipoib_station *learn_source(struct ipoib_segment *seg, const struc
 	return source;
 }
 
-/* In a carried VLAN we learn only MACs, but the rules about claims hold there too. */
-static int snoop_carried(struct ipoib_segment *seg, u16 vlan, const struct ethhdr *frame,
-			 const struct ipoib_packet *pkt)
-{
-	u8 mac[ETH_ALEN] __aligned(2);
-	struct ipoib_claim claim;
-
-	if (!ipoib_packet_has_claim(pkt))
-		return 0;
-	if (read_claim(&claim, mac, frame, pkt))
-		return -EBADMSG;
-	return is_allowed(seg, vlan, pkt, &claim, mac, frame->h_source) ? 0 : -EPERM;
-}
-
 /*
  * If the far end strips the outer tag, the frame enters the inner tag's VLAN, where claims may
  * be checked.
@@ -188,15 +169,17 @@ static bool inner_tags_may_pass(struct ipoib_segment *seg, const struct sk_buff 
 	return seg->vid || !ipoib_tag_may_vanish(vlan) || ipoib_may_pass_unread(seg, inner);
 }
 
-static int snoop_payload(struct ipoib_segment *seg, const struct sk_buff *skb,
+static int snoop_payload(struct ipoib_segment *seg, u16 vlan, const struct sk_buff *skb,
 			 const struct ipoib_packet *pkt, struct ipoib_station *source)
 {
 	const struct ethhdr *eth = skb_eth_hdr(skb);
 
-	if (source)
+	if (source && !vlan)
 		ipoib_migrate_watch(seg, source, eth, pkt);
 	if (ipoib_packet_has_claim(pkt))
-		return snoop_claim(seg, eth, pkt, source);
+		return snoop_claim(seg, vlan, eth, pkt, source);
+	if (vlan)
+		return 0;
 	if (pkt->class == IPOIB_CLASS_REPORT)
 		return snoop_reports(seg, skb, pkt, source);
 	if (ipoib_packet_is_ip(pkt))
@@ -236,7 +219,7 @@ int ipoib_snoop(struct ipoib_segment *seg, struct sk_buff *skb, struct ipoib_pac
 	if (IS_ERR(source))
 		return PTR_ERR(source);
 
-	err = vlan ? snoop_carried(seg, vlan, eth, pkt) : snoop_payload(seg, skb, pkt, source);
+	err = snoop_payload(seg, vlan, skb, pkt, source);
 	if (err != -EBADMSG)
 		return err;
 	ipoib_packet_set_broken(pkt, skb);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Which MAC or binding makes room in a full table, and on whose share a group counts.
+ * Which MAC or binding makes room in a full table, and on whose share a group, a probe or a
+ * waiting frame counts.
  *
  * The victim is taken from the bridge port or peer that holds the most entries. If a flood
  * comes from the same port or peer as real guests, it is one that never carried traffic.
@@ -52,6 +53,12 @@ u16 ipoib_group_holder(const struct ipoib_segment *seg, const struct ipoib_stati
 	if (station && ipoib_station_has_lived(station))
 		return 1 + NR_GROUP_SHARES + station->entry.id % NR_GROUP_SHARES;
 	return IPOIB_GROUP_HOLDERS - 1;
+}
+
+/* The same by its MAC. With NULL, it is for what the fabric causes. */
+u16 ipoib_mac_holder(struct ipoib_segment *seg, const u8 *mac)
+{
+	return ipoib_group_holder(seg, mac ? ipoib_station_find(seg, mac, 0) : NULL);
 }
 
 /* For what the host's stack asks for. Guests on macvlan and ipvlan ask through it too. */

@@ -10,6 +10,7 @@
 u64 ipoib_share_score(const struct ipoib_station *owner, unsigned int held, unsigned int addresses,
 		      bool guessed, unsigned long seen);
 u16 ipoib_group_holder(const struct ipoib_segment *seg, const struct ipoib_station *station);
+u16 ipoib_mac_holder(struct ipoib_segment *seg, const u8 *mac);
 u16 ipoib_host_holder(const struct ipoib_segment *seg);
 u16 ipoib_frame_holder(const struct ipoib_segment *seg, const struct sk_buff *skb,
 		       const struct ipoib_station *station);

@@ -11,8 +11,9 @@
 #include <linux/jhash.h>
 #include <linux/random.h>
 
+#include "core/mcast.h"
 #include "eth/gateway/probe.h"
-#include "eth/switch/station.h"
+#include "eth/share.h"
 
 #define RETRY_TIME	(HZ / 10)	/* until try 1; each later try doubles the total */
 #define NR_TRIES	11		/* the last is after 51 s, which outlasts spanning tree */
@@ -23,7 +24,7 @@
 
 /* Beyond MAX_PROBES, a share gets a record only while it has fewer than SHARE_PROBES. */
 #define MAX_PROBES	65536
-#define NR_SHARES	256
+#define NR_SHARES	(IPOIB_GROUP_HOLDERS + 1)
 #define SHARE_PROBES	64
 
 /* Each second, for each reason. The reserve is for shares that have caused few in that second. */
@@ -108,27 +109,13 @@ static struct ipoib_probe *find_probe(struct ipoib_probes *probes, enum ipoib_pr
 	return NULL;
 }
 
-/*
- * A guest can invent MACs but not bridge ports. Without a bridge, a MAC gets a share of its
- * own once it has kept sending. Share 0 is for all others, and for what the fabric causes.
- */
-static u8 share_of(struct ipoib_probes *probes, const u8 *guest)
-{
-	struct ipoib_station *station = guest ? ipoib_station_find(probes->seg, guest, 0) : NULL;
-
-	if (!station)
-		return 0;
-	if (READ_ONCE(station->port))
-		return READ_ONCE(station->port);
-	return ipoib_station_has_lived(station) ? 1 + station->entry.id % (NR_SHARES - 1) : 0;
-}
-
 static bool second_is_over(const struct ipoib_probes *probes)
 {
 	return jiffies - READ_ONCE(probes->second_start) >= HZ;
 }
 
-static bool is_too_fast(const struct ipoib_probes *probes, enum ipoib_probe_reason reason, u8 share)
+static bool is_too_fast(const struct ipoib_probes *probes, enum ipoib_probe_reason reason,
+			u16 share)
 {
 	unsigned int rate = RATE;
 
@@ -137,7 +124,7 @@ static bool is_too_fast(const struct ipoib_probes *probes, enum ipoib_probe_reas
 	return !second_is_over(probes) && READ_ONCE(probes->reason_rate[reason]) >= rate;
 }
 
-static void count_rate(struct ipoib_probes *probes, enum ipoib_probe_reason reason, u8 share)
+static void count_rate(struct ipoib_probes *probes, enum ipoib_probe_reason reason, u16 share)
 {
 	if (second_is_over(probes)) {
 		memset(probes->reason_rate, 0, sizeof(probes->reason_rate));
@@ -171,7 +158,7 @@ static bool enqueue(struct ipoib_probes *probes, struct ipoib_probe *probe, unsi
 }
 
 static struct ipoib_probe *probe_create(struct ipoib_probes *probes, enum ipoib_probe_reason reason,
-					const struct in6_addr *ip, const u8 *guest, u8 share)
+					const struct in6_addr *ip, const u8 *guest, u16 share)
 {
 	struct ipoib_probe *probe = kzalloc(sizeof(*probe), GFP_ATOMIC | __GFP_NOWARN);
 
@@ -201,7 +188,7 @@ static void probe_destroy(struct ipoib_probes *probes, struct ipoib_probe *probe
 }
 
 static bool start_locked(struct ipoib_probes *probes, enum ipoib_probe_reason reason,
-			 const struct in6_addr *ip, const u8 *guest, u8 share, bool from_backlog)
+			 const struct in6_addr *ip, const u8 *guest, u16 share, bool from_backlog)
 {
 	struct ipoib_probe *probe = find_probe(probes, reason, ip, guest);
 	const struct probe_rule *rule = &rules[reason];
@@ -233,13 +220,13 @@ static bool start(struct ipoib_probes *probes, enum ipoib_probe_reason reason,
 		  const struct in6_addr *ip, const u8 *guest, bool from_backlog)
 {
 	bool limited = rules[reason].gap, started;
-	u8 share;
+	u16 share;
 
 	/* Every packet of a stream may come here, so the usual refusals take no lock. */
 	if (limited && (!ipoib_ip_is_host(ip) ||
 			is_too_soon(find_probe(probes, reason, ip, guest))))
 		return false;
-	share = share_of(probes, guest);
+	share = ipoib_mac_holder(probes->seg, guest);
 	if (limited && is_too_fast(probes, reason, share))
 		return false;
 

@@ -34,8 +34,8 @@ struct ipoib_probe {
 	struct rcu_head rcu;
 	struct in6_addr ip;
 	u8 mac[ETH_ALEN] __aligned(2);	/* the guest's, if each guest has a record of its own */
+	u16 share;			/* to which it is charged */
 	u8 reason;
-	u8 share;			/* to which it is charged */
 	u8 try;				/* 0 is at once, 1 at 0.1 s, 2 at 0.2 s, 3 at 0.4 s */
 	unsigned long started;
 	unsigned long due;

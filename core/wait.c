@@ -5,6 +5,7 @@
  */
 #include <net/dst.h>
 
+#include "core/mcast.h"
 #include "core/wait.h"
 #include "verbs/port.h"
 #include "wire/cb.h"
@@ -99,6 +100,34 @@ struct sk_buff *ipoib_waitq_take(struct ipoib_waitq *queue)
 		remove_locked(queue, skb);
 	spin_unlock_bh(&queue->waits->lock);
 	return skb;
+}
+
+/*
+ * If there is no room to add @skb, takes out the oldest packet of the holder that has the most.
+ * So a flood displaces only itself. All are packets to send, and have their holder set.
+ */
+struct sk_buff *ipoib_waitq_evict(struct ipoib_waitq *queue, const struct sk_buff *skb)
+{
+	u8 held[IPOIB_GROUP_HOLDERS + 1] = {}, most = 0;
+	struct sk_buff *other, *victim = NULL;
+
+	BUILD_BUG_ON(IPOIB_WAIT_PACKETS >= U8_MAX);
+	spin_lock_bh(&queue->waits->lock);
+	if (!has_room(queue, skb)) {
+		held[ipoib_cb(skb)->tx.holder]++;
+		list_for_each_entry(other, &queue->packets, list)
+			held[ipoib_cb(other)->tx.holder]++;
+		list_for_each_entry(other, &queue->packets, list) {
+			if (held[ipoib_cb(other)->tx.holder] > most) {
+				most = held[ipoib_cb(other)->tx.holder];
+				victim = other;
+			}
+		}
+	}
+	if (victim)
+		remove_locked(queue, victim);
+	spin_unlock_bh(&queue->waits->lock);
+	return victim;
 }
 
 /* Under RCU, with bottom halves off. */

@@ -52,6 +52,7 @@ void ipoib_waitq_init(struct ipoib_waitq *queue, struct ipoib_waits *waits,
 /* In the worker or in a packet path, under any lock. */
 int ipoib_waitq_add(struct ipoib_waitq *queue, struct sk_buff *skb);
 struct sk_buff *ipoib_waitq_take(struct ipoib_waitq *queue);
+struct sk_buff *ipoib_waitq_evict(struct ipoib_waitq *queue, const struct sk_buff *skb);
 void ipoib_waitq_wake(struct ipoib_waitq *queue);
 void ipoib_waitq_close(struct ipoib_waitq *queue);
 void ipoib_waitq_purge(struct ipoib_waitq *queue, enum ipoib_counter why);

@@ -5,6 +5,7 @@
 #include "core/send.h"
 #include "eth/frame.h"
 #include "eth/gateway/private.h"
+#include "eth/share.h"
 #include "eth/switch/switch.h"
 
 static bool is_copy(const struct sk_buff *skb)
@@ -46,15 +47,15 @@ static void give_up(struct ipoib_segment *seg, struct sk_buff *skb)
 		ipoib_drop(seg->port, skb, tx_drop_unresolved);
 }
 
-/* The oldest frame makes room, because an answer comes soon or not at all. */
+/* An older frame makes room, because an answer comes soon or not at all. */
 static bool wait_for_answer(struct ipoib_segment *seg, struct sk_buff *skb)
 {
-	struct sk_buff *oldest = NULL;
+	struct sk_buff *victim;
 
-	if (ipoib_waitq_len(&seg->gw->unresolved) >= IPOIB_WAIT_PACKETS)
-		oldest = ipoib_waitq_take(&seg->gw->unresolved);
-	if (oldest)
-		give_up(seg, oldest);
+	ipoib_cb(skb)->tx.holder = ipoib_mac_holder(seg, skb_eth_hdr(skb)->h_source);
+	victim = ipoib_waitq_evict(&seg->gw->unresolved, skb);
+	if (victim)
+		give_up(seg, victim);
 	return !ipoib_waitq_add(&seg->gw->unresolved, skb);
 }
 

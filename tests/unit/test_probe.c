@@ -4,6 +4,7 @@
 #include "../../eth/gateway/ask.c"
 #include "../../eth/gateway/migrate.c"
 #include "../../eth/gateway/probe.c"
+#include "../../eth/gateway/transmit.c"
 #include "link.h"
 
 #define GUEST(n)	((const u8 [ETH_ALEN]) { 2, [5] = (n) })
@@ -386,6 +387,54 @@ static void binding_does_not_wait_behind_move_notices(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, sent.requests[NOISY], 1);
 }
 
+/* To a MAC that nobody has. Its buffer counts as @size bytes. */
+static void guest_sends(struct kunit *test, u8 n, unsigned int size)
+{
+	struct ipoib_packet pkt = { IPOIB_CLASS_DATA, htons(ETH_P_IP), .dst = address(n) };
+	struct sk_buff *skb = alloc_skb(ETH_HLEN, GFP_KERNEL);
+	struct ethhdr *eth = skb_put_zero(skb, ETH_HLEN);
+
+	skb->truesize = size;
+	ipoib_datapath_enter();
+	ether_addr_copy(eth->h_source, guest(test, n)->mac);
+	ether_addr_copy(eth->h_dest, GUEST(99));
+	ipoib_gateway_xmit(test->priv, skb, &pkt, NULL);
+	ipoib_datapath_exit();
+}
+
+static void expect_flood_to_displace_only_itself(struct kunit *test, unsigned int size)
+{
+	struct ipoib_segment *seg = test->priv;
+	unsigned int i, quiet = 0;
+	struct sk_buff *skb;
+
+	ipoib_waits_init(&seg->link->waits, seg->port);
+	for (i = 0; i < 1000; i++) {
+		if (i % 200 == 0)
+			guest_sends(test, QUIET, size);
+		guest_sends(test, NOISY, size);
+	}
+	KUNIT_EXPECT_EQ(test, test_link_counter(test, IPOIB_C_tx_drop_unresolved),
+			1005 - ipoib_waitq_len(&seg->gw->unresolved));
+
+	while ((skb = ipoib_waitq_take(&seg->gw->unresolved))) {
+		quiet += skb_eth_hdr(skb)->h_source[5] == QUIET;
+		kfree_skb(skb);
+	}
+	KUNIT_EXPECT_EQ(test, quiet, 5);
+	ipoib_work_cancel(&seg->link->waits.work);
+}
+
+static void flood_of_small_frames_leaves_the_others_waiting(struct kunit *test)
+{
+	expect_flood_to_displace_only_itself(test, SZ_1K);
+}
+
+static void flood_of_large_frames_leaves_room_for_the_others(struct kunit *test)
+{
+	expect_flood_to_displace_only_itself(test, SZ_128K);
+}
+
 static struct kunit_case probe_cases[] = {
 	KUNIT_CASE(silent_guest_is_asked_at_doubling_times_for_51_seconds),
 	KUNIT_CASE(answer_is_announced_at_once_and_ends_the_probe),
@@ -403,6 +452,8 @@ static struct kunit_case probe_cases[] = {
 	KUNIT_CASE(restarted_probes_leave_room_for_retries),
 	KUNIT_CASE(restarted_probes_leave_room_for_the_backlog),
 	KUNIT_CASE(guest_beyond_its_share_restarts_its_probes_behind_others),
+	KUNIT_CASE(flood_of_small_frames_leaves_the_others_waiting),
+	KUNIT_CASE(flood_of_large_frames_leaves_room_for_the_others),
 	KUNIT_CASE(binding_does_not_wait_behind_move_notices),
 	{}
 };

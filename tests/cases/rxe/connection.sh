@@ -3,14 +3,15 @@
 # lab-part: slow
 # lab-ci: 6.1 7.3
 #
-# Connections and peers come, fail and go. The topology is in tests/lib/rxe.sh.
+# What needs a second machine, or a provider that we did not write. The rest is in
+# ib/connection.sh, and the topology is in tests/lib/rxe.sh.
 
 # shellcheck source=tests/lib/rxe.sh
 . "${0%/*}/../../lib/rxe.sh"
 
 setup()
 {
-	require_commands jq socat tc
+	require_commands jq socat
 	rxe_setup
 }
 
@@ -31,18 +32,6 @@ connect_one_way()
 	wait_for 10 is_connected
 }
 
-connection_opens_only_for_unicast_data()
-{
-	require_commands arping
-	start_nodes
-	arping -f -w $((5 * KTAP_SLOWDOWN)) -I ib0 "192.0.2.$PEER"
-	both has_qps RC 0
-	connect_one_way
-	both has_qps RC 1
-	expect_eq "$(peer query '.[] | "\(.direction) \(.ip)"' connections ib0)" 'in 192.0.2.1' \
-		"the peer's connection"
-}
-
 data_is_accepted_on_the_connection_that_we_opened()
 {
 	local echo_request='0800 0000 4500001c 00000000 4001f6dd c0000202 c0000201 0800f7ff 00000000'
@@ -54,68 +43,6 @@ data_is_accepted_on_the_connection_that_we_opened()
 	echoes=$(snmp Icmp InEchos)
 	inject rc "${BASH_REMATCH[1]}" "${BASH_REMATCH[2]}" "$echo_request"
 	wait_for 5 prints "^$((echoes + 1))$" snmp Icmp InEchos
-}
-
-ud_carries_traffic_until_a_request_is_answered()
-{
-	start_nodes
-	defer peer mend
-	peer lose u32 1 0x00ffffff at $DESTINATION_QP
-	expect_peer_pings -M 'do' -s 1400
-	expect_peer_pings
-	wait_for 10 prints 'out +connecting' ipoibctl connections ib0
-	sent_by ud
-	peer mend
-	wait_for 40 sent_by rc
-}
-
-ud_carries_traffic_when_a_connection_breaks()
-{
-	start_nodes
-	connect_nodes
-	defer peer mend
-	peer lose u8 0 0xe0 at $OPCODE
-	wait_for 20 sent_by ud
-	counter_reaches 1 ib0 conn_failed
-	peer mend
-	wait_for 40 sent_by rc
-}
-
-idle_connections_close_and_reopen_on_demand()
-{
-	start_nodes
-	connect_nodes
-	both ipoibctl set ib0 idle-timeout 1
-	both wait_for 15 has_qps RC 0
-	expect_eq "$(counter ib0 conn_failed)" 0 conn_failed
-	both ipoibctl set ib0 idle-timeout 60
-	connect_nodes
-}
-
-mode_changes_while_up()
-{
-	start_nodes
-	connect_nodes
-	set_mode datagram
-	expect_eq "$(attribute mode)" datagram "the mode"
-	wait_for 5 sent_by ud
-	set_mode connected
-	wait_for 10 sent_by rc
-}
-
-has_no_peers()
-{
-	prints '^0$' query length peers ib0
-}
-
-silent_peer_ages_out()
-{
-	start_nodes idle-timeout 1 ageing 2
-	expect_peer_pings
-	not has_no_peers
-	peer unload_driver
-	ip neighbour flush dev ib0
-	wait_for 20 has_no_peers
 }
 
 neighbour_macs()
@@ -171,12 +98,6 @@ rmmod_under_iperf_is_clean_20_times()
 }
 
 ktap_run \
-	connection_opens_only_for_unicast_data \
 	data_is_accepted_on_the_connection_that_we_opened \
-	ud_carries_traffic_until_a_request_is_answered \
-	ud_carries_traffic_when_a_connection_breaks \
-	idle_connections_close_and_reopen_on_demand \
-	mode_changes_while_up \
-	silent_peer_ages_out \
 	"traffic_resumes_after_the_peer_reloads "{datagram,connected}" "{off,on} \
 	rmmod_under_iperf_is_clean_20_times

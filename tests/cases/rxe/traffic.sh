@@ -49,6 +49,7 @@ expect_transport()
 }
 
 # ping_and_iperf_work_both_ways ETHERNET-MTU datagram|connected|mixed EXTENSION
+# Any two of these meet in each of their values. ib/interop.sh has every combination.
 ping_and_iperf_work_both_ways()
 {
 	local family
@@ -71,19 +72,6 @@ ping_and_iperf_work_both_ways()
 	else
 		expect_eq "$(counter ib0 rx_extended)" 0 rx_extended
 	fi
-}
-
-jumbo_ping_arrives_unfragmented()
-{
-	local reassembled
-
-	start_nodes extension "$1"
-	both ip link set ib0 mtu 65520
-	reassembled=$(peer snmp Ip ReasmReqds)
-	expect_peer_pings -M 'do' -s 65000
-	peer expect_peer_pings -M 'do' -s 65000
-	expect_eq "$(peer snmp Ip ReasmReqds)" "$reassembled" "the peer's count of fragments"
-	both counter_is_zero tx_fragmented
 }
 
 counter_is_zero()
@@ -138,25 +126,6 @@ first_full_size_multicast_arrives()
 	expect_ge "$(peer counter ib0 rx_reassembled)" 2 "the peer's rx_reassembled"
 }
 
-address_is()
-{
-	prints "$1/64 scope global $2 *"$'\n' ip -6 address show dev ib0
-}
-
-# Our own solicitation comes back from the fabric, and must not count as a rival's.
-duplicate_address_detection_tells_free_from_taken()
-{
-	start_nodes mode "$1" extension "$2"
-	peer wait_for 10 joined ff02::1:ff00:2
-	echo 1 >/proc/sys/net/ipv6/conf/ib0/accept_dad
-	echo 0 >/proc/sys/net/ipv6/conf/ib0/enhanced_dad
-
-	ip address add 2001:db8::77/64 dev ib0
-	ip address add 2001:db8::2/64 dev ib0
-	wait_for 10 address_is 2001:db8::2 'dadfailed tentative'
-	wait_for 10 address_is 2001:db8::77 ''
-}
-
 # rx_looped tells when our own copy has come and gone, and the unicast ping
 # cannot overtake a second copy on its way to the peer.
 broadcast_is_seen_once_by_the_peer_and_never_by_its_sender()
@@ -209,11 +178,10 @@ full_send_queue_stops_and_wakes()
 }
 
 ktap_run \
-	"ping_and_iperf_work_both_ways "{1500,9000}" "{datagram,connected,mixed}" "{off,on} \
-	"jumbo_ping_arrives_unfragmented "{off,on} \
+	"ping_and_iperf_work_both_ways 1500 "{"datagram off","connected on","mixed on"} \
+	"ping_and_iperf_work_both_ways 9000 "{"datagram on","connected off","mixed off"} \
 	"file_of_64_mib_arrives_intact "{off,on} \
 	"first_full_size_unicast_arrives "{datagram,connected}" "{off,on}" "{4,6} \
 	"first_full_size_multicast_arrives "{datagram,connected} \
-	"duplicate_address_detection_tells_free_from_taken "{"datagram off","connected on"} \
 	"broadcast_is_seen_once_by_the_peer_and_never_by_its_sender "{off,on} \
 	full_send_queue_stops_and_wakes

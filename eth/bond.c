@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Active-backup bonding: which port is active, and which port it has taken over from. */
+/* Bonding: which port is the active or primary one, and which port it has taken over from. */
 #include <linux/rtnetlink.h>
+#include <net/bonding.h>
 
 #include "eth/gateway/gateway.h"
 
@@ -39,8 +40,12 @@ static void become_active(struct ipoib_eth *eth, struct net_device *bond)
 		if (old->bond_ifindex != bond->ifindex ||
 		    !net_eq(dev_net(old->iface.port.dev), dev_net(bond)))
 			continue;
-		if (old != eth)
-			inherit(eth, old);
+		if (old == eth)
+			break;
+		/* balance-tlb raises no event for the port that it leaves. */
+		if (old->balanced)
+			WRITE_ONCE(old->standby, true);
+		inherit(eth, old);
 		break;
 	}
 
@@ -56,8 +61,28 @@ static void become_single(struct ipoib_eth *eth)
 	unsigned long vid;
 
 	WRITE_ONCE(eth->standby, false);
+	WRITE_ONCE(eth->balanced, false);
 	xa_for_each(&eth->iface.links, vid, link)
 		WRITE_ONCE(ipoib_segment(link)->bond_partner.qpn, 0);
+}
+
+/* All ports of such a bond send. A port gets an event for its MAC when it becomes primary. */
+static void follow_balanced(struct ipoib_eth *eth, struct bonding *bond)
+{
+	struct slave *primary = rtnl_dereference(bond->curr_active_slave);
+	bool was_primary = eth->balanced && !eth->standby;
+	struct ipoib_link *link;
+	unsigned long vid;
+
+	WRITE_ONCE(eth->standby, !primary || primary->dev != eth->iface.port.dev);
+	WRITE_ONCE(eth->balanced, true);
+	if (eth->standby || was_primary)
+		return;
+
+	/* Another port gets the MAC that this one had. */
+	xa_for_each(&eth->iface.links, vid, link)
+		ipoib_stations_doubt_guests(ipoib_segment(link));
+	become_active(eth, bond->dev);
 }
 
 static int bond_event(struct notifier_block *nb, unsigned long event, void *data)
@@ -71,12 +96,15 @@ static int bond_event(struct notifier_block *nb, unsigned long event, void *data
 	/* A bond closes a port that it releases. Once reopened, its guests are not the bond's. */
 	if (eth && (event == NETDEV_UNREGISTER || (event == NETDEV_UP && !netif_is_lag_port(dev))))
 		list_del_init(&eth->bond_node);
-	if (!eth || (event != NETDEV_CHANGELOWERSTATE && event != NETDEV_CHANGEUPPER))
+	if (!eth || (event != NETDEV_CHANGELOWERSTATE && event != NETDEV_CHANGEUPPER &&
+		     event != NETDEV_CHANGEADDR))
 		return NOTIFY_DONE;
 
 	bond = netdev_master_upper_dev_get(dev);
 	if (!bond || !netif_is_lag_master(bond)) {
 		become_single(eth);
+	} else if (netif_is_bond_master(bond) && bond_is_lb(netdev_priv(bond))) {
+		follow_balanced(eth, netdev_priv(bond));
 	} else if (event == NETDEV_CHANGELOWERSTATE) {
 		state = change->lower_state_info;
 		WRITE_ONCE(eth->standby, !state->tx_enabled);

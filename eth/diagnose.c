@@ -2,6 +2,7 @@
 /* Finds the set-ups that carry traffic, but not as the administrator meant. */
 #include <linux/if_arp.h>
 #include <linux/inetdevice.h>
+#include <net/bonding.h>
 
 #include "eth/vlan.h"
 
@@ -20,15 +21,20 @@ static bool runs_spanning_tree(const struct ipoib_eth *eth)
 	return ipoib_recent(&eth->bpdu_seen, BPDU_TIME);
 }
 
-static bool is_in_loop(const struct ipoib_eth *eth, struct net_device *other)
+/* For two of our ports that have one @master, and so are probably on one link twice. */
+static u32 diagnose_pair(const struct ipoib_eth *eth, const struct ipoib_eth *other,
+			  struct net_device *master)
 {
-	const struct ipoib_eth *twin = ipoib_eth_of(other);
-	struct net_device *bridge = switch_of(eth->iface.port.dev);
+	if (ipoib_link_wanted_pkey(other->untagged->link) !=
+	    ipoib_link_wanted_pkey(eth->untagged->link))
+		return 0;
+	if (netif_is_bridge_master(master) && !runs_spanning_tree(eth) && !runs_spanning_tree(other))
+		return BIT(IPOIB_WARN_BRIDGE_LOOP);
 
-	return twin && bridge && switch_of(other) == bridge &&
-	       !runs_spanning_tree(eth) && !runs_spanning_tree(twin) &&
-	       ipoib_link_wanted_pkey(twin->untagged->link) ==
-	       ipoib_link_wanted_pkey(eth->untagged->link);
+	/* The other modes need a switch that takes the ports for one. */
+	if (netif_is_bond_master(master) && !bond_uses_primary(netdev_priv(master)))
+		return BIT(IPOIB_WARN_BOND_MODE);
+	return 0;
 }
 
 static bool answers_any_arp(const struct net_device *dev)
@@ -53,17 +59,19 @@ static bool shares_arp(const struct ipoib_eth *eth, struct net_device *other)
 
 u32 ipoib_diagnose_eth(struct ipoib_eth *eth)
 {
+	struct net_device *dev = eth->iface.port.dev, *other;
+	struct net_device *master = netdev_master_upper_dev_get_rcu(dev);
 	struct ipoib_incident incident;
-	struct net_device *other;
 	unsigned long cursor = 0;
 	u32 warnings = 0;
 
 	while (ipoib_incident_next(eth, &cursor, &incident))
 		warnings |= BIT(incident.warning);
 
-	for_each_netdev_rcu(dev_net(eth->iface.port.dev), other) {
-		if (other != eth->iface.port.dev && is_in_loop(eth, other))
-			warnings |= BIT(IPOIB_WARN_BRIDGE_LOOP);
+	for_each_netdev_rcu(dev_net(dev), other) {
+		if (master && other != dev && ipoib_eth_of(other) &&
+		    netdev_master_upper_dev_get_rcu(other) == master)
+			warnings |= diagnose_pair(eth, netdev_priv(other), master);
 		if (shares_arp(eth, other))
 			warnings |= BIT(IPOIB_WARN_ARP_FLUX);
 	}

@@ -47,7 +47,8 @@ struct ipoib_eth {
 
 	/* Under RTNL. */
 	struct list_head bond_node;
-	bool standby;			/* in a bond, and not its active port */
+	bool standby;			/* in a bond, and not its active or primary port */
+	bool balanced;			/* in a balance-tlb or balance-alb bond */
 	int bond_ifindex;		/* of the bond in which it was last active */
 };
 
@@ -91,6 +92,12 @@ static inline bool ipoib_has_standard_peers(const struct ipoib_segment *seg)
 	return !ipoib_link_is_extended(seg->link) || READ_ONCE(seg->standard_heard);
 }
 
+/* See balance.c. */
+static inline bool ipoib_is_secondary(const struct ipoib_eth *eth)
+{
+	return unlikely(READ_ONCE(eth->balanced)) && READ_ONCE(eth->standby);
+}
+
 static inline bool ipoib_is_port_mac(const struct ipoib_segment *seg, const u8 *mac)
 {
 	return ether_addr_equal_unaligned(mac, seg->port->dev->dev_addr);
@@ -123,6 +130,11 @@ void ipoib_eth_destroy(struct ipoib_iface *iface);
 
 /* bond.c */
 extern struct notifier_block ipoib_bond_notifier;
+
+/* balance.c. Under RCU with bottom halves off, for a port that is @balanced. */
+struct ipoib_segment *ipoib_balance(struct ipoib_segment *seg, struct sk_buff *skb,
+				    const struct ipoib_packet *pkt);
+bool ipoib_is_sibling(const struct ipoib_segment *seg, const struct ipoib_addr *addr);
 
 /* vlan.c */
 int ipoib_vlan_map(struct ipoib_eth *eth, u16 first, u16 last, u16 pkey);

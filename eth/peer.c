@@ -44,6 +44,26 @@ void ipoib_peer_set_ip(struct ipoib_peer *peer, const struct in6_addr *ip)
 	spin_unlock(&seg->lock);
 }
 
+/* Gives @link a peer that another port of its bond has met, or returns NULL. */
+struct ipoib_peer *ipoib_peer_copy(struct ipoib_link *link, struct ipoib_peer *model)
+{
+	struct ipoib_peer *peer;
+	struct in6_addr ip;
+
+	if (!ipoib_link_is_up(link) || link->iface->fabric.ops != model->link->iface->fabric.ops ||
+	    ipoib_addr_equal(&model->addr, &link->local.addr))
+		return NULL;
+
+	peer = ipoib_peer_get(link, &model->addr);
+	if (!peer)
+		return NULL;
+	ipoib_peer_set_abilities(peer, ipoib_peer_has(model, IPOIB_PEER_ACCEPTS_CONNS),
+				 ipoib_peer_has(model, IPOIB_PEER_EXTENDED));
+	ip = ipoib_peer_ip(model);
+	ipoib_peer_set_ip(peer, &ip);
+	return peer;
+}
+
 /* The MAC of interface number @index at @gid. */
 static void peer_mac_at(const struct ipoib_segment *seg, u8 *mac, const union ib_gid *gid, u8 index)
 {

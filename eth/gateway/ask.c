@@ -70,8 +70,11 @@ void ipoib_agent_solicit(struct ipoib_segment *seg, struct ipoib_peer *peer,
 	struct ipoib_macs macs = { seg->eth->agent_mac };
 	u8 frame[IPOIB_COMPOSE_MAX] __aligned(4);
 	struct ipoib_asker asker;
-	bool has_source = find_local_source(seg, sender, target, &asker);
+	bool has_source;
 
+	/* The peer may only seem silent because balance-alb has it send to another port. */
+	has_source = !(peer && READ_ONCE(seg->eth->balanced)) &&
+		     find_local_source(seg, sender, target, &asker);
 	if (peer)
 		macs.dest = ipoib_peer_station(peer)->mac;
 	if (has_source)

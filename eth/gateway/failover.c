@@ -54,41 +54,20 @@ static void inherit_binding(void *object, void *context)
 		ipoib_binding_inherit(active, binding, owner);
 }
 
-/* The guests have our MACs for the peers in their ARP caches. */
-static void inherit_peer(struct ipoib_link *active, struct ipoib_peer *peer)
+/* Guests have our MACs for the peers in their caches. Each peer has one such MAC. */
+static void inherit_peer(void *object, void *link)
 {
-	struct ipoib_peer *copy;
-	struct in6_addr ip;
+	struct ipoib_station *station = object;
+	struct ipoib_peer *peer = ipoib_station_peer(station);
 
-	if (!ipoib_link_is_up(active) ||
-	    active->iface->fabric.ops != peer->link->iface->fabric.ops ||
-	    ipoib_addr_equal(&peer->addr, &active->local.addr))
-		return;
-
-	copy = ipoib_peer_get(active, &peer->addr);
-	if (!copy)
-		return;
-	ipoib_peer_set_abilities(copy, ipoib_peer_has(peer, IPOIB_PEER_ACCEPTS_CONNS),
-				 ipoib_peer_has(peer, IPOIB_PEER_EXTENDED));
-	ip = ipoib_peer_ip(peer);
-	ipoib_peer_set_ip(copy, &ip);
+	if (peer && READ_ONCE(station->derived))
+		ipoib_peer_copy(link, peer);
 }
 
 /* Under RTNL. @active belongs to the bond's new active port, and @old to the former one. */
 void ipoib_gateway_inherit(struct ipoib_segment *active, struct ipoib_segment *old)
 {
-	unsigned long cursor = 0;
-	struct ipoib_peer *peer;
-
-	/* Only the worker may use the peers' own walk. */
-	do {
-		ipoib_datapath_enter();
-		peer = ipoib_peer_next(old->link, &cursor);
-		if (peer)
-			inherit_peer(active->link, peer);
-		ipoib_datapath_exit();
-	} while (peer);
-
+	ipoib_stations_walk(old, inherit_peer, active->link);
 	ipoib_table_walk(&old->gw->bindings->table, NULL, NULL, inherit_binding, active);
 	ipoib_stations_walk(old, inherit_mac, active);
 	ipoib_bindings_flush(old, false);

@@ -7,6 +7,12 @@
 #include "wire/compose.h"
 #include "wire/dhcp.h"
 
+/* A bond's secondary port gets only what is for the host, and must give that its own MAC. */
+static bool restores(const struct ipoib_segment *seg)
+{
+	return ipoib_setting(seg->eth, restore) && !ipoib_is_secondary(seg->eth);
+}
+
 /* The destination MAC of @pkt, which need not be IP. Returns false if it must be dropped. */
 bool ipoib_restore_dest(struct ipoib_segment *seg, const struct ipoib_peer *from,
 			const struct ipoib_packet *pkt, bool multicast, u8 *dest)
@@ -23,7 +29,7 @@ bool ipoib_restore_dest(struct ipoib_segment *seg, const struct ipoib_peer *from
 		return true;
 	}
 
-	if (ip && ipoib_setting(seg->eth, restore))
+	if (ip && restores(seg))
 		to = ipoib_delivery_of(seg, &pkt->src, ip, from);
 	if (unlikely(to.search) && ipoib_has_standard_peers(seg))
 		ipoib_agent_ask_guests(seg, ip);
@@ -109,9 +115,9 @@ static void choose_dest(const struct ipoib_control *ctl, struct ipoib_peer *peer
 	}
 
 	owner = ipoib_binding_claimant(seg, ip);
-	if (ipoib_setting(seg->eth, restore) && owner && ipoib_station_is_local(owner))
+	if (restores(seg) && owner && ipoib_station_is_local(owner))
 		ether_addr_copy(dest, owner->mac);
-	else if (ipoib_setting(seg->eth, restore) && ipoib_setting(seg->eth, promiscuous))
+	else if (restores(seg) && ipoib_setting(seg->eth, promiscuous))
 		eth_broadcast_addr(dest);
 	else
 		ether_addr_copy(dest, port->dev->dev_addr);

@@ -219,6 +219,9 @@ int ipoib_snoop(struct ipoib_segment *seg, struct sk_buff *skb, struct ipoib_pac
 	if (IS_ERR(source))
 		return PTR_ERR(source);
 
+	if (unlikely(ipoib_cb(skb)->tx.flags & IPOIB_FLAG_BALANCED))
+		return 0;
+
 	err = snoop_payload(seg, vlan, skb, pkt, source);
 	if (err != -EBADMSG)
 		return err;

@@ -18,10 +18,8 @@ struct unannounced {
 
 static bool is_unannounced(struct ipoib_link *link, const struct in6_addr *ip)
 {
-	struct ipoib_binding *binding = ipoib_binding_find(ipoib_segment(link), ip);
-	unsigned long claimed = binding ? READ_ONCE(binding->claimed) : 0;
-
-	return ipoib_ip_is_host(ip) && (!claimed || time_before(claimed, link->announce.started));
+	return ipoib_ip_is_host(ip) &&
+	       !ipoib_claimed_since(ipoib_segment(link), ip, link->announce.started);
 }
 
 static bool note_if_unannounced(struct net_device *dev, const void *arg)

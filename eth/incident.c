@@ -72,7 +72,7 @@ void ipoib_incident_unknown(struct ipoib_eth *eth, u16 vlan, const struct in6_ad
 }
 
 /* A search has found the guest, or the administrator has added the prefix. */
-static bool is_mended(struct ipoib_eth *eth, const struct ipoib_incident *incident)
+static bool is_solved(struct ipoib_eth *eth, const struct ipoib_incident *incident)
 {
 	struct ipoib_segment *seg = ipoib_segment_find(eth, incident->vlan);
 
@@ -89,7 +89,7 @@ bool ipoib_incident_next(struct ipoib_eth *eth, unsigned long *cursor, struct ip
 		spin_lock(&eth->incidents.lock);
 		*copy = eth->incidents.slots[(*cursor)++];
 		spin_unlock(&eth->incidents.lock);
-		found = is_current(copy) && !is_mended(eth, copy);
+		found = is_current(copy) && !is_solved(eth, copy);
 	}
 	local_bh_enable();
 	return found;

@@ -9,6 +9,7 @@
 #ifndef _IPOIB_GATEWAY_H
 #define _IPOIB_GATEWAY_H
 
+#include "eth/gateway/binding.h"
 #include "eth/peer.h"
 #include "ipoib_mac_fixup.h"
 #include "wire/claim.h"
@@ -36,8 +37,7 @@ struct ipoib_delivery {
 	bool on_link;			/* and the address is in the host's own subnet */
 };
 
-struct ipoib_station *ipoib_binding_holder(struct ipoib_segment *seg,
-					   const struct ipoib_binding *binding);
+bool ipoib_claimed_since(struct ipoib_segment *seg, const struct in6_addr *ip, unsigned long when);
 struct ipoib_station *ipoib_binding_owner(struct ipoib_segment *seg, const struct in6_addr *ip);
 struct ipoib_delivery ipoib_delivery_of(struct ipoib_segment *seg, const struct in6_addr *source,
 					const struct in6_addr *ip, const struct ipoib_peer *from);

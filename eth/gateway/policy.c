@@ -15,19 +15,6 @@
 
 /* ---- Who has an address ---- */
 
-/*
- * The MAC that has the address now. While the guest of a static binding is behind a standard
- * peer, that is the MAC that we gave the peer.
- */
-struct ipoib_station *ipoib_binding_holder(struct ipoib_segment *seg,
-					   const struct ipoib_binding *binding)
-{
-	if (!binding)
-		return NULL;
-	return unlikely(READ_ONCE(binding->away)) ? ipoib_station_find(seg, binding->former, 0) :
-						    rcu_dereference(binding->owner);
-}
-
 struct ipoib_binding_view ipoib_binding_view(struct ipoib_segment *seg,
 					     const struct ipoib_binding *binding)
 {
@@ -61,6 +48,14 @@ struct ipoib_station *ipoib_binding_claimant(struct ipoib_segment *seg, const st
 	if (!binding || ipoib_binding_is_guess(binding))
 		return NULL;
 	return ipoib_binding_holder(seg, binding);
+}
+
+bool ipoib_claimed_since(struct ipoib_segment *seg, const struct in6_addr *ip, unsigned long when)
+{
+	struct ipoib_binding *binding = ipoib_binding_find(seg, ip);
+	unsigned long claimed = binding ? READ_ONCE(binding->claimed) : 0;
+
+	return claimed && time_after_eq(claimed, when);
 }
 
 /* ---- Addresses that the host would route ---- */

@@ -7,6 +7,7 @@
 #define _IPOIB_GATEWAY_PRIVATE_H
 
 #include "core/wait.h"
+#include "eth/gateway/binding.h"
 #include "eth/gateway/gateway.h"
 #include "eth/gateway/probe.h"
 
@@ -61,6 +62,10 @@ struct ipoib_bindings *ipoib_bindings_create(void);
 void ipoib_bindings_destroy(struct ipoib_bindings *bindings);
 
 /* These are under the segment's lock. */
+struct ipoib_station *ipoib_owner_of(struct ipoib_segment *seg,
+				     const struct ipoib_binding *binding);
+unsigned int ipoib_bindings_learnt(const struct ipoib_segment *seg);
+void ipoib_binding_remove(struct ipoib_segment *seg, struct ipoib_binding *binding);
 struct ipoib_binding *ipoib_binding_create(struct ipoib_segment *seg,
 					   const struct ipoib_prefix *key);
 void ipoib_binding_adopt(struct ipoib_segment *seg, struct ipoib_binding *binding,

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Takes a frame to the standard peer or the group that it is for, or keeps it until we know. */
-#include <linux/if_arp.h>
-
 #include "core/send.h"
 #include "eth/frame.h"
 #include "eth/gateway/private.h"
@@ -155,10 +153,10 @@ static void route_unicast(struct ipoib_segment *seg, struct sk_buff *skb,
 
 static bool is_unicast_reply(const struct sk_buff *skb, const struct ipoib_packet *pkt)
 {
-	struct ipoib_arp arp;
+	struct ipoib_claim claim;
 
 	return !is_multicast_ether_addr(skb->data) &&
-	       !ipoib_arp_parse_eth(&arp, skb->data + ETH_HLEN, pkt->len) && arp.op == ARPOP_REPLY;
+	       !ipoib_claim_parse(&claim, pkt, skb->data + ETH_HLEN, ETH_ALEN) && !claim.request;
 }
 
 /* A request for a MAC that we do not know is broadcast, which finds it. */

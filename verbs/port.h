@@ -118,11 +118,6 @@ unsigned int ipoib_queue_vector(const struct ipoib_queue *queue);
 void ipoib_count_received(struct ipoib_port *port, const struct sk_buff *skb);
 void ipoib_hand_up(struct ipoib_port *port, struct sk_buff *skb);
 
-static inline void ipoib_queue_hand_up(struct napi_struct *napi, struct sk_buff *skb)
-{
-	ipoib_hand_up(netdev_priv(skb->dev), skb);
-}
-
 /* Each layer keeps its own settings. They are written under RTNL, and read anywhere so. */
 #define ipoib_setting(owner, name) READ_ONCE((owner)->settings.name)
 

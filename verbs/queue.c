@@ -206,9 +206,11 @@ static int queue_poll(struct napi_struct *napi, int budget)
 	if (!spins && unlikely(!(++queue->moderation.events % DIM_NEVENTS)))
 		ipoib_moderation_sample(queue);
 
-	/* Linux may not come back after all, and a later poll must then arm the CQs. */
-	if (napi_complete_done(napi, done) && spins)
-		napi_schedule(napi);
+	/* Without a timeout Linux does not come back after all, and another poll must arm. */
+	if (napi_complete_done(napi, done) && spins && napi_schedule_prep(napi)) {
+		napi->defer_hard_irqs_count = 0;
+		__napi_schedule(napi);
+	}
 	return done;
 }
 

@@ -1,155 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Send rings: planned packets in, work requests out. */
+/* Send queues: which packets may enter the ring or wait for it, and what they count against. */
 #include <linux/delay.h>
 #include <net/sock.h>
 #include <net/tcp_states.h>
 
 #include "verbs/ah.h"
 #include "verbs/pace.h"
-#include "wire/layout.h"
+#include "verbs/ring.h"
 
-#define CHAIN		16	/* work requests per doorbell */
 #define SIGNAL_EVERY	32
 #define SPARING_SENDS	8	/* under way at once, while slow peers have spent the budget */
-#define CHUNK_SLOTS	(PAGE_SIZE / IPOIB_PART_HEAD)
 #define CATCH_UP_TIME	msecs_to_jiffies(20)
 
 /* Or a packet could wait for slots that no completion will free. */
 static_assert(IPOIB_MAX_PARTS + SIGNAL_EVERY <= IPOIB_MIN_RING);
 
-/* Packed, so that a chunk fits a page. */
-struct tx_map {
-	u64 addr;
-	u32 len;
-} __packed __aligned(4);
-
-/* One work request. The last slot of a packet holds what the packet needs. */
-struct tx_slot {
-	struct ib_cqe cqe;
-	struct ipoib_ah *ah;		/* NULL if a later slot has taken it over */
-	struct sk_buff *skb;		/* NULL if it was copied */
-	u32 len;			/* of the packet */
-	bool last;
-	bool lost;
-	bool signalled;
-	bool linear_mapped;		/* or else the first of @maps has only a length */
-	u8 nr_maps;
-	struct tx_map maps[MAX_SKB_FRAGS + 1];
-};
-
-/* The slots whose headers share a page. A connection has only the chunks that it is using. */
-struct tx_chunk {
-	void *heads;
-	u64 heads_dma;
-	struct tx_slot slots[CHUNK_SLOTS];
-};
-
-struct ipoib_tx_ring {
-	unsigned int size;		/* a power of two */
-	unsigned int missing;		/* chunks */
-	unsigned int trimmed_at;	/* the head, then */
-	unsigned int chained;		/* the last slots, which the adapter has not been given */
-	struct ib_ud_wr wr[CHAIN];
-	struct ib_sge sge[CHAIN][IPOIB_SQ_MAX_SGE];
-	struct tx_chunk *chunks[];
-};
-
-static struct ipoib_qp *sq_qp(struct ipoib_sq *sq)
-{
-	return container_of(sq, struct ipoib_qp, sq);
-}
-
-static unsigned int sq_place(const struct ipoib_sq *sq, unsigned int index)
-{
-	return index & (sq->ring->size - 1);
-}
-
-static struct tx_chunk **sq_chunk(struct ipoib_sq *sq, unsigned int index)
-{
-	return &sq->ring->chunks[sq_place(sq, index) / CHUNK_SLOTS];
-}
-
-static struct tx_slot *sq_slot(struct ipoib_sq *sq, unsigned int index)
-{
-	return &(*sq_chunk(sq, index))->slots[sq_place(sq, index) % CHUNK_SLOTS];
-}
-
-static void slot_done(struct ib_cq *cq, struct ib_wc *wc);
-
-static struct tx_chunk *chunk_alloc(struct ib_device *ibdev, gfp_t gfp)
-{
-	struct tx_chunk *chunk = kzalloc_node(sizeof(*chunk), gfp, ibdev_to_node(ibdev));
-	struct page *page = alloc_pages_node(ibdev_to_node(ibdev), gfp, 0);
-	void *heads = page ? page_address(page) : NULL;
-	unsigned int i;
-
-	if (!chunk || !heads)
-		goto fail;
-	chunk->heads = heads;
-	chunk->heads_dma = ib_dma_map_single(ibdev, heads, PAGE_SIZE, DMA_TO_DEVICE);
-	if (ib_dma_mapping_error(ibdev, chunk->heads_dma))
-		goto fail;
-
-	for (i = 0; i < CHUNK_SLOTS; i++)
-		chunk->slots[i].cqe.done = slot_done;
-	return chunk;
-fail:
-	free_page((unsigned long)heads);
-	kfree(chunk);
-	return NULL;
-}
-
-static void chunk_free(struct ib_device *ibdev, struct tx_chunk *chunk)
-{
-	if (!chunk)
-		return;
-	ib_dma_unmap_single(ibdev, chunk->heads_dma, PAGE_SIZE, DMA_TO_DEVICE);
-	free_page((unsigned long)chunk->heads);
-	kfree(chunk);
-}
-
-/* Makes sure that the next @slots exist. */
-static noinline bool sq_grow(struct ipoib_sq *sq, unsigned int slots, gfp_t gfp)
-{
-	unsigned int i;
-
-	for (i = 0; i < slots; i++) {
-		struct tx_chunk **chunk = sq_chunk(sq, sq->head + i);
-
-		if (*chunk)
-			continue;
-		*chunk = chunk_alloc(sq_qp(sq)->port->ibdev, gfp);
-		if (!*chunk)
-			return false;
-		sq->ring->missing--;
-	}
-	return true;
-}
-
 static bool sq_has_room(struct ipoib_sq *sq, const struct sk_buff *skb)
 {
 	return sq->head - sq->tail + ipoib_cb(skb)->tx.parts <= sq->room;
-}
-
-static bool is_small(const struct sk_buff *skb)
-{
-	return ipoib_cb(skb)->tx.method == IPOIB_TX_WHOLE &&
-	       ipoib_layout_len(skb) <= IPOIB_PART_HEAD;
-}
-
-/* How many of its first bytes need no mapping: they go into the ring beside our headers. */
-static unsigned int copied_len(const struct sk_buff *skb)
-{
-	const struct ipoib_tx_cb *tx = &ipoib_cb(skb)->tx;
-	bool fits;
-
-	if (is_small(skb))
-		return skb->len;
-	if (tx->method == IPOIB_TX_WHOLE)
-		fits = ipoib_layout_len(skb) - skb->data_len <= IPOIB_PART_HEAD;
-	else
-		fits = tx->method != IPOIB_TX_SPLIT && skb_headlen(skb) == tx->offset + tx->hdr_len;
-	return fits ? skb_headlen(skb) : 0;
 }
 
 static void sq_hold(struct ipoib_sq *sq, int bytes)
@@ -180,187 +48,6 @@ static void sq_drop(struct ipoib_sq *sq, struct sk_buff *skb, enum ipoib_counter
 	sq_hold(sq, -skb->truesize);
 	sq_uncharge(sq, skb);
 	sq_refuse(sq, skb, why);
-}
-
-static void slot_unmap(struct ib_device *ibdev, struct tx_slot *slot)
-{
-	while (slot->nr_maps) {
-		const struct tx_map *map = &slot->maps[--slot->nr_maps];
-
-		if (slot->nr_maps)
-			ib_dma_unmap_page(ibdev, map->addr, map->len, DMA_TO_DEVICE);
-		else if (slot->linear_mapped)
-			ib_dma_unmap_single(ibdev, map->addr, map->len, DMA_TO_DEVICE);
-	}
-}
-
-static bool slot_map(struct ib_device *ibdev, struct tx_slot *slot, struct sk_buff *skb,
-		     bool linear)
-{
-	const struct skb_shared_info *info = skb_shinfo(skb);
-	struct tx_map *map = slot->maps;
-	unsigned int i;
-
-	slot->linear_mapped = linear;
-	map->len = skb_headlen(skb);
-	if (linear) {
-		map->addr = ib_dma_map_single(ibdev, skb->data, map->len, DMA_TO_DEVICE);
-		if (ib_dma_mapping_error(ibdev, map->addr))
-			return false;
-	}
-	slot->nr_maps = 1;
-
-	for (i = 0; i < info->nr_frags; i++) {
-		const skb_frag_t *frag = &info->frags[i];
-
-		map++;
-		map->len = skb_frag_size(frag);
-		map->addr = ib_dma_map_page(ibdev, skb_frag_page(frag), skb_frag_off(frag),
-					    map->len, DMA_TO_DEVICE);
-		if (ib_dma_mapping_error(ibdev, map->addr)) {
-			slot_unmap(ibdev, slot);
-			return false;
-		}
-		slot->nr_maps++;
-	}
-	return true;
-}
-
-/* Where the previous part of a packet ended. */
-struct cursor {
-	const struct tx_map *map;
-	unsigned int start;		/* of @map in the frame */
-	unsigned int copied;		/* the frame's first bytes, which are not mapped */
-};
-
-static void wr_add(struct ib_send_wr *wr, u64 addr, u32 len, u32 lkey)
-{
-	wr->sg_list[wr->num_sge++] = (struct ib_sge){ addr, len, lkey };
-}
-
-static void wr_add_range(struct ib_send_wr *wr, struct cursor *at, struct ipoib_part *part,
-			 u32 lkey)
-{
-	while (part->len) {
-		unsigned int skip, len;
-
-		while (part->offset >= at->start + at->map->len)
-			at->start += at->map++->len;
-
-		skip = part->offset - at->start;
-		len = min(at->map->len - skip, part->len);
-		wr_add(wr, at->map->addr + skip, len, lkey);
-		part->offset += len;
-		part->len -= len;
-	}
-}
-
-/* Fills @ud with part @index of @skb, which starts at the head. */
-static void sq_fill(struct ipoib_sq *sq, struct ib_ud_wr *ud, const struct sk_buff *skb,
-		    unsigned int index, struct cursor *at)
-{
-	const struct ipoib_tx_cb *tx = &ipoib_cb(skb)->tx;
-	unsigned int nth = sq_place(sq, sq->head + index) % CHUNK_SLOTS;
-	struct tx_chunk *chunk = *sq_chunk(sq, sq->head + index);
-	u64 head_dma = chunk->heads_dma + nth * IPOIB_PART_HEAD;
-	void *head = chunk->heads + nth * IPOIB_PART_HEAD;
-	struct tx_slot *slot = &chunk->slots[nth];
-	struct ipoib_port *port = sq_qp(sq)->port;
-	u32 lkey = port->pd->local_dma_lkey;
-	struct ib_send_wr *wr = &ud->wr;
-	struct ipoib_part part;
-
-	ipoib_layout_part(&part, head, skb, index, sq->packets);
-	if (part.offset < at->copied) {
-		unsigned int len = at->copied - part.offset;
-
-		skb_copy_bits(skb, part.offset, head + part.head_len, len);
-		part.head_len += len;
-		part.offset += len;
-		part.len -= len;
-	}
-
-	wr->wr_cqe = &slot->cqe;
-	wr->opcode = IB_WR_SEND;
-	wr->send_flags = slot->signalled ? IB_SEND_SIGNALED : 0;
-	wr->num_sge = 0;
-	if (tx->method == IPOIB_TX_LSO) {
-		wr->opcode = IB_WR_LSO;
-		ud->header = head;
-		ud->hlen = part.head_len;
-		ud->mss = tx->step;
-	} else if (!part.len && part.head_len <= sq_qp(sq)->max_inline) {
-		/* The bytes go into the request, so the adapter need not fetch them. */
-		wr->send_flags |= IB_SEND_INLINE;
-		wr_add(wr, (uintptr_t)head, part.head_len, lkey);
-	} else {
-		ib_dma_sync_single_for_device(port->ibdev, head_dma, part.head_len, DMA_TO_DEVICE);
-		wr_add(wr, head_dma, part.head_len, lkey);
-	}
-	wr_add_range(wr, at, &part, lkey);
-
-	if (tx->ah) {
-		ud->ah = tx->ah->ib;
-		ud->remote_qpn = tx->qpn;
-		ud->remote_qkey = sq_qp(sq)->qkey;
-		if (skb->ip_summed == CHECKSUM_PARTIAL && tx->method != IPOIB_TX_SEGMENT)
-			wr->send_flags |= IB_SEND_IP_CSUM;
-	}
-}
-
-/* Some may be posted, so the slots stay taken until the QP is reset. */
-static noinline void sq_lose(struct ipoib_sq *sq, unsigned int first, unsigned int end)
-{
-	for (; first != end; first++) {
-		struct tx_slot *slot = sq_slot(sq, first);
-
-		sq->awaited -= slot->signalled;
-		slot->signalled = false;
-		slot->lost = slot->last;
-	}
-	sq->open = false;
-	ipoib_qp_fail(sq_qp(sq));
-}
-
-/* The doorbell, for the chain that ends before slot @end. */
-static bool sq_ring_to(struct ipoib_sq *sq, unsigned int end)
-{
-	struct ipoib_tx_ring *ring = sq->ring;
-	unsigned int n = ring->chained;
-
-	ring->chained = 0;
-	ring->wr[n - 1].wr.next = NULL;
-	if (likely(!ib_post_send(sq_qp(sq)->ib, &ring->wr->wr, NULL)))
-		return true;
-	sq_lose(sq, end - n, end);
-	return false;
-}
-
-static void sq_ring(struct ipoib_sq *sq)
-{
-	if (sq->ring && sq->ring->chained)
-		sq_ring_to(sq, sq->head);
-}
-
-/* With @more, the last of them may wait for a later doorbell. */
-static bool sq_post_parts(struct ipoib_sq *sq, const struct sk_buff *skb, struct cursor *at,
-			  bool more)
-{
-	unsigned int i, parts = ipoib_cb(skb)->tx.parts;
-	struct ipoib_tx_ring *ring = sq->ring;
-
-	for (i = 1; i <= parts; i++) {
-		struct ib_ud_wr *ud = &ring->wr[ring->chained++];
-
-		sq_fill(sq, ud, skb, i - 1, at);
-		if (ring->chained < CHAIN && (i < parts || more)) {
-			ud->wr.next = &ud[1].wr;
-		} else if (unlikely(!sq_ring_to(sq, sq->head + i))) {
-			sq_lose(sq, sq->head + i, sq->head + parts);
-			return false;
-		}
-	}
-	return true;
 }
 
 static void sq_count(struct ipoib_sq *sq, const struct sk_buff *skb)
@@ -398,18 +85,10 @@ static const struct sock *unconnected_socket(const struct sk_buff *skb)
 static bool sq_post(struct ipoib_sq *sq, struct sk_buff *skb, bool more)
 {
 	const struct ipoib_tx_cb *tx = &ipoib_cb(skb)->tx;
-	struct cursor at = { .copied = copied_len(skb) };
+	struct tx_slot *last = ipoib_ring_prepare(sq, skb);
 	bool copy = is_small(skb);
-	struct tx_slot *last;
 
-	if (unlikely(sq->ring->missing) && !sq_grow(sq, tx->parts, GFP_ATOMIC | __GFP_NOWARN)) {
-		sq_drop(sq, skb, IPOIB_C_tx_drop_no_memory);
-		return false;
-	}
-	last = sq_slot(sq, sq->head + tx->parts - 1);
-	at.map = last->maps;
-
-	if (!copy && !slot_map(sq_qp(sq)->port->ibdev, last, skb, !at.copied)) {
+	if (unlikely(!last)) {
 		sq_drop(sq, skb, IPOIB_C_tx_drop_no_memory);
 		return false;
 	}
@@ -433,7 +112,7 @@ static bool sq_post(struct ipoib_sq *sq, struct sk_buff *skb, bool more)
 		}
 	}
 
-	if (sq_post_parts(sq, skb, &at, more))
+	if (ipoib_ring_post(sq, skb, last, more))
 		sq_count(sq, skb);
 
 	sq->head += tx->parts;
@@ -551,7 +230,7 @@ void ipoib_sq_ring_for(struct ipoib_queue *queue)
 	if (!sq)
 		return;
 	spin_lock(&sq->lock);
-	sq_ring(sq);
+	ipoib_ring_doorbell(sq);
 	spin_unlock(&sq->lock);
 }
 
@@ -649,7 +328,7 @@ static struct sk_buff *sq_release_tail(struct ipoib_sq *sq, bool lost)
 	sq->awaited -= slot->signalled;
 	ipoib_ah_put(slot->ah);
 	if (skb) {
-		slot_unmap(port->ibdev, slot);
+		ipoib_slot_unmap(port->ibdev, slot);
 		sq_hold(sq, -skb->truesize);
 		sq_uncharge(sq, skb);
 	}
@@ -676,7 +355,7 @@ static void sq_post_backlog(struct ipoib_sq *sq)
 			consume_skb(skb);
 		sq->wake_after -= !!sq->wake_after;
 	}
-	sq_ring(sq);
+	ipoib_ring_doorbell(sq);
 }
 
 /* Posts what has waited, and tells the transmit queue what no longer counts against it. */
@@ -702,7 +381,7 @@ static void slot_done(struct ib_cq *cq, struct ib_wc *wc)
 	unsigned int done = 0;
 
 	/* Senders leave a posted slot's mappings alone, so they need not wait for this. */
-	slot_unmap(qp->port->ibdev, slot);
+	ipoib_slot_unmap(qp->port->ibdev, slot);
 
 	spin_lock(&sq->lock);
 	if (sq->idle_post_ns && slot->last && !failed)
@@ -772,33 +451,11 @@ bool ipoib_sq_stalled(struct ipoib_sq *sq, unsigned long timeout)
 	bool stalled;
 
 	spin_lock_bh(&sq->lock);
-	sq_ring(sq);
+	ipoib_ring_doorbell(sq);
 	sq->signal_next = true;
 	stalled = sq->awaited && time_is_before_jiffies(sq->progress + timeout);
 	spin_unlock_bh(&sq->lock);
 	return stalled;
-}
-
-/* Call every second or so. A ring that has not gone round since gives up its empty chunks. */
-void ipoib_sq_trim(struct ipoib_sq *sq)
-{
-	struct ipoib_tx_ring *ring = sq->ring;
-	unsigned int i;
-
-	if (!ring)
-		return;
-
-	spin_lock_bh(&sq->lock);
-	if (sq->open && sq->head - ring->trimmed_at < ring->size) {
-		for (i = round_down(sq->head, CHUNK_SLOTS) + CHUNK_SLOTS;
-		     i + CHUNK_SLOTS - sq->tail <= ring->size; i += CHUNK_SLOTS) {
-			ring->missing += !!*sq_chunk(sq, i);
-			chunk_free(sq_qp(sq)->port->ibdev, *sq_chunk(sq, i));
-			*sq_chunk(sq, i) = NULL;
-		}
-	}
-	ring->trimmed_at = sq->head;
-	spin_unlock_bh(&sq->lock);
 }
 
 /* Sleeps, but not for long, until all that it has taken so far is known to have left. */
@@ -868,7 +525,7 @@ void ipoib_sq_close(struct ipoib_sq *sq)
 	struct sk_buff *skb;
 
 	spin_lock_bh(&sq->lock);
-	sq_ring(sq);
+	ipoib_ring_doorbell(sq);
 	sq->open = false;
 	while ((skb = __skb_dequeue(&sq->backlog)))
 		sq_drop(sq, skb, IPOIB_C_tx_drop_link_down);
@@ -881,25 +538,13 @@ void ipoib_sq_init(struct ipoib_sq *sq)
 	__skb_queue_head_init(&sq->backlog);
 }
 
-/* The first @ready slots exist from the start, and the others once they are needed. */
 int ipoib_sq_alloc(struct ipoib_sq *sq, unsigned int size, unsigned int ready)
 {
-	unsigned int i, chunks = DIV_ROUND_UP(size, CHUNK_SLOTS);
-	struct ipoib_tx_ring *ring;
+	int err = ipoib_ring_create(sq, size, ready, slot_done);
 
-	ring = kvzalloc(struct_size(ring, chunks, chunks), GFP_KERNEL);
-	if (!ring)
-		return -ENOMEM;
-	ring->size = size;
-	ring->missing = chunks;
-	for (i = 0; i < CHAIN; i++)
-		ring->wr[i].wr.sg_list = ring->sge[i];
-	sq->ring = ring;
-
-	if (sq_grow(sq, ready, IPOIB_GFP_RING))
-		return 0;
-	ipoib_sq_free(sq);
-	return -ENOMEM;
+	if (err)
+		ipoib_sq_free(sq);
+	return err;
 }
 
 /* The queue is closed, and the adapter has let go: the QP is reset or destroyed. */
@@ -923,7 +568,5 @@ void ipoib_sq_free(struct ipoib_sq *sq)
 	sq->ring = NULL;
 	spin_unlock_bh(&sq->lock);
 
-	for (i = 0; i < DIV_ROUND_UP(ring->size, CHUNK_SLOTS); i++)
-		chunk_free(port->ibdev, ring->chunks[i]);
-	kvfree(ring);
+	ipoib_ring_destroy(ring, port->ibdev);
 }

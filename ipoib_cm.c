@@ -7,6 +7,9 @@
  * closed connections wait in a backlog, of which the worker takes one step at a
  * time. All its other work, such as a reply or a link's start, gets in between.
  */
+#include <linux/jhash.h>
+
+#include "core/bond.h"
 #include "core/handshake.h"
 #include "core/pool.h"
 #include "core/recv.h"
@@ -17,6 +20,8 @@
 #define FENCE_LEN		(IPOIB_ENCAP_LEN + sizeof(struct ipoib_ext_fence))
 
 #define DRAIN_POLL		msecs_to_jiffies(10)
+
+static_assert(IPOIB_CM_DATA_LEN + sizeof(struct ipoib_rail_ticket) <= IB_CM_REQ_PRIVATE_DATA_SIZE);
 
 struct ipoib_conns {
 	struct ipoib_table table;
@@ -37,7 +42,7 @@ enum {
 	EVENT_DREQ,
 	EVENT_NO_BUFFER,
 	EVENT_FAILURE,
-	EVENT_FENCE,
+	EVENT_LANE_MESSAGE,
 };
 
 static const char *const state_names[] = {
@@ -77,21 +82,85 @@ static void conn_post_event(struct ipoib_conn *conn, unsigned int event)
 	ipoib_work_now(&conn->work);
 }
 
-/* Returns whether @skb is a fence or the answer to one. Nothing else is so short. */
+/* Sends a message of the driver's own. Only the outbound side's are never refused. */
+static bool send_message(struct ipoib_conn *conn, const void *message, size_t len)
+{
+	struct sk_buff *skb = alloc_skb(len, GFP_ATOMIC | __GFP_NOWARN);
+
+	if (!skb)
+		return false;
+	skb_put_data(skb, message, len);
+	ipoib_cb(skb)->tx.proto = htons(IPOIB_EXT_ETHERTYPE);
+	ipoib_cb(skb)->tx.parts = 1;
+	ipoib_cb(skb)->tx.admitted = conn->outbound;
+	ipoib_sq_send(&conn->qp.sq, skb);
+	return true;
+}
+
+void ipoib_cm_send_fence(struct ipoib_conn *conn, u8 lane)
+{
+	struct ipoib_ext_fence fence = { { IPOIB_EXT_VERSION, IPOIB_EXT_FENCE }, lane };
+
+	send_message(conn, &fence, sizeof(fence));
+}
+
+/* If @conn is a bonded peer's first connection, tells it of any change to our backup ports. */
+void ipoib_cm_name_rails(struct ipoib_conn *conn)
+{
+	struct ipoib_ext_rails rails;
+	u32 hash;
+
+	if (!conn->bonded || conn->outbound || conn->lane || conn->state != IPOIB_CONN_ESTABLISHED)
+		return;
+
+	ipoib_bond_name_rails(conn->link, &conn->peer, &rails);
+	hash = jhash(&rails, sizeof(rails), 0) | 1;
+	if (hash == conn->rails_hash)
+		return;
+	ipoib_datapath_enter();
+	conn->rails_hash = send_message(conn, &rails, sizeof(rails)) ? hash : 0;
+	ipoib_datapath_exit();
+}
+
+/* Returns whether @skb is a fence, the answer to one, or the peer's rails. */
 static noinline bool take_lane_message(struct ipoib_conn *conn, const struct sk_buff *skb)
 {
-	const struct ipoib_ext_fence *fence = (void *)skb->data + IPOIB_ENCAP_LEN;
+	unsigned int len = skb->len - IPOIB_ENCAP_LEN;
+	union {
+		struct ipoib_ext_fence fence;
+		struct ipoib_ext_rails rails;
+	} message;
 
-	if (!skb->len && conn->outbound && conn->lane) {
+	if (!skb->len && conn->outbound && conn->lane && !conn->bonded) {
 		ipoib_sq_release(&conn->qp.sq);
 		return true;
 	}
-	if (skb->len != FENCE_LEN || ipoib_message_type(skb) != htons(IPOIB_EXT_ETHERTYPE) ||
-	    ipoib_message_kind(skb) != IPOIB_EXT_FENCE || fence->lane >= IPOIB_MAX_QUEUES)
+	if (skb->len < FENCE_LEN || ipoib_message_type(skb) != htons(IPOIB_EXT_ETHERTYPE))
 		return false;
-	set_bit(fence->lane, &conn->fences);
-	conn_post_event(conn, EVENT_FENCE);
+
+	skb_copy_bits(skb, IPOIB_ENCAP_LEN, &message, min_t(size_t, len, sizeof(message)));
+	if (!ipoib_ext_check_fence(&message.fence, len))
+		set_bit(message.fence.lane, conn->fences);
+	else if (!conn->lane && !ipoib_ext_check_rails(&message.rails, len))
+		kfree(xchg(&conn->rails_named,
+			   kmemdup(&message.rails, sizeof(message.rails), GFP_ATOMIC | __GFP_NOWARN)));
+	else
+		return false;
+	conn_post_event(conn, EVENT_LANE_MESSAGE);
 	return true;
+}
+
+/* A rail's packet reaches Linux as the active port's, which may have fewer queues. */
+static void receive_on_rail(struct ipoib_conn *conn, struct sk_buff *skb)
+{
+	if (unlikely(conn->outbound)) {
+		ipoib_drop(conn->qp.port, skb, rx_drop_unsupported);
+		return;
+	}
+	skb->dev = conn->home->port->dev;
+	skb_record_rx_queue(skb, conn->qp.queue->index % skb->dev->real_num_rx_queues);
+	ipoib_count(conn->home->port, rx_rc_packets);
+	ipoib_recv(conn->home, skb);
 }
 
 static void conn_receive(struct ipoib_qp *qp, struct sk_buff *skb, const struct ib_wc *wc,
@@ -100,17 +169,23 @@ static void conn_receive(struct ipoib_qp *qp, struct sk_buff *skb, const struct 
 	struct ipoib_conn *conn = container_of(qp, struct ipoib_conn, qp);
 	struct ipoib_rx_cb *rx = &ipoib_cb(skb)->rx;
 
-	rx->from = conn->peer;
+	rx->from = conn->origin;
 	rx->has_gid = true;
 	rx->follows = conn->rx_packets && !ipoib_older(&conn->used, 0);
 	conn->rx_packets++;
 	conn->rx_bytes += wc->byte_len;
 	ipoib_touch(&conn->used);
-	ipoib_count(qp->port, rx_rc_packets);
-	if (unlikely(skb->len <= FENCE_LEN) && take_lane_message(conn, skb))
+
+	if (unlikely(skb->len <= FENCE_LEN || (conn->outbound && conn->bonded)) &&
+	    take_lane_message(conn, skb)) {
+		ipoib_count(qp->port, rx_rc_packets);
 		consume_skb(skb);
-	else
+	} else if (ipoib_conn_rail(conn)) {
+		receive_on_rail(conn, skb);
+	} else {
+		ipoib_count(qp->port, rx_rc_packets);
 		ipoib_recv(conn->link, skb);
+	}
 }
 
 static bool conn_send_failed(struct ipoib_qp *qp, enum ib_wc_status status)
@@ -199,18 +274,59 @@ static bool make_room_outbound(struct ipoib_link *link, u32 load)
 	return !IS_ERR(victim);
 }
 
+/* The token differs for each peer, so their rails start on different queues. */
+static void set_lane_queue(struct ipoib_conn *conn, unsigned int first_queue)
+{
+	if (ipoib_conn_rail(conn))
+		first_queue = conn->ticket.token[0];
+	WRITE_ONCE(conn->qp.queue,
+		   ipoib_queue_after(conn->qp.port->queues, first_queue + ipoib_conn_lane(conn)));
+}
+
+/* Only a peer that has been given the token on its first connection can open a rail. */
+static bool admit_rail(struct ipoib_conn *conn)
+{
+	struct ipoib_link *home = NULL;
+	struct ipoib_addr origin;
+
+	if (conn->bonded && conn->lane < IPOIB_LANE_NUMBERS &&
+	    ipoib_addr_from_wire(&origin, &conn->ticket.origin))
+		home = ipoib_bond_admit(conn->link, &origin, conn->ticket.token);
+	if (!home)
+		return false;
+
+	conn->home = home;
+	conn->home_ifindex = home->port->dev->ifindex;
+	conn->origin = origin;
+	set_lane_queue(conn, 0);
+	return true;
+}
+
+static bool admit_lane(struct ipoib_conn *conn)
+{
+	struct ipoib_conn *first = ipoib_pool_lane(conn->link, &conn->peer, false, 0);
+
+	if (!first || !conn->offered || conn->lane >= ipoib_max_lanes(conn->qp.port))
+		return false;
+	set_lane_queue(conn, first->qp.queue->index);
+	return true;
+}
+
 /* A lane is optional, so it evicts nothing but an earlier connection for the same lane. */
 static bool make_room_for_lane(struct ipoib_conn *conn)
 {
-	struct ipoib_conn *first = ipoib_pool_lane(conn->link, &conn->peer, false, 0), *former;
+	struct ipoib_conn *former = ipoib_pool_lane(conn->link, &conn->peer, false, conn->lane);
 
-	if (!first || !conn->offered || conn->lane >= ipoib_setting(conn->qp.port, queues))
+	if (!(ipoib_conn_rail(conn) ? admit_rail(conn) : admit_lane(conn)))
 		return false;
-	former = ipoib_pool_lane(conn->link, &conn->peer, false, conn->lane);
 	if (former)
 		ipoib_cm_close(former);
-	WRITE_ONCE(conn->qp.queue, ipoib_queue_after(first->qp.queue, conn->lane));
 	return ipoib_pool_has_room_for_lane(conn->link, false);
+}
+
+static bool offers_bonding(const struct ipoib_conn *conn)
+{
+	return conn->offered && ipoib_is_bonded(conn->link->iface);
 }
 
 static int conn_accept(struct ipoib_conn *conn)
@@ -219,6 +335,7 @@ static int conn_accept(struct ipoib_conn *conn)
 
 	conn->extended = ipoib_conn_offers_frames(conn) &&
 			 conn->remote.ext_max_message >= MIN_EXT_MESSAGE;
+	conn->bonded = offers_bonding(conn) && conn->remote.abilities & IPOIB_CM_BONDED;
 	conn->max_message = min(conn_remote_limit(conn), ipoib_rc_max_message(port));
 	ipoib_touch(&conn->used);
 	conn_notify(conn, IPOIB_EVENT_NEW);
@@ -233,10 +350,14 @@ static int conn_accept(struct ipoib_conn *conn)
 static int conn_establish(struct ipoib_conn *conn)
 {
 	bool agrees = conn->remote.ext_max_message >= MIN_EXT_MESSAGE;
+	bool bonded = conn->remote.abilities & IPOIB_CM_BONDED;
 	int err;
 
-	if (conn->lane && (!conn->remote.lanes || (conn->extended && !agrees)))
+	/* A flow must be able to change lanes, whatever its packets are like. */
+	if (conn->lane && (!conn->remote.lanes || (conn->extended && !agrees) ||
+			   (conn->bonded && !bonded) || conn_remote_limit(conn) < conn->max_message))
 		return -EPROTO;
+	conn->bonded &= bonded;
 	conn->extended &= agrees;
 	conn->max_message = conn_remote_limit(conn);
 	if (conn->offered && !conn->extended)
@@ -270,6 +391,7 @@ void ipoib_cm_close(struct ipoib_conn *conn)
 	WRITE_ONCE(conns->closing[conn->outbound], conns->closing[conn->outbound] + 1);
 	conn_set_state(conn, IPOIB_CONN_CLOSING);
 	conn->changed = NULL;
+	conn->answered = NULL;
 
 	ipoib_handshake_end(conn);
 	ipoib_qp_close(&conn->qp);
@@ -298,6 +420,13 @@ static void conn_free(struct ipoib_conn *conn)
 
 	conn_notify(conn, IPOIB_EVENT_DEL);
 	ipoib_rc_destroy(&conn->qp);
+	kfree(conn->rails_named);
+	if (!conn->outbound && conn->home != conn->link) {
+		/* GRO may still have packets that name the active port's device. */
+		ipoib_queue_sync(conn->qp.queue);
+		dev_put(conn->home->port->dev);
+	}
+
 	spin_lock(&conns->lock);
 	ipoib_table_unlink(&conns->table, &conn->entry);
 	spin_unlock(&conns->lock);
@@ -347,21 +476,36 @@ static void backlog_work(struct ipoib_work *work)
 		ipoib_work_after(work, 0);
 }
 
-/* Once the stack has had all that came before a fence, its lane may start. */
-static void answer_fences(struct ipoib_conn *first)
+/* Toward a peer that is not bonded, the answer is an empty message on the lane itself. */
+static void answer_on_lane(struct ipoib_conn *first, unsigned int lane)
 {
-	unsigned long fences = xchg(&first->fences, 0);
-	struct ipoib_conn *conn;
-	unsigned int lane = 1;
+	struct ipoib_conn *conn = ipoib_pool_lane(first->link, &first->peer, false, lane);
 
-	for_each_set_bit_from(lane, &fences, IPOIB_MAX_QUEUES) {
-		conn = ipoib_pool_lane(first->link, &first->peer, false, lane);
-		if (!conn || conn == first || conn->fence_acked)
-			continue;
-		conn->fence_acked = true;
-		ipoib_queue_sync(first->qp.queue);
-		if (ipoib_rc_ack_fence(&conn->qp))
-			ipoib_cm_fail(conn);
+	if (!lane || !conn || conn == first || conn->bonded || conn->fence_acked)
+		return;
+	conn->fence_acked = true;
+	if (ipoib_rc_ack_fence(&conn->qp))
+		ipoib_cm_fail(conn);
+}
+
+/* Once the stack has had all that came before a fence, its lane may start. */
+static void answer_fences(struct ipoib_conn *conn)
+{
+	DECLARE_BITMAP(fences, IPOIB_LANE_NUMBERS);
+	unsigned int i;
+
+	for (i = 0; i < ARRAY_SIZE(fences); i++)
+		fences[i] = xchg(&conn->fences[i], 0);
+	ipoib_queue_sync(conn->qp.queue);
+
+	for_each_set_bit(i, fences, IPOIB_LANE_NUMBERS) {
+		if (conn->bonded) {
+			ipoib_datapath_enter();
+			ipoib_cm_send_fence(conn, i);
+			ipoib_datapath_exit();
+		} else {
+			answer_on_lane(conn, i);
+		}
 	}
 }
 
@@ -371,8 +515,10 @@ static void conn_work(struct ipoib_work *work)
 	unsigned long events = xchg(&conn->events, 0);
 	int err = 0;
 
-	if (events & BIT(EVENT_FENCE))
+	if (events & BIT(EVENT_LANE_MESSAGE) && !conn->outbound)
 		answer_fences(conn);
+	else if (events & BIT(EVENT_LANE_MESSAGE) && conn->answered)
+		conn->answered(conn);
 
 	if (conn->state == IPOIB_CONN_CLOSING) {
 		if (list_empty(&conn->waiting))
@@ -395,6 +541,7 @@ static void conn_work(struct ipoib_work *work)
 		ipoib_count(conn->qp.port, conn_accepted);
 		conn->link->conns->accepted(conn);
 		conn_set_state(conn, IPOIB_CONN_ESTABLISHED);
+		ipoib_cm_name_rails(conn);
 	}
 
 	if (err)
@@ -422,7 +569,9 @@ static struct ipoib_conn *conn_alloc(struct ipoib_link *link, const struct ipoib
 	INIT_LIST_HEAD(&conn->waiting);
 	conn->link = link;
 	conn->home = link;
+	conn->home_ifindex = link->port->dev->ifindex;
 	conn->peer = *peer;
+	conn->origin = *peer;
 	conn->ip = *ip;
 	conn->outbound = outbound;
 	conn->offered = ipoib_setting(link->iface, extension);
@@ -481,24 +630,52 @@ struct ipoib_conn *ipoib_cm_connect(struct ipoib_link *link, const struct ipoib_
 		return ERR_PTR(-ENOMEM);
 
 	conn->extended = ipoib_conn_offers_frames(conn);
+	conn->bonded = offers_bonding(conn);
 	ipoib_rate_add(&conn->load, load);
 	return conn_start(conn, path);
 }
 
-/* The same for a further connection beside @first. */
-struct ipoib_conn *ipoib_cm_connect_lane(struct ipoib_conn *first, u8 lane,
+/* For a rail, the caller then fills in the peer's backup port and the token. */
+void ipoib_lane_request_init(struct ipoib_lane_request *request, const struct ipoib_conn *first,
+			     u8 lane)
+{
+	*request = (struct ipoib_lane_request) {
+		.home = first->link,
+		.peer = first->peer,
+		.origin = first->peer,
+		.ip = first->ip,
+		.home_ifindex = first->home_ifindex,
+		.max_message = first->max_message,
+		.first_queue = first->qp.queue->index,
+		.load = ipoib_rate_read(&first->load),
+		.lane = lane,
+		.extended = first->extended,
+		.bonded = first->bonded,
+	};
+	ipoib_addr_to_wire(&request->ticket.origin, &first->link->local.addr, true);
+}
+
+/* Opens a further connection beside a first one. On success the caller sets its callbacks. */
+struct ipoib_conn *ipoib_cm_connect_lane(struct ipoib_link *link,
+					 const struct ipoib_lane_request *request,
 					 struct sa_path_rec *path)
 {
-	struct ipoib_conn *conn = conn_alloc(first->link, &first->peer, &first->ip, true);
+	struct ipoib_conn *conn = conn_alloc(link, &request->peer, &request->ip, true);
 
 	if (!conn)
 		return ERR_PTR(-ENOMEM);
 
-	conn->offered = first->offered;
-	conn->extended = first->extended;
-	ipoib_rate_add(&conn->load, ipoib_rate_read(&first->load));
-	conn->lane = lane;
-	WRITE_ONCE(conn->qp.queue, ipoib_queue_after(first->qp.queue, conn->lane));
+	conn->home = request->home;
+	conn->home_ifindex = request->home_ifindex;
+	conn->origin = request->origin;
+	conn->ticket = request->ticket;
+	conn->offered = true;
+	conn->extended = request->extended;
+	conn->bonded = request->bonded;
+	conn->max_message = request->max_message;
+	conn->lane = request->lane;
+	ipoib_rate_add(&conn->load, request->load);
+	set_lane_queue(conn, request->first_queue);
 	return conn_start(conn, path);
 }
 
@@ -541,6 +718,7 @@ static int listener_event(struct ib_cm_id *id, const struct ib_cm_event *event)
 
 	conn->remote = remote;
 	conn->lane = remote.lane;
+	memcpy(&conn->ticket, event->private_data + IPOIB_CM_DATA_LEN, sizeof(conn->ticket));
 	conn->id = id;
 	id->context = conn;
 	id->cm_handler = conn_event;

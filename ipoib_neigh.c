@@ -416,6 +416,7 @@ static void stop_peer(void *object, void *context)
 void ipoib_peers_stop(struct ipoib_link *link)
 {
 	walk_peers(link, stop_peer, NULL);
+	ipoib_lanes_leave(link);
 }
 
 static void flush_peer(void *peer, void *context)

@@ -6,6 +6,7 @@
 #define CM_RESPONSE_TIMEOUT	18	/* 1.1 s */
 #define CM_RETRIES		15	/* as stock, since the peer may have a crowd to serve */
 #define MAX_ACK_TIMEOUT		16	/* 0.27 s, so a dead peer shows in about 2 s */
+#define RAIL_ACK_TIMEOUT	14	/* in 0.5 s, since its flows have another way */
 #define SEND_RETRIES		6	/* rxe takes 7 to mean without end */
 #define STOCK_SEND_RETRIES	3	/* a switch may hold a packet for 1 s */
 #define RNR_RETRIES		7	/* without end; the watchdog bounds it */
@@ -55,7 +56,8 @@ static int conn_modify(struct ipoib_conn *conn, enum ib_qp_state state, u32 psn)
 	attr.max_dest_rd_atomic = 0;
 	attr.max_rd_atomic = 0;
 	attr.min_rnr_timer = RNR_TIMER;
-	attr.timeout = min_t(u8, attr.timeout ?: U8_MAX, MAX_ACK_TIMEOUT);
+	attr.timeout = min_t(u8, attr.timeout ?: U8_MAX,
+			     ipoib_conn_rail(conn) ? RAIL_ACK_TIMEOUT : MAX_ACK_TIMEOUT);
 	if (!conn->outbound)
 		attr.rq_psn = psn;
 
@@ -86,11 +88,13 @@ static void conn_write_data(const struct ipoib_conn *conn, void *out)
 		.ext_max_message = conn->extended ? max : 0,
 		.packet_max_message = conn->offered ? max : 0,
 		.abilities = conn->offered ? IPOIB_CM_MORE_GSO : 0,
-		.lanes = conn->offered ? ipoib_setting(conn->qp.port, queues) : 0,
+		.lanes = conn->offered ? ipoib_max_lanes(conn->qp.port) : 0,
 		.lane = conn->lane,
 		.lmc = conn->link->local.lmc,
 	};
 
+	if (conn->bonded)
+		data.abilities |= IPOIB_CM_BONDED;
 	if (conn->outbound)
 		data.ip = conn->ip;
 	ipoib_cm_data_write(out, &data);
@@ -101,7 +105,7 @@ int ipoib_handshake_request(struct ipoib_conn *conn, struct sa_path_rec *path,
 			    ib_cm_handler handler)
 {
 	struct ipoib_port *port = conn->qp.port;
-	u8 data[IPOIB_CM_DATA_LEN];
+	u8 data[IPOIB_CM_DATA_LEN + sizeof(conn->ticket)] = {};
 	struct ib_cm_req_param req = {
 		.primary_path = path,
 		.ppath_sgid_attr = conn->link->local.gid_attr,
@@ -131,6 +135,8 @@ int ipoib_handshake_request(struct ipoib_conn *conn, struct sa_path_rec *path,
 
 	req.qp_num = conn->qp.ib->qp_num;
 	conn_write_data(conn, data);
+	if (ipoib_conn_rail(conn))
+		memcpy(data + IPOIB_CM_DATA_LEN, &conn->ticket, sizeof(conn->ticket));
 	return conn_check_port(conn) ?: ib_send_cm_req(id, &req);
 }
 
@@ -147,10 +153,13 @@ int ipoib_handshake_reply(struct ipoib_conn *conn)
 	};
 	int err;
 
+	conn->qp.answers = conn->bonded;
 	err = ipoib_rc_create(&conn->qp, false) ?: conn_ready_qp(conn, rep.starting_psn);
 	if (err)
 		return err;
 
+	if (conn->bonded)
+		ipoib_sq_open(&conn->qp.sq);
 	rep.qp_num = conn->qp.ib->qp_num;
 	conn_write_data(conn, data);
 	return conn_check_port(conn) ?: ib_send_cm_rep(conn->id, &rep);

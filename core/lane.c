@@ -1,70 +1,63 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Lanes: further connections to one of our own nodes, each on a queue of its own at
- * both ends. A flow has one lane, and takes the first connection until that is open.
+ * Lanes: further connections to one of our own nodes, each on a queue of its own at both
+ * ends, and between bonded nodes on each rail too. A flow has one lane. Until that is open it
+ * takes the lane of the same index on the active port, or else the first connection.
  */
-#include "core/lane.h"
-#include "core/pool.h"
+#include "core/lanes.h"
 
-#define FLOW_BITS	8
 #define EARNING_BYTES	SZ_256K		/* within a second */
 
-/* A flow's entry holds its lane and the second in which it last sent. */
-#define LANE_MASK	(IPOIB_MAX_QUEUES - 1)
-#define ONE_SECOND	IPOIB_MAX_QUEUES
+/* Between bonded nodes a fence may follow a full queue, and the loss of its lane is noticed. */
+#define FENCE_TIME		HZ
+#define BONDED_FENCE_TIME	(5 * HZ)
+
+#define ONE_SECOND	IPOIB_LANE_NUMBERS	/* in a flow's entry */
 
 /* Longer than a packet can stay in a connection, so after it a flow is free to move. */
 #define FLOW_IDLE	(8 * ONE_SECOND)
 
-struct lane {
-	struct ipoib_conn __rcu *open;
-	struct ipoib_rate load;		/* bytes that took the first connection instead */
-	bool wanted;
-
-	/* The worker's. */
-	struct ipoib_lanes *lanes;
-	struct ipoib_path_query *query;
-	struct ipoib_conn *conn;
-	struct ipoib_backoff backoff;
-} ____cacheline_aligned;
-
-struct ipoib_lanes {
-	u32 flows[BIT(FLOW_BITS)];	/* by hash */
-	atomic_t turn;
-	unsigned int count;
-	bool stopped;			/* under the link's lock */
-	struct ipoib_conn *first;
-	struct sa_path_rec path;	/* the first one's */
-	struct ipoib_work work;
-	struct rcu_head rcu;
-	struct lane lane[];		/* number 0 is unused */
-};
-
-/* New flows take turns, since a hash alone would leave some lanes empty. */
-static unsigned int lane_of(struct ipoib_lanes *lanes, struct sk_buff *skb)
+static unsigned int flow_of(struct sk_buff *skb)
 {
-	u32 *flow = &lanes->flows[hash_32(skb_get_hash(skb), FLOW_BITS)];
-	u32 now = jiffies / HZ * ONE_SECOND, old = READ_ONCE(*flow), new;
+	return hash_32(skb_get_hash(skb), IPOIB_FLOW_BITS);
+}
 
-	while (unlikely((old & ~LANE_MASK) != now)) {
+/* New flows take turns, since a hash alone would leave some lanes and rails empty. */
+static noinline unsigned int next_lane(struct ipoib_lanes *lanes)
+{
+	unsigned long rails = lanes->rails ? READ_ONCE(lanes->rails->paired) : BIT(0);
+	u32 turn = atomic_fetch_inc(&lanes->turn), skip = turn % hweight_long(rails);
+
+	while (skip--)
+		rails &= rails - 1;
+	return ipoib_lane_number(__ffs(rails), turn % lanes->count);
+}
+
+static unsigned int lane_of(struct ipoib_lanes *lanes, unsigned int flow)
+{
+	u32 now = jiffies / HZ * ONE_SECOND, old = READ_ONCE(lanes->flows[flow]), new;
+
+	while (unlikely((old & ~IPOIB_FLOW_LANE) != now)) {
 		/* Another CPU's clock may be a second ahead. */
-		if (old && now - (old & ~LANE_MASK) + ONE_SECOND <= FLOW_IDLE)
-			new = now | (old & LANE_MASK);
+		if (old && now - (old & ~IPOIB_FLOW_LANE) + ONE_SECOND <= FLOW_IDLE)
+			new = now | (old & IPOIB_FLOW_LANE);
 		else
-			new = now | (u32)atomic_fetch_inc(&lanes->turn) % lanes->count;
-		if (try_cmpxchg(flow, &old, new))
+			new = now | next_lane(lanes);
+		if (try_cmpxchg(&lanes->flows[flow], &old, new))
 			old = new;
 	}
-	return old & LANE_MASK;
+	return old & IPOIB_FLOW_LANE;
 }
 
-/* It does not depend on whether the lane is open, so a flow's packets never pass in the stack. */
+/* It depends on neither the rail nor what is open, so a flow's packets never pass in the stack. */
 unsigned int ipoib_lane_queue(struct ipoib_conn *first, struct sk_buff *skb)
 {
-	return ipoib_queue_after(first->qp.queue, lane_of(first->lanes, skb))->index;
+	unsigned int number = lane_of(first->lanes, flow_of(skb));
+
+	return ipoib_queue_after(first->qp.queue, ipoib_index_of(number))->index;
 }
 
-static void earn(struct ipoib_lanes *lanes, struct lane *lane, unsigned int bytes)
+static noinline void earn(struct ipoib_lanes *lanes, struct ipoib_lane *lane, unsigned int bytes)
 {
 	struct ipoib_link *link = lanes->first->link;
 
@@ -79,153 +72,171 @@ static void earn(struct ipoib_lanes *lanes, struct lane *lane, unsigned int byte
 	spin_unlock(&link->lock);
 }
 
-struct ipoib_conn *ipoib_lane_choose(struct ipoib_conn *first, struct sk_buff *skb)
+/* The lane's connection. If it has none, @bytes count toward one. */
+static struct ipoib_conn *take(struct ipoib_lanes *lanes, unsigned int number, unsigned int bytes)
 {
-	unsigned int number = lane_of(first->lanes, skb);
-	struct lane *lane = &first->lanes->lane[number];
+	struct ipoib_lane *lane = ipoib_lane_at(lanes, number);
 	struct ipoib_conn *conn = rcu_dereference(lane->open);
 
-	if (number && !conn)
-		earn(first->lanes, lane, skb->len);
-	return conn ?: first;
+	if (!conn)
+		earn(lanes, lane, bytes);
+	return conn;
 }
 
-static void lane_reset(struct lane *lane, bool failed)
+/* Races may lose counts. */
+static void note_load(struct ipoib_lanes *lanes, unsigned int flow, struct ipoib_conn *conn,
+		      struct sk_buff *skb)
 {
-	if (failed)
-		ipoib_backoff_fail(&lane->backoff, IPOIB_CONN_RETRY_MIN, IPOIB_CONN_RETRY_MAX);
-	ipoib_rate_reset(&lane->load);
-	WRITE_ONCE(lane->wanted, false);
+	struct ipoib_lane *lane = ipoib_lane_at(lanes, conn->lane);
+	struct ipoib_rails *rails = lanes->rails;
+	unsigned long bytes = READ_ONCE(rails->flow_bytes[flow]) + skb->len;
+	bool spread = READ_ONCE(rails->spread);
+
+	WRITE_ONCE(rails->flow_bytes[flow], bytes);
+	if (!READ_ONCE(conn->qp.sq.awaited))
+		WRITE_ONCE(lane->idle_bytes, READ_ONCE(lane->idle_bytes) + skb->len);
+	if (!spread && ipoib_conn_rail(conn) && bytes >= IPOIB_SPREAD_BYTES)
+		WRITE_ONCE(rails->spread, true);
+
+	/*
+	 * The transmit queue feeds several cables, so a full one must not stop it. The packet
+	 * waits in its connection's own bounded queue instead. A backup port must in any case
+	 * not take it for a packet of its own transmit queue.
+	 */
+	if (spread || ipoib_conn_rail(conn))
+		ipoib_cb(skb)->tx.in_xmit = false;
 }
 
-/* Marks the end of what the flows of lane @number have sent on the first connection. */
-static void send_fence(struct ipoib_conn *first, u8 number)
+struct ipoib_conn *ipoib_lane_choose(struct ipoib_conn *first, struct sk_buff *skb)
 {
-	struct ipoib_ext_fence fence = { { IPOIB_EXT_VERSION, IPOIB_EXT_FENCE }, number };
-	struct sk_buff *skb = alloc_skb(sizeof(fence), GFP_ATOMIC | __GFP_NOWARN);
+	struct ipoib_lanes *lanes = first->lanes;
+	unsigned int flow = flow_of(skb), number = lane_of(lanes, flow);
+	struct ipoib_conn *conn = take(lanes, number, skb->len);
 
-	if (!skb)
-		return;
-	skb_put_data(skb, &fence, sizeof(fence));
-	ipoib_cb(skb)->tx.proto = htons(IPOIB_EXT_ETHERTYPE);
-	ipoib_cb(skb)->tx.parts = 1;
-	/* The lane waits for it. */
-	ipoib_cb(skb)->tx.admitted = true;
-	ipoib_sq_send(&first->qp.sq, skb);
+	if (!conn && ipoib_rail_of(number))
+		conn = take(lanes, ipoib_index_of(number), skb->len);
+	conn = conn ?: first;
+	if (ipoib_lanes_rails(first) || ipoib_conn_rail(conn))
+		note_load(lanes, flow, conn, skb);
+	return conn;
 }
 
-/* The lane keeps its packets until the peer has passed up all that came before the fence. */
-static void move_flows(struct ipoib_lanes *lanes, struct lane *lane, struct ipoib_conn *conn)
+unsigned long ipoib_lanes_rails(const struct ipoib_conn *first)
 {
-	struct netdev_queue *txq = netdev_get_tx_queue(conn->qp.port->dev, conn->qp.queue->index);
+	const struct ipoib_rails *rails = first->lanes ? first->lanes->rails : NULL;
 
-	/* Whoever has chosen the first connection for one of them holds this lock. */
-	__netif_tx_lock_bh(txq);
-	rcu_assign_pointer(lane->open, conn);
-	send_fence(lanes->first, conn->lane);
-	__netif_tx_unlock_bh(txq);
+	return rails ? READ_ONCE(rails->paired) & ~BIT(0) : 0;
 }
 
-static void lane_changed(struct ipoib_conn *conn)
+/* A connection on @rail for a packet of the driver's own. If there is none, one is asked for. */
+struct ipoib_conn *ipoib_lanes_rail(struct ipoib_conn *first, unsigned int rail)
 {
-	struct ipoib_lanes *lanes = conn->owner;
-	struct lane *lane = &lanes->lane[conn->lane];
+	if (rail >= IPOIB_MAX_RAILS || !(ipoib_lanes_rails(first) & BIT(rail)))
+		return NULL;
+	return take(first->lanes, ipoib_lane_number(rail, 0), EARNING_BYTES);
+}
 
-	if (conn->state == IPOIB_CONN_ESTABLISHED) {
-		ipoib_backoff_reset(&lane->backoff);
-		move_flows(lanes, lane, conn);
-	} else {
-		RCU_INIT_POINTER(lane->open, NULL);
-		lane->conn = NULL;
-		lane_reset(lane, conn->broken);
+/* The lane keeps its packets until the peer has passed up all that its flows sent before. */
+static void start_lane(struct ipoib_lanes *lanes, unsigned int number)
+{
+	struct ipoib_lane *lane = ipoib_lane_at(lanes, number);
+	unsigned int old = ipoib_lane_in_use(lanes, number);
+
+	rcu_assign_pointer(lane->open, lane->ready);
+	lane->ready = NULL;
+	ipoib_lane_hold(lane, old);
+	ipoib_backoff_reset(&lane->backoff);
+}
+
+/* Opens and starts lanes. Returns whether any waits for a fence. */
+static bool converge(struct ipoib_lanes *lanes)
+{
+	unsigned long patience = lanes->rails ? BONDED_FENCE_TIME : FENCE_TIME;
+	DECLARE_BITMAP(started, IPOIB_LANE_NUMBERS) = {};
+	struct ipoib_link *links[IPOIB_MAX_RAILS];
+	unsigned int i, number;
+	bool held = false;
+
+	rcu_read_lock();
+	if (lanes->rails)
+		ipoib_rails_pair(lanes, links);
+	links[0] = lanes->first->link;
+
+	spin_lock_bh(&ipoib_lanes_lock);
+	for (i = 0; i < lanes->total; i++) {
+		struct ipoib_lane *lane = &lanes->lane[i];
+
+		number = ipoib_lane_number_at(lanes, i);
+		if (lane->ready) {
+			start_lane(lanes, number);
+			__set_bit(number, started);
+		} else if (!lane->conn && READ_ONCE(lane->wanted)) {
+			ipoib_lane_open(lanes, number, links[ipoib_rail_of(number)]);
+		} else if (!ipoib_recent(&lane->held, patience)) {
+			/* If it is still held, the fence or its answer has been lost. */
+			ipoib_lane_release(lane);
+		}
+		held |= !!lane->held;
 	}
-}
+	spin_unlock_bh(&ipoib_lanes_lock);
+	rcu_read_unlock();
 
-static void lane_connect(struct ipoib_lanes *lanes, unsigned int number, struct sa_path_rec *path)
-{
-	struct lane *lane = &lanes->lane[number];
-	struct ipoib_conn *conn;
-
-	conn = ipoib_cm_connect_lane(lanes->first, number, path);
-	if (IS_ERR(conn)) {
-		lane_reset(lane, true);
-		return;
-	}
-	conn->changed = lane_changed;
-	conn->owner = lanes;
-	lane->conn = conn;
-}
-
-/* The subnet routes by the destination LID, and a port may have several. 0: the first one's. */
-static u16 other_lid(struct ipoib_lanes *lanes, unsigned int number)
-{
-	u32 first = be32_to_cpu(sa_path_get_dlid(&lanes->path));
-	u32 mask = BIT(lanes->first->remote.lmc & 7) - 1;
-
-	return number & mask ? (first & ~mask) | ((first + number) & mask) : 0;
-}
-
-/* A LID that the peer has named is used only if the subnet says that it is the peer's. */
-static void path_answered(struct ipoib_path_query *query, int status)
-{
-	struct lane *lane = query->owner;
-	struct ipoib_lanes *lanes = lane->lanes;
-	bool right = !status && ipoib_gid_equal(&query->path.dgid, &lanes->path.dgid);
-
-	lane_connect(lanes, lane - lanes->lane, right ? &query->path : &lanes->path);
-	ipoib_query_end(&lane->query);
-}
-
-static const struct ipoib_query_ops query_ops = { .done = path_answered };
-
-static void lane_open(struct ipoib_lanes *lanes, unsigned int number)
-{
-	struct lane *lane = &lanes->lane[number];
-	u16 lid = other_lid(lanes, number);
-
-	if (lid)
-		lane->query = ipoib_query_create(&lanes->first->link->window, &query_ops, lane);
-	if (!lane->query) {
-		lane_connect(lanes, number, &lanes->path);
-		return;
-	}
-	lane->lanes = lanes;
-	lane->query->lid = lid;
-	ipoib_request_submit(&lane->query->req, IPOIB_PRIORITY_OTHER_PATH);
+	ipoib_lanes_fence(lanes, started);
+	return held;
 }
 
 static void lanes_work(struct ipoib_work *work)
 {
 	struct ipoib_lanes *lanes = container_of(work, struct ipoib_lanes, work);
-	unsigned int i;
+	unsigned long again = 0;
+	bool held;
 
-	for (i = 1; i < lanes->count; i++) {
-		struct lane *lane = &lanes->lane[i];
+	if (lanes->rails)
+		ipoib_rails_read(lanes);
+	held = converge(lanes);
+	/* Two lanes that waited for each other's fences would wait for good. */
+	if (lanes->rails)
+		again = ipoib_rails_balance(lanes, !held);
+	if (again || held)
+		ipoib_work_after(work, again ?: FENCE_TIME);
+}
 
-		if (lane->query || lane->conn || !READ_ONCE(lane->wanted))
-			continue;
-		if (ipoib_pool_has_room_for_lane(lanes->first->link, true))
-			lane_open(lanes, i);
-		else
-			lane_reset(lane, true);
-	}
+/* The peer has returned a fence or named its rails, or our own bond has changed. */
+static void first_answered(struct ipoib_conn *first)
+{
+	spin_lock_bh(&ipoib_lanes_lock);
+	ipoib_lanes_take_fences(first->lanes, first);
+	spin_unlock_bh(&ipoib_lanes_lock);
+	ipoib_work_now(&first->lanes->work);
 }
 
 /* Without the memory for it, the peer has one connection. */
 void ipoib_lanes_start(struct ipoib_conn *first, const struct sa_path_rec *path)
 {
-	unsigned int count = min_t(u16, ipoib_setting(first->qp.port, queues), first->remote.lanes);
+	unsigned int count = clamp_t(u8, first->remote.lanes, 1, ipoib_max_lanes(first->qp.port));
+	unsigned int total = first->bonded ? count * IPOIB_MAX_RAILS : count;
 	struct ipoib_lanes *lanes;
+	size_t size = struct_size(lanes, lane, total);
 
-	if (count < 2 || !first->offered)
+	if (total < 2 || !first->offered)
 		return;
-	lanes = kzalloc(struct_size(lanes, lane, count), GFP_KERNEL);
+	lanes = kzalloc(size + (first->bonded ? sizeof(*lanes->rails) : 0),
+			GFP_KERNEL | __GFP_NOWARN);
 	if (!lanes)
 		return;
 
+	if (first->bonded) {
+		lanes->rails = (void *)lanes + size;
+		lanes->rails->paired = BIT(0);
+		lanes->rails->round = jiffies;
+		lanes->rails->settling = true;
+		first->answered = first_answered;
+	}
 	lanes->count = count;
+	lanes->total = total;
 	lanes->first = first;
 	lanes->path = *path;
+	RCU_INIT_POINTER(lanes->lane[0].open, first);
 	ipoib_work_init(&lanes->work, first->qp.port->wq, lanes_work);
 	first->lanes = lanes;
 }
@@ -242,11 +253,11 @@ void ipoib_lanes_stop(struct ipoib_conn *first)
 	lanes->stopped = true;
 	spin_unlock_bh(&first->link->lock);
 
-	for (i = 1; i < lanes->count; i++) {
-		ipoib_query_end(&lanes->lane[i].query);
-		if (lanes->lane[i].conn)
-			ipoib_cm_close(lanes->lane[i].conn);
-	}
+	spin_lock_bh(&ipoib_lanes_lock);
+	for (i = 0; i < lanes->total; i++)
+		ipoib_lane_abandon(lanes, ipoib_lane_number_at(lanes, i));
+	spin_unlock_bh(&ipoib_lanes_lock);
+
 	ipoib_work_cancel(&lanes->work);
 	kfree_rcu(lanes, rcu);
 }

@@ -168,7 +168,7 @@ void ipoib_pool_weigh(struct ipoib_conn *conn)
 
 	conn->bytes_at_tick = total;
 	ipoib_rate_add(&conn->load, bytes);
-	if (conn->lane)
+	if (conn->lane && !ipoib_conn_rail(conn))
 		first = ipoib_pool_lane(conn->link, &conn->peer, true, 0);
 	if (first)
 		ipoib_rate_add(&first->load, bytes);

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Looks after a link's connections, and closes those that are idle, stuck or out of date. */
+#include "core/bond.h"
 #include "core/pool.h"
 
 #define STALL_TIME		(5 * HZ)
 #define REPLY_TIME		(30 * HZ)	/* for the peer to answer our request */
 #define CONFIRM_TIME		(10 * HZ)	/* and our reply */
-#define FENCE_TIME		HZ
 
 static void renegotiate(void *object, void *context)
 {
@@ -25,22 +25,39 @@ void ipoib_cm_renegotiate(struct ipoib_link *link)
 	ipoib_conns_walk(link->conns, renegotiate);
 }
 
+static void follow_bond(void *object, void *context)
+{
+	struct ipoib_conn *conn = object;
+
+	if (conn->outbound && conn->answered)
+		conn->answered(conn);
+	else if (!conn->outbound && conn->home != conn->link &&
+		 !ipoib_bond_serves(conn->link, conn->home))
+		ipoib_cm_close(conn);
+	else
+		ipoib_cm_name_rails(conn);
+}
+
+/* Tells the bond's other ports what has become of @link, and acts on what they have told. */
+void ipoib_rails_converge(struct ipoib_link *link, unsigned long events)
+{
+	ipoib_bond_converge(link);
+	if (events & BIT(IPOIB_IFACE_RAILS))
+		ipoib_conns_walk(link->conns, follow_bond);
+}
+
 /* The lanes close with the first connection, so that one is in use while any of them is. */
 static void lane_tick(void *object, void *context)
 {
 	struct ipoib_conn *conn = object, *first;
 	unsigned long used = READ_ONCE(conn->used);
 
-	if (!conn->lane || conn->state != IPOIB_CONN_ESTABLISHED)
+	if (!conn->lane || ipoib_conn_rail(conn) || conn->state != IPOIB_CONN_ESTABLISHED)
 		return;
 
 	first = ipoib_pool_lane(conn->link, &conn->peer, conn->outbound, 0);
 	if (first && time_after(used, READ_ONCE(first->used)))
 		WRITE_ONCE(first->used, used);
-
-	/* The fence or its answer has been lost. */
-	if (conn->outbound && ipoib_older(&conn->opened, FENCE_TIME))
-		ipoib_sq_release(&conn->qp.sq);
 }
 
 /* Whether it may hold a buffer that others lack, for a message that never ends. */
@@ -62,6 +79,9 @@ static void conn_tick(void *object, void *context)
 		return;
 
 	ipoib_qp_tick(&conn->qp);
+	/* There was no memory for it. */
+	if (!conn->rails_hash)
+		ipoib_cm_name_rails(conn);
 	if (conn->outbound && conn->state == IPOIB_CONN_ESTABLISHED) {
 		ipoib_pool_weigh(conn);
 		ipoib_sq_trim(&conn->qp.sq);

@@ -17,13 +17,23 @@ struct ipoib_conn {
 	struct ipoib_entry entry;
 	struct ipoib_qp qp;
 	struct ipoib_link *link;
-	struct ipoib_link *home;	/* whose packets it carries: for a rail, the active port's */
 	struct ipoib_addr peer;
+
+	/*
+	 * Whose packets it carries. These are @link and @peer, but for a rail they are the active
+	 * ports. An inbound rail holds the device of @home. An outbound one may outlive @home, so
+	 * only a sender that has found it among the lanes may follow that pointer.
+	 */
+	struct ipoib_link *home;
+	struct ipoib_addr origin;
+	int home_ifindex;
+
 	struct in6_addr ip;		/* what the REQ carried, or :: */
 	bool outbound;
 	bool offered;			/* we offered the extension for it */
 	bool extended;
-	u8 lane;			/* 0: it is the first with its peer, in its direction */
+	bool bonded;			/* both nodes are, so the receiver answers on it */
+	u8 lane;			/* its number; 0: it is the first with its peer, in its direction */
 	struct ipoib_lanes *lanes;	/* of a first one that we opened, if it can have any */
 	enum ipoib_conn_state state;
 	unsigned int max_message;	/* that may be sent on it */
@@ -38,6 +48,8 @@ struct ipoib_conn {
 	 * and @broken then says whether it failed.
 	 */
 	void (*changed)(struct ipoib_conn *conn);
+	/* Optional, until then: @fences or @rails_named may have news, or our bond has changed. */
+	void (*answered)(struct ipoib_conn *conn);
 	void *owner;
 	bool broken;
 	bool congested;			/* the peer had no buffer for a send */
@@ -46,7 +58,10 @@ struct ipoib_conn {
 	struct ib_cm_id *id;
 	struct ipoib_cm_data remote;	/* from the REQ or the REP */
 	unsigned long events;		/* that the worker has yet to act on */
-	unsigned long fences;		/* lanes whose fences it has yet to answer */
+	DECLARE_BITMAP(fences, IPOIB_LANE_NUMBERS);	/* that have arrived, by their lanes */
+	struct ipoib_ext_rails *rails_named;	/* the peer's latest, until it is taken */
+	u32 rails_hash;			/* of those that we have named; 0 before that */
+	struct ipoib_rail_ticket ticket;	/* a rail's */
 	bool fence_acked;
 	unsigned long opened;
 	struct ipoib_work work;
@@ -55,6 +70,38 @@ struct ipoib_conn {
 	struct list_head waiting;	/* for its turn to be accepted, or to be flushed */
 	struct hlist_node by_peer;
 	u64 bytes_at_tick;
+};
+
+static inline unsigned int ipoib_conn_rail(const struct ipoib_conn *conn)
+{
+	return ipoib_rail_of(conn->lane);
+}
+
+static inline unsigned int ipoib_conn_lane(const struct ipoib_conn *conn)
+{
+	return ipoib_index_of(conn->lane);
+}
+
+/* On one rail, with one peer. */
+static inline unsigned int ipoib_max_lanes(const struct ipoib_port *port)
+{
+	return min_t(unsigned int, ipoib_setting(port, queues), IPOIB_MAX_LANES);
+}
+
+/* All that a lane takes from its first connection, which another worker may own. */
+struct ipoib_lane_request {
+	struct ipoib_link *home;
+	struct ipoib_addr peer;
+	struct ipoib_addr origin;
+	struct ipoib_rail_ticket ticket;
+	struct in6_addr ip;
+	int home_ifindex;
+	unsigned int max_message;
+	unsigned int first_queue;
+	u32 load;
+	u8 lane;
+	bool extended;
+	bool bonded;
 };
 
 /* The longest packet that fits one message. */
@@ -74,6 +121,9 @@ static inline bool ipoib_conn_offers_frames(const struct ipoib_conn *conn)
 struct ipoib_conn *ipoib_conn_next(struct ipoib_link *link, unsigned long *cursor);
 unsigned int ipoib_conns_count(const struct ipoib_link *link);
 
+/* Under RCU, with bottom halves off. */
+void ipoib_cm_send_fence(struct ipoib_conn *conn, u8 lane);
+
 /* The worker's. @accepted is told of each inbound connection that is established. */
 struct ipoib_conns *ipoib_conns_create(struct ipoib_port *port,
 				       void (*accepted)(struct ipoib_conn *conn));
@@ -85,8 +135,12 @@ void ipoib_cm_stop(struct ipoib_link *link);
 struct ipoib_conn *ipoib_cm_connect(struct ipoib_link *link, const struct ipoib_addr *peer,
 				    struct sa_path_rec *path, const struct in6_addr *ip,
 				    u32 load);
-struct ipoib_conn *ipoib_cm_connect_lane(struct ipoib_conn *first, u8 lane,
+void ipoib_lane_request_init(struct ipoib_lane_request *request, const struct ipoib_conn *first,
+			     u8 lane);
+struct ipoib_conn *ipoib_cm_connect_lane(struct ipoib_link *link,
+					 const struct ipoib_lane_request *request,
 					 struct sa_path_rec *path);
+void ipoib_cm_name_rails(struct ipoib_conn *conn);
 void ipoib_cm_close(struct ipoib_conn *conn);
 void ipoib_cm_fail(struct ipoib_conn *conn);
 void ipoib_cm_close_all(struct ipoib_link *link, const struct ipoib_addr *peer);
@@ -94,5 +148,6 @@ void ipoib_cm_close_all(struct ipoib_link *link, const struct ipoib_addr *peer);
 /* core/upkeep.c; the worker's. */
 void ipoib_cm_tick(struct ipoib_link *link);
 void ipoib_cm_renegotiate(struct ipoib_link *link);
+void ipoib_rails_converge(struct ipoib_link *link, unsigned long events);
 
 #endif

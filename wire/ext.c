@@ -171,6 +171,20 @@ int ipoib_ext_check_tag(const struct ipoib_ext_tag *tag, size_t len)
 	return 0;
 }
 
+int ipoib_ext_check_fence(const struct ipoib_ext_fence *fence, size_t len)
+{
+	if (len != sizeof(*fence) || ipoib_ext_kind(fence, len) != IPOIB_EXT_FENCE)
+		return -EINVAL;
+	return fence->lane < IPOIB_LANE_NUMBERS ? 0 : -EINVAL;
+}
+
+int ipoib_ext_check_rails(const struct ipoib_ext_rails *rails, size_t len)
+{
+	if (len < sizeof(*rails) || rails->hdr.version != IPOIB_EXT_VERSION)
+		return -EINVAL;
+	return rails->hdr.kind == IPOIB_EXT_RAILS ? 0 : -EINVAL;
+}
+
 int ipoib_ext_check_notice(const struct ipoib_ext_notice *notice, size_t len)
 {
 	if (len < sizeof(*notice))

@@ -37,6 +37,9 @@ enum ipoib_ext_kind {
 	IPOIB_EXT_NR_KINDS
 };
 
+/* It is known only on a connection between bonded nodes, so ipoib_ext_kind() refuses it. */
+#define IPOIB_EXT_RAILS		16
+
 /* Starts every message of our EtherType, after the encapsulation. */
 struct ipoib_ext_hdr {
 	u8 version;
@@ -98,11 +101,47 @@ struct ipoib_ext_notice {
 	u8 addr[16];
 };
 
-/* On a first connection: the flows of @lane have sent their last packet here. */
+/* A lane's number holds its rail, where 0 is the active port, and its index on that rail. */
+#define IPOIB_MAX_RAILS		8
+#define IPOIB_MAX_LANES		16
+#define IPOIB_LANE_NUMBERS	(IPOIB_MAX_RAILS * IPOIB_MAX_LANES)
+
+static inline unsigned int ipoib_lane_number(unsigned int rail, unsigned int index)
+{
+	return rail * IPOIB_MAX_LANES + index;
+}
+
+static inline unsigned int ipoib_rail_of(unsigned int number)
+{
+	return number / IPOIB_MAX_LANES;
+}
+
+static inline unsigned int ipoib_index_of(unsigned int number)
+{
+	return number % IPOIB_MAX_LANES;
+}
+
+/* The flows that go to @lane have sent their last packet on this connection. */
 struct ipoib_ext_fence {
 	struct ipoib_ext_hdr hdr;
 	u8 lane;
 	u8 reserved;
+};
+
+#define IPOIB_TOKEN_LEN		8
+
+/* From the receiver of a first connection: its backup ports, and what to show them. */
+struct ipoib_ext_rails {
+	struct ipoib_ext_hdr hdr;
+	__be16 reserved;
+	u8 token[IPOIB_TOKEN_LEN];
+	struct ipoib_hwaddr ports[IPOIB_MAX_RAILS - 1];	/* from rail 1 on; all zeros: none */
+};
+
+/* Follows the private data of a rail's REQ. */
+struct ipoib_rail_ticket {
+	u8 token[IPOIB_TOKEN_LEN];
+	struct ipoib_hwaddr origin;	/* the port that has the first connection */
 };
 
 /* The values of a hello. */
@@ -165,6 +204,7 @@ struct ipoib_cm_data {
 };
 
 #define IPOIB_CM_MORE_GSO	0x01
+#define IPOIB_CM_BONDED		0x02	/* in a REP: so was the REQ */
 
 #define IPOIB_CM_DATA_LEN	40
 
@@ -205,6 +245,8 @@ int ipoib_ext_kind(const void *msg, size_t len);
 /* These return 0 or -EINVAL. */
 int ipoib_ext_check_piece(const struct ipoib_ext_piece *piece, size_t len);
 int ipoib_ext_check_tag(const struct ipoib_ext_tag *tag, size_t len);
+int ipoib_ext_check_fence(const struct ipoib_ext_fence *fence, size_t len);
+int ipoib_ext_check_rails(const struct ipoib_ext_rails *rails, size_t len);
 int ipoib_ext_check_notice(const struct ipoib_ext_notice *notice, size_t len);
 
 /* Returns the number of addresses, or -EINVAL. */

@@ -50,6 +50,10 @@ void ipoib_lanes_start(struct ipoib_conn *first, const struct sa_path_rec *path)
 {
 }
 
+void ipoib_lanes_leave(struct ipoib_link *link)
+{
+}
+
 void ipoib_lanes_stop(struct ipoib_conn *first)
 {
 }

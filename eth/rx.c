@@ -7,6 +7,7 @@
 #include "core/sender.h"
 #include "core/wait.h"
 #include "eth/frame.h"
+#include "eth/gateway/binding.h"
 #include "eth/gateway/gateway.h"
 #include "eth/switch/switch.h"
 
@@ -107,7 +108,9 @@ static bool is_from_partner(const struct ipoib_segment *seg, const struct sk_buf
 {
 	const struct ipoib_rx_cb *rx = &ipoib_cb(skb)->rx;
 
-	return unlikely(rx->multicast) && ipoib_addr_equal(&rx->from, &seg->bond_partner);
+	return unlikely(rx->multicast) &&
+	       (ipoib_addr_equal(&rx->from, &seg->bond_partner) ||
+		(READ_ONCE(seg->eth->balanced) && ipoib_is_sibling(seg, &rx->from)));
 }
 
 /* @peer has sent a trailer or a message with these @flags. */
@@ -348,7 +351,7 @@ static bool learn_frame_source(struct ipoib_segment *seg, struct sk_buff *skb,
 		ipoib_sender_note_resolution(peer, &ipoib_cb(skb)->rx);
 
 	sender = ipoib_station_remote(seg, eth->h_source, frame->vlan, peer);
-	if (IS_ERR_OR_NULL(sender) || frame->vlan)
+	if (IS_ERR_OR_NULL(sender) || frame->vlan || frame->flags & IPOIB_FLAG_BALANCED)
 		return true;
 
 	if (ipoib_packet_is_ip(&frame->pkt) && frame->pkt.class != IPOIB_CLASS_ND)

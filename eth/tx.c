@@ -207,7 +207,13 @@ static void xmit(struct net_device *dev, struct sk_buff *skb)
 	else if (vlan)
 		ipoib_vid_note(&eth->carried, vlan);
 
-	why = prepare(seg, skb, &pkt) ?: learn(seg, skb, &pkt);
+	why = prepare(seg, skb, &pkt);
+	if (unlikely(READ_ONCE(eth->balanced)) && !why) {
+		seg = ipoib_balance(seg, skb, &pkt);
+		if (!seg)
+			return;
+	}
+	why = why ?: learn(seg, skb, &pkt);
 	if (unlikely(why)) {
 		ipoib_stats_drop(port, skb, why);
 		return;

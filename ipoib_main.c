@@ -2,6 +2,7 @@
 /* The module: the interfaces of each InfiniBand or RoCE port. */
 #include <linux/module.h>
 
+#include "core/bond.h"
 #include "ctl/ctl.h"
 #include "eth/host.h"
 #include "eth/eth.h"
@@ -345,8 +346,20 @@ static int __init check_parameters(void)
 	return 0;
 }
 
+/* Both faces have rails. */
+static int rails_event(struct notifier_block *nb, unsigned long event, void *data)
+{
+	struct net_device *dev = netdev_notifier_info_to_dev(data);
+
+	if (ipoib_eth_of(dev) || ipoib_ib_of(dev))
+		ipoib_bond_event(netdev_priv(dev), event, data);
+	return NOTIFY_DONE;
+}
+
+static struct notifier_block rails_notifier = { .notifier_call = rails_event };
+
 static struct notifier_block *const notifiers[] = {
-	&ipoib_ovs_notifier, &ipoib_bond_notifier, &ipoib_fabric_notifier,
+	&ipoib_ovs_notifier, &ipoib_bond_notifier, &ipoib_fabric_notifier, &rails_notifier,
 };
 
 static void unregister_notifiers(unsigned int count)

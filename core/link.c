@@ -251,6 +251,7 @@ bool ipoib_link_converge(struct ipoib_link *link, enum ipoib_reason barred, unsi
 	    reason != IPOIB_REASON_PORT_DOWN && reason != IPOIB_REASON_NO_SM)
 		ipoib_qp_destroy(&link->ud.qp);
 	link_set_reason(link, reason);
+	ipoib_rails_converge(link, events);
 	return !reason;
 }
 

@@ -4,6 +4,7 @@
 #include "core/xmit.h"
 #include "ib/ib.h"
 #include "ipoib_arp.h"
+#include "verbs/engine.h"
 
 #define HLEN sizeof(struct ipoib_ib_header)
 
@@ -155,7 +156,7 @@ u16 ipoib_ib_select_queue(struct net_device *dev, struct sk_buff *skb,
 		if (ipoib_conns_count(link) && ipoib_addr_from_wire(&addr, (const void *)skb->data))
 			peer = ipoib_peer_find(link, &addr);
 		if (link->ud.by_engine && !(peer && rcu_access_pointer(peer->established)))
-			index = netdev_pick_tx(dev, skb, sb_dev);
+			index = ipoib_engine_pick_queue(link->ud.engine, skb);
 		else
 			index = ipoib_send_queue(link, peer, skb);
 	}

@@ -68,6 +68,17 @@ bool ipoib_engine_stalled(struct ipoib_engine *engine, unsigned long timeout);
 void ipoib_engine_purge(struct ipoib_engine *engine);
 int ipoib_engine_echo(struct ipoib_engine *engine, struct rdma_ah_attr *to_self);
 
+/* A transmit queue above, as the card's own XPS map chooses. Each feeds one ring. */
+static inline u16 ipoib_engine_pick_queue(struct ipoib_engine *engine, struct sk_buff *skb)
+{
+	unsigned int queues = READ_ONCE(engine->port->dev->real_num_tx_queues), ring;
+
+	if (queues == 1)
+		return 0;
+	ring = netdev_pick_tx(engine->dev, skb, NULL);
+	return ring < queues ? ring : ring % queues;
+}
+
 static inline struct rdma_netdev *ipoib_engine_rn(const struct ipoib_engine *engine)
 {
 	return netdev_priv(engine->dev);

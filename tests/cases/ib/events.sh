@@ -7,16 +7,18 @@
 #	a (ours)	extended (ours)		standard (ours, no extension)	stock
 #	swib0		swib1			swib2				swib3
 #
-# "make test-face" sets FACE.
+# "make test-face" sets FACE and CARD.
 
 # shellcheck source=tests/lib/traffic.sh
 . "${0%/*}/../../lib/traffic.sh"
 
+: "${CARD:=plain}"
+OURS=$(card_for_ours "$CARD")
 PEERS=(extended standard stock)
 
 setup()
 {
-	subnet_up plain plain plain plain
+	subnet_up "$OURS" "$OURS" "$OURS" "$(card_for_stock "$CARD")"
 	host_add a ours 0 1
 	host_add extended ours 1 2
 	host_add standard ours 2 3

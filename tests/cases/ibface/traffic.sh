@@ -67,6 +67,21 @@ standard_peer_gets_standard_packets()
 	expect_eq "$(host_counter a tx_offloaded)" "$offloaded" tx_offloaded
 }
 
+# Stock offers connections in either mode, and makes them only in connected mode.
+mode_decides_only_whether_stock_gets_a_connection()
+{
+	expect_eq "$(host_get a mode)" datagram "the first mode"
+	host_mode stock connected 2044
+	defer host_mode stock datagram
+	expect_intact a stock 4
+	not sends_by_rc a stock
+	wait_for 10 sends_by_rc a ib
+
+	defer host_mode a datagram 2044
+	host_mode a connected 2044
+	wait_for 10 sends_by_rc a stock
+}
+
 # The router must cut up and sum what came whole, for a link that takes no offloads.
 offloaded_packets_are_forwarded_intact()
 {
@@ -180,8 +195,8 @@ sender_learns_the_mtu_of_a_datagram_only_peer()
 {
 	defer host_mode eth connected
 	host_mode eth datagram
-	defer ip -n a link set ib0 mtu 2044
-	ip -n a link set ib0 mtu 9000
+	defer host_mode a datagram 2044
+	host_mode a connected 9000
 	forget_neighbours a
 	expect_reachable 10 a eth
 	wait_for 10 answers a eth 4 -M dont -s 8000
@@ -234,6 +249,8 @@ ipoibctl_works_and_refuses_guests()
 {
 	local command
 
+	defer host_set a mode datagram
+	host_set a mode connected
 	expect_reachable 10 a stock
 	status_shows a 'ib0: up, .* face infiniband'
 	prints "$(ctl a --json resolve 192.0.2.4 | grep -o '"qpn":[0-9]*')" echo "\"qpn\":$(host_qpn stock)"
@@ -280,6 +297,7 @@ children_go_with_their_adapter()
 ktap_run \
 	"tcp_crosses_in_large_messages "{"a ib","a eth","eth a"} \
 	"standard_peer_gets_standard_packets "{stock,ib} \
+	mode_decides_only_whether_stock_gets_a_connection \
 	offloaded_packets_are_forwarded_intact \
 	offloads_are_not_taken_on_trust \
 	raw_socket_cannot_send_a_trailer \

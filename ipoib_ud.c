@@ -277,15 +277,14 @@ void ipoib_ud_detach(struct ipoib_link *link, union ib_gid *mgid, u16 mlid)
 		ib_detach_mcast(link->ud.qp.ib, mgid, mlid);
 }
 
-/* Returns whether its sends have stalled. */
+/* Returns whether it is stuck, and must start again. */
 bool ipoib_ud_tick(struct ipoib_link *link)
 {
 	struct ipoib_ud *ud = &link->ud;
 
-	if (ud->by_engine) {
-		ipoib_engine_tick(ud->engine);
-		return ipoib_engine_stalled(ud->engine, WATCHDOG_TIME);
-	}
+	if (ud->by_engine)
+		return ipoib_engine_tick(ud->engine) ||
+		       ipoib_engine_stalled(ud->engine, WATCHDOG_TIME);
 	ipoib_qp_tick(&ud->qp);
 	return ipoib_sq_stalled(&ud->qp.sq, WATCHDOG_TIME);
 }

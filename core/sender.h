@@ -17,7 +17,7 @@ void ipoib_sender_read_trailer(struct ipoib_peer *peer, const struct sk_buff *sk
 
 /*
  * ARP or ND has come from @peer. On RoCE, where no LID shows that a peer has moved, a
- * broadcast from a known peer may mean that our answers go astray by a stale path.
+ * broadcast from a known peer may mean that our path to it is out of date.
  */
 static inline void ipoib_sender_note_resolution(struct ipoib_peer *peer,
 						const struct ipoib_rx_cb *rx)

@@ -66,21 +66,28 @@ int ipoib_ib_set_features(struct net_device *dev, netdev_features_t features)
 /* ---- Hardware time stamps, which only the engine's packets get ---- */
 
 #if IPOIB_HAS_HWTSTAMP_LOWER
+/* A card that has only the ioctl cannot take a request that came by netlink. */
+static struct net_device *stamper(struct net_device *dev,
+				  const struct kernel_hwtstamp_config *config)
+{
+	struct ipoib_engine *engine = ((struct ipoib_ib *)netdev_priv(dev))->engine;
+
+	return engine && (config->ifr || engine->ops.ndo_hwtstamp_get) ? engine->dev : NULL;
+}
+
 int ipoib_ib_get_stamping(struct net_device *dev, struct kernel_hwtstamp_config *config)
 {
-	struct ipoib_ib *ib = netdev_priv(dev);
+	struct net_device *lower = stamper(dev, config);
 
-	return ib->engine ? generic_hwtstamp_get_lower(ib->engine->dev, config) : -EOPNOTSUPP;
+	return lower ? generic_hwtstamp_get_lower(lower, config) : -EOPNOTSUPP;
 }
 
 int ipoib_ib_set_stamping(struct net_device *dev, struct kernel_hwtstamp_config *config,
 			  struct netlink_ext_ack *extack)
 {
-	struct ipoib_ib *ib = netdev_priv(dev);
+	struct net_device *lower = stamper(dev, config);
 
-	if (!ib->engine)
-		return -EOPNOTSUPP;
-	return generic_hwtstamp_set_lower(ib->engine->dev, config, extack);
+	return lower ? generic_hwtstamp_set_lower(lower, config, extack) : -EOPNOTSUPP;
 }
 #else
 int ipoib_ib_ioctl(struct net_device *dev, struct ifreq *request, int command)

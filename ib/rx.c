@@ -132,7 +132,7 @@ static noinline void note_engine_claim(struct ipoib_ib *ib, struct sk_buff *skb)
 		return;
 	believe_claim(peer, skb, &pkt, &claim);
 
-	/* No LID shows that a peer has moved. If it has lost us, our answers may go astray. */
+	/* No LID shows that a peer has moved. If it has to ask for us, our path may be old. */
 	if (to_us)
 		ipoib_peer_heard(peer);
 	else if (ipoib_claim_resolves(&claim) &&

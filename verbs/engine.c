@@ -49,6 +49,8 @@ static void engine_destructor(struct net_device *dev)
 
 	if (engine->card_destructor)
 		engine->card_destructor(dev);
+	if (engine->root != engine)
+		dev_put(engine->root->dev);
 	kfree(engine);
 }
 
@@ -155,6 +157,9 @@ struct ipoib_engine *ipoib_engine_create(struct ipoib_port *port, struct ipoib_e
 
 	engine->port = port;
 	engine->root = root ?: engine;
+	/* The card's destructor for a child needs what the root's frees. */
+	if (root)
+		dev_hold(root->dev);
 	init_completion(&engine->echo);
 	for (i = 0; i < ARRAY_SIZE(engine->backlogs); i++)
 		__skb_queue_head_init(&engine->backlogs[i].packets);
@@ -164,7 +169,7 @@ struct ipoib_engine *ipoib_engine_create(struct ipoib_port *port, struct ipoib_e
 	return err ? ERR_PTR(err) : engine;
 }
 
-/* It is stopped. A root's children are gone, and RTNL has been free since. */
+/* It is stopped. A root's children have been destroyed. */
 void ipoib_engine_destroy(struct ipoib_engine *engine)
 {
 	unregister_netdevice(engine->dev);
@@ -229,7 +234,10 @@ int ipoib_engine_start(struct ipoib_engine *engine, u16 pkey_index, const union 
 
 	rtnl_lock();
 	/* A root may be open for its children, and the card takes the P_Key only as it opens. */
-	card_close(engine);
+	if (engine->pkey_index != pkey_index || engine->stalled)
+		card_close(engine);
+	engine->pkey_index = pkey_index;
+	engine->stalled = false;
 	set_addresses(engine, gid, broadcast);
 	ipoib_engine_rn(engine)->set_id(engine->dev, pkey_index);
 
@@ -303,19 +311,23 @@ void ipoib_engine_follow(struct ipoib_engine *engine, netdev_features_t features
 	netdev_unlock_ops(dev);
 }
 
-/* Catches up with the changes that no driver is told of. */
-void ipoib_engine_tick(struct ipoib_engine *engine)
+/* Catches up with the changes that no driver is told of. Fails if it cannot receive. */
+int ipoib_engine_tick(struct ipoib_engine *engine)
 {
 	struct net_device *dev = engine->dev, *upper = engine->port->dev;
+	int err;
 
 	ipoib_copy_gro_sizes(dev, upper);
-	if (netif_running(dev) &&
+	if (netif_running(dev) && READ_ONCE(engine->root->open) &&
 	    (dev->features & RECEIVE_FEATURES) == receive_features(engine, upper->features))
-		return;
+		return 0;
 
 	rtnl_lock();
 	ipoib_engine_follow(engine, upper->features);
+	/* The root's own link may have closed it, and then failed to open it. */
+	err = card_open(engine->root);
 	/* While somebody has it down, its qdisc takes no token. */
 	dev_open(dev, NULL);
 	rtnl_unlock();
+	return err;
 }

@@ -31,6 +31,8 @@ struct ipoib_engine {
 	/* Under RTNL. */
 	unsigned int users;		/* links that need it open: its own, and a root's children */
 	bool open;
+	u16 pkey_index;			/* that it was opened with */
+	bool stalled;			/* the worker's */
 
 	/* The card's own, and our copies with a few of them replaced. */
 	const struct net_device_ops *card_ops;
@@ -55,7 +57,7 @@ void ipoib_engine_stop(struct ipoib_engine *engine);
 int ipoib_engine_raise_mtu(struct ipoib_engine *engine, unsigned int mtu);
 int ipoib_engine_attach(struct ipoib_engine *engine, union ib_gid *mgid, u16 mlid);
 void ipoib_engine_detach(struct ipoib_engine *engine, union ib_gid *mgid, u16 mlid);
-void ipoib_engine_tick(struct ipoib_engine *engine);
+int ipoib_engine_tick(struct ipoib_engine *engine);
 
 /* engine_tx.c. The first two run under RCU with bottom halves off, while it is started. */
 bool ipoib_engine_admits(struct ipoib_engine *engine, const struct sk_buff *skb);

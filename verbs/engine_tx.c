@@ -7,6 +7,8 @@
  * The card reports new room only to the qdisc of the engine's own device. So we leave a token
  * there, and that qdisc's attempt to transmit the token tells us to go on.
  */
+#include <linux/rtnetlink.h>
+
 #include "verbs/engine.h"
 #include "wire/cb.h"
 #include "wire/ext.h"
@@ -204,7 +206,6 @@ void ipoib_engine_purge(struct ipoib_engine *engine)
 bool ipoib_engine_stalled(struct ipoib_engine *engine, unsigned long timeout)
 {
 	unsigned int ring;
-	bool stalled = false;
 
 	for (ring = 0; ring < IPOIB_MAX_QUEUES; ring++) {
 		struct ipoib_engine_backlog *backlog = &engine->backlogs[ring];
@@ -215,11 +216,11 @@ bool ipoib_engine_stalled(struct ipoib_engine *engine, unsigned long timeout)
 		} else if (ring >= ring_count(engine)) {
 			purge_ring(engine, ring);
 		} else if (ipoib_older(&backlog->progress, HZ / 2)) {
-			stalled |= ipoib_older(&backlog->progress, timeout);
+			engine->stalled |= ipoib_older(&backlog->progress, timeout);
 			leave_token(engine, ring);
 		}
 	}
-	return stalled;
+	return engine->stalled;
 }
 
 /* The worker's. Sends a datagram to ourselves, and returns 0 when it has come back. */
@@ -234,6 +235,8 @@ int ipoib_engine_echo(struct ipoib_engine *engine, struct rdma_ah_attr *to_self)
 	if (IS_ERR(ah))
 		return PTR_ERR(ah);
 
+	/* Or another link could be opening or resizing the root's rings meanwhile. */
+	rtnl_lock();
 	reinit_completion(&engine->echo);
 	while (err && tries--) {
 		skb = __netdev_alloc_skb(engine->dev, ETH_ZLEN, GFP_KERNEL);
@@ -250,6 +253,7 @@ int ipoib_engine_echo(struct ipoib_engine *engine, struct rdma_ah_attr *to_self)
 		if (wait_for_completion_timeout(&engine->echo, ECHO_TIME))
 			err = 0;
 	}
+	rtnl_unlock();
 	ipoib_ah_put(ah);
 	return err;
 }

@@ -53,6 +53,26 @@ child_add()
 	wait_for 20 has_carrier -n "$1" "ib0.$2"
 }
 
+restart()
+{
+	ip netns exec "$1" sysctl -qw net.ipv6.conf.ib0.keep_addr_on_down=1
+	ip -n "$1" link set ib0 down
+	ip -n "$1" link set ib0 up
+}
+
+stall_until_reset()
+{
+	local resets
+
+	expect_reachable 10 a stock
+	resets=$(host_counter a watchdog_resets)
+	adapter_fault 0 stall 1
+	spawn_in a socat -u -b 2000 /dev/zero UDP-SENDTO:192.0.2.3:9
+	wait_for 20 host_counted_more a watchdog_resets "$resets"
+	stop $!
+	adapter_mend 0 stall
+}
+
 tcp_with_stock_goes_by_the_engine()
 {
 	local sent received
@@ -168,6 +188,18 @@ partition_with_a_larger_mtu_works_while_the_parent_restarts()
 	wait_for 10 reaches b 198.51.100.1 -M 'do' -s 4064
 }
 
+child_receives_although_its_parent_cannot_reopen_the_card()
+{
+	child_add a 8005 198.51.100.1/24
+	child_add b 8005 198.51.100.2/24
+	defer expect_reachable 20 a stock
+	defer restart a
+	adapter_fault 0 fail engine_open 1 1
+	stall_until_reset
+	wait_for 20 engine_is a failed
+	wait_for 10 reaches b 198.51.100.1
+}
+
 partition_with_another_qkey_uses_verbs()
 {
 	child_add a 8006 203.0.113.1/24
@@ -187,24 +219,16 @@ broken_engine_gives_way_to_verbs()
 	engine_is c "$1"
 
 	adapter_mend 3 "$2"
-	ip -n c link set ib0 down
-	ip -n c link set ib0 up
+	restart c
 	wait_for 20 answers stock c 4
 	engine_is c in-use
 }
 
 stalled_ring_is_reset()
 {
-	local resets
-
-	expect_reachable 10 a stock
-	resets=$(host_counter a watchdog_resets)
-	adapter_fault 0 stall 1
-	spawn_in a socat -u -b 2000 /dev/zero UDP-SENDTO:192.0.2.3:9
-	wait_for 20 host_counted_more a watchdog_resets "$resets"
-	stop $!
-	adapter_mend 0 stall
+	stall_until_reset
 	expect_reachable 20 a stock
+	engine_is a in-use
 }
 
 selftest_covers_the_engine()
@@ -247,6 +271,7 @@ ktap_run \
 	gro_follows_the_interface_above \
 	packets_get_hardware_time_stamps \
 	partition_with_a_larger_mtu_works_while_the_parent_restarts \
+	child_receives_although_its_parent_cannot_reopen_the_card \
 	partition_with_another_qkey_uses_verbs \
 	"broken_engine_gives_way_to_verbs "{"failed fail engine_open 1 9","no-echo lose_engine $FOREVER"} \
 	stalled_ring_is_reset \

@@ -90,8 +90,10 @@ bool ipoib_ib_announce(struct ipoib_link *link, bool repeat);
 bool ipoib_ib_group_ip(struct in6_addr *ip, const struct ipoib_hwaddr *hw);
 void ipoib_ib_join_groups(struct ipoib_link *link);
 
-/* lookup.c: under RCU, the first two with bottom halves off */
+/* lookup.c: under RCU, all but the last with bottom halves off */
 void ipoib_ib_peer_used(struct ipoib_peer *peer, const struct ipoib_packet *pkt, u8 unanswered);
+bool ipoib_ib_known_hwaddr(struct ipoib_ib *ib, const struct in6_addr *ip,
+			   struct ipoib_hwaddr *hw);
 struct ipoib_peer *ipoib_ib_find_peer(struct ipoib_ib *ib, const struct in6_addr *ip);
 struct net_device *ipoib_ib_find_device(struct ipoib_ib *parent, u16 pkey, const union ib_gid *gid,
 					const struct sockaddr *addr);

@@ -3,19 +3,43 @@
 #include "ib/ib.h"
 #include "ipoib_inet.h"
 
-/* Returns a reference to Linux's entry for @ip, if that names @peer. */
-static struct neighbour *neighbour_of(struct ipoib_peer *peer, const struct in6_addr *ip)
+/* Returns a reference to Linux's entry for @ip, if that has a hardware address. */
+static struct neighbour *find_resolved(struct ipoib_ib *ib, const struct in6_addr *ip,
+				       struct ipoib_hwaddr *hw)
 {
-	struct net_device *dev = ipoib_ib_holder(peer->link->owner);
+	struct net_device *dev = ipoib_ib_holder(ib);
 	struct neighbour *neighbour = ipoib_find_neighbour(dev, ip, false);
-	struct ipoib_addr addr;
-	char hw[MAX_ADDR_LEN];
+	char address[MAX_ADDR_LEN];
 
 	if (!neighbour)
 		return NULL;
-	neigh_ha_snapshot(hw, neighbour, dev);
-	if (READ_ONCE(neighbour->nud_state) & NUD_VALID &&
-	    ipoib_addr_from_wire(&addr, (const void *)hw) && ipoib_addr_equal(&addr, &peer->addr))
+	neigh_ha_snapshot(address, neighbour, dev);
+	memcpy(hw, address, sizeof(*hw));
+	if (READ_ONCE(neighbour->nud_state) & NUD_VALID)
+		return neighbour;
+	neigh_release(neighbour);
+	return NULL;
+}
+
+bool ipoib_ib_known_hwaddr(struct ipoib_ib *ib, const struct in6_addr *ip,
+			   struct ipoib_hwaddr *hw)
+{
+	struct neighbour *neighbour = find_resolved(ib, ip, hw);
+
+	if (neighbour)
+		neigh_release(neighbour);
+	return neighbour;
+}
+
+static struct neighbour *neighbour_of(struct ipoib_peer *peer, const struct in6_addr *ip)
+{
+	struct neighbour *neighbour;
+	struct ipoib_hwaddr hw;
+	struct ipoib_addr addr;
+
+	neighbour = find_resolved(peer->link->owner, ip, &hw);
+	if (!neighbour ||
+	    (ipoib_addr_from_wire(&addr, &hw) && ipoib_addr_equal(&addr, &peer->addr)))
 		return neighbour;
 	neigh_release(neighbour);
 	return NULL;

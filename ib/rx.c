@@ -25,26 +25,44 @@ static void hand_up(struct ipoib_port *port, struct sk_buff *skb)
 	ipoib_hand_up(port, skb);
 }
 
-/* What we cannot read is for Linux to judge, and so is a claim in our own name. */
+/* What ARP or ND says of its sender. */
+struct sender {
+	struct ipoib_claim claim;
+	struct ipoib_hwaddr hw;
+	struct ipoib_addr addr;
+};
+
+/*
+ * What we cannot read is for Linux to judge, and so is a claim in our own name. The answer to
+ * a unicast solicitation leaves out the hardware address, since we have that already.
+ */
 static bool read_claim(struct ipoib_link *link, struct sk_buff *skb, const struct ipoib_packet *pkt,
-		       struct ipoib_claim *claim, struct ipoib_addr *addr)
+		       struct sender *sender)
 {
-	return !skb_linearize(skb) &&
-	       !ipoib_claim_parse(claim, pkt, skb->data + pkt->offset, IPOIB_HWADDR_LEN) &&
-	       claim->lladdr && ipoib_addr_from_wire(addr, claim->lladdr) &&
-	       !ipoib_addr_equal(addr, &link->local.addr);
+	struct ipoib_claim *claim = &sender->claim;
+
+	if (skb_linearize(skb) ||
+	    ipoib_claim_parse(claim, pkt, skb->data + pkt->offset, IPOIB_HWADDR_LEN))
+		return false;
+	if (claim->lladdr)
+		memcpy(&sender->hw, claim->lladdr, sizeof(sender->hw));
+	else if (claim->request || !ipoib_ib_known_hwaddr(link->owner, &claim->ip, &sender->hw))
+		return false;
+	return ipoib_addr_from_wire(&sender->addr, &sender->hw) &&
+	       !ipoib_addr_equal(&sender->addr, &link->local.addr);
 }
 
 static void believe_claim(struct ipoib_peer *peer, const struct sk_buff *skb,
-			  const struct ipoib_packet *pkt, const struct ipoib_claim *claim)
+			  const struct ipoib_packet *pkt, const struct sender *sender)
 {
-	const struct ipoib_hwaddr *hw = claim->lladdr;
-
-	ipoib_peer_set_abilities(peer, hw->flags & IPOIB_HWADDR_RC, false);
-	ipoib_peer_note(peer, IPOIB_PEER_HWADDR_KNOWN);
+	/* Linux's copy of the flags may be older than ours. */
+	if (sender->claim.lladdr) {
+		ipoib_peer_set_abilities(peer, sender->hw.flags & IPOIB_HWADDR_RC, false);
+		ipoib_peer_note(peer, IPOIB_PEER_HWADDR_KNOWN);
+	}
 	ipoib_sender_read_trailer(peer, skb, pkt);
-	if (!ipv6_addr_any(&claim->ip))
-		ipoib_ib_peer(peer)->ip = claim->ip;
+	if (!ipv6_addr_any(&sender->claim.ip))
+		ipoib_ib_peer(peer)->ip = sender->claim.ip;
 }
 
 /* ---- By verbs. The first three return false if @skb has been dropped or put aside. ---- */
@@ -65,16 +83,15 @@ static bool note_sender(struct ipoib_link *link, struct sk_buff *skb, bool data)
 static bool note_claim(struct ipoib_link *link, struct sk_buff *skb, const struct ipoib_packet *pkt)
 {
 	const struct ipoib_rx_cb *rx = &ipoib_cb(skb)->rx;
-	struct ipoib_claim claim;
 	struct ipoib_peer *peer;
-	struct ipoib_addr addr;
+	struct sender sender;
 
-	if (!read_claim(link, skb, pkt, &claim, &addr) || !ipoib_rx_is_from(rx, &addr))
+	if (!read_claim(link, skb, pkt, &sender) || !ipoib_rx_is_from(rx, &sender.addr))
 		return rx->multicast || note_sender(link, skb, false);
 
-	peer = ipoib_sender_named(link, skb, &addr);
+	peer = ipoib_sender_named(link, skb, &sender.addr);
 	if (peer)
-		believe_claim(peer, skb, pkt, &claim);
+		believe_claim(peer, skb, pkt, &sender);
 	return peer;
 }
 
@@ -119,24 +136,23 @@ static noinline void note_engine_claim(struct ipoib_ib *ib, struct sk_buff *skb)
 {
 	bool to_us = skb->pkt_type == PACKET_HOST;
 	struct ipoib_link *link = ib->link;
-	struct ipoib_claim claim;
 	struct ipoib_packet pkt;
 	struct ipoib_peer *peer;
-	struct ipoib_addr addr;
+	struct sender sender;
 
 	ipoib_packet_parse(&pkt, skb, 0, skb->protocol);
-	if (!ipoib_packet_has_claim(&pkt) || !read_claim(link, skb, &pkt, &claim, &addr))
+	if (!ipoib_packet_has_claim(&pkt) || !read_claim(link, skb, &pkt, &sender))
 		return;
-	peer = to_us ? ipoib_peer_get(link, &addr) : ipoib_peer_overhear(link, &addr);
+	peer = to_us ? ipoib_peer_get(link, &sender.addr) : ipoib_peer_overhear(link, &sender.addr);
 	if (!peer)
 		return;
-	believe_claim(peer, skb, &pkt, &claim);
+	believe_claim(peer, skb, &pkt, &sender);
 
 	/* No LID shows that a peer has moved. If it has to ask for us, our path may be old. */
 	if (to_us)
 		ipoib_peer_heard(peer);
-	else if (ipoib_claim_resolves(&claim) &&
-		 ipoib_device_has_ip(ipoib_ib_holder(ib), &claim.target))
+	else if (ipoib_claim_resolves(&sender.claim) &&
+		 ipoib_device_has_ip(ipoib_ib_holder(ib), &sender.claim.target))
 		ipoib_peer_doubt_path(peer);
 }
 

@@ -18,7 +18,7 @@ PEERS=(extended standard stock)
 
 setup()
 {
-	subnet_up "$OURS" "$OURS" "$OURS" "$(card_for_stock "$CARD")"
+	subnet_up "$OURS" "$OURS" "$OURS" plain
 	host_add a ours 0 1
 	host_add extended ours 1 2
 	host_add standard ours 2 3
@@ -287,6 +287,8 @@ limited_member_reaches_full_ones()
 	host_attach a
 	host_wait a
 	expect_healed 10
+	# A packet that needs a connection. On the card's engine, small ones earn none.
+	in_host a ping -nq -c 1 -W 0.1 -s 8000 192.0.2.4 >/dev/null || :
 	wait_for 10 sends_by_rc a stock
 }
 

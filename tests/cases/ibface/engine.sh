@@ -110,6 +110,24 @@ large_mtu_is_cut_to_datagrams()
 	forget_neighbours a
 }
 
+# Nothing that the engine hands up shows that the peer lives, so it is asked now and then.
+one_way_flow_keeps_its_neighbour()
+{
+	local address
+
+	address=$(host_address stock "$1")
+	expect_reachable 10 a stock
+	spawn_in a ip monitor neigh >"$KTAP_TMP/changes"
+	spawn_in a ping -nq -i 0.2 "$address"
+	wait_for 30 was_confirmed_thrice "$address"
+	not grep "^$address .*FAILED" "$KTAP_TMP/changes"
+}
+
+was_confirmed_thrice()
+{
+	(($(grep -c "^$1 .*REACHABLE" "$KTAP_TMP/changes") >= 3))
+}
+
 multicast_is_received_once()
 {
 	group_join a 233.252.0.9
@@ -265,6 +283,7 @@ ktap_run \
 	"tcp_with_stock_goes_by_the_engine "{4,6} \
 	only_bulk_between_our_nodes_earns_a_connection \
 	large_mtu_is_cut_to_datagrams \
+	"one_way_flow_keeps_its_neighbour "{4,6} \
 	multicast_is_received_once \
 	full_ring_stops_the_queue_above \
 	nothing_takes_the_engines_device_for_ipoib \

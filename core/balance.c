@@ -48,7 +48,7 @@ static unsigned int flows_to_move(const struct ipoib_rail_load *from,
 }
 
 /* Among the @rails whose bits are set, relieves the one whose flows get the least. */
-struct ipoib_move ipoib_balance(const struct ipoib_rail_load *loads, unsigned long rails)
+struct ipoib_move ipoib_choose_move(const struct ipoib_rail_load *loads, unsigned long rails)
 {
 	struct ipoib_move best = {};
 	unsigned int from, to, flows;

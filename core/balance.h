@@ -21,6 +21,6 @@ struct ipoib_move {
 	u16 flows;			/* 0: all is best as it is */
 };
 
-struct ipoib_move ipoib_balance(const struct ipoib_rail_load *loads, unsigned long rails);
+struct ipoib_move ipoib_choose_move(const struct ipoib_rail_load *loads, unsigned long rails);
 
 #endif

@@ -209,7 +209,7 @@ static void end_round(struct ipoib_lanes *lanes, bool may_move)
 
 	rails->settling = !rails->busy;
 	if (settled && may_move)
-		move_flows(lanes, &tally, ipoib_balance(rails->loads, working_rails(lanes)));
+		move_flows(lanes, &tally, ipoib_choose_move(rails->loads, working_rails(lanes)));
 
 	for (i = 0; i < IPOIB_NR_FLOWS; i++)
 		WRITE_ONCE(rails->flow_bytes[i], 0);

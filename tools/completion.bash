@@ -16,6 +16,8 @@ _ipoibctl_options()
 	'guest add'*) echo --hint --strict ;;
 	'guest load'*) echo --check --hint --strict --ip-column --mac-column --vlan-column ;;
 	apply*) echo --check --replace --syslog ;;
+	metrics*) echo --count --interval --limit --output --traffic ;;
+	save*) echo --hint ;;
 	top*) echo --count --interval ;;
 	selftest*) echo --timeout ;;
 	resolve*) echo --gid --ip --timeout ;;
@@ -63,7 +65,9 @@ _ipoibctl()
 	COMPREPLY=()
 	for ((i = 1; i < COMP_CWORD; i++)); do
 		case ${COMP_WORDS[i]} in
-		--vlan | --timeout | --interval | --count | --*-column) ((++i < COMP_CWORD)) || return 0 ;;
+		--vlan | --timeout | --interval | --count | --limit | --output | --*-column)
+			((++i < COMP_CWORD)) || return 0
+			;;
 		-*) ;;
 		*) so_far+=${so_far:+ }${COMP_WORDS[i]} ;;
 		esac

@@ -71,10 +71,14 @@ static const struct command commands[] = {
 	  "Print link, peer, guest and connection events, and refused claims, as they happen." },
 	{ "top", NULL, cmd_top, OPT_COMMON | OPT_INTERVAL | OPT_COUNT, false,
 	  "[IFACE] [--interval SECONDS] [--count N]", "Show live rates by peer and by guest." },
-	{ "metrics", NULL, cmd_metrics, 0, false, "[IFACE]",
-	  "Print the state and the counters in Prometheus's text format." },
-	{ "save", NULL, cmd_save, 0, false, "[IFACE]",
-	  "Print the settings and the static bindings as a settings file." },
+	{ "metrics", NULL, cmd_metrics, OPT_OUTPUT | OPT_TRAFFIC | OPT_MEASURING, false,
+	  "[IFACE] [--output FILE] [--traffic [--limit N] [--interval SECONDS] [--count N]]",
+	  "Print the state and the counters in Prometheus's text format.\n"
+	  "        --output   replace FILE with them; with --traffic, after every interval\n"
+	  "        --traffic  also count the traffic of the busiest peers and guests" },
+	{ "save", NULL, cmd_save, OPT_HINT, false, "[IFACE] [--hint]",
+	  "Print the settings and the static bindings as a settings file.\n"
+	  "        --hint     also print a hint for each address that was learnt here" },
 	{ "apply", NULL, cmd_apply, OPT_JSON | OPT_CHECK | OPT_SYSLOG | OPT_REPLACE, false,
 	  "IFACE [FILE] [--check] [--replace]",
 	  "Apply the settings file, by default " SETTINGS_FILE ".\n"

@@ -11,6 +11,8 @@
 #define DEFAULT_TIMEOUT_MS	5000
 #define DEFAULT_INTERVAL_MS	1000
 #define MAX_SECONDS		3600
+#define DEFAULT_LIMIT		100
+#define MAX_LIMIT		10000
 
 /* getopt_long() returns a word as 1 and errors as characters; our bits lie above those. */
 #define WORD		1
@@ -35,6 +37,9 @@ static const struct option options[] = {
 	{ "replace", no_argument, NULL, OPT_REPLACE << OPTION_SHIFT },
 	{ "interval", required_argument, NULL, OPT_INTERVAL << OPTION_SHIFT },
 	{ "count", required_argument, NULL, OPT_COUNT << OPTION_SHIFT },
+	{ "traffic", no_argument, NULL, OPT_TRAFFIC << OPTION_SHIFT },
+	{ "limit", required_argument, NULL, OPT_LIMIT << OPTION_SHIFT },
+	{ "output", required_argument, NULL, OPT_OUTPUT << OPTION_SHIFT },
 	{}
 };
 
@@ -70,6 +75,13 @@ static enum status set_option(struct args *args, enum option_bit option, const c
 		if (!parse_number(value, 1, INT_MAX, &args->rounds))
 			return misuse("--count takes 1 to %d, not '%s'", INT_MAX, value);
 		break;
+	case OPT_LIMIT:
+		if (!parse_number(value, 1, MAX_LIMIT, &args->limit))
+			return misuse("--limit takes 1 to %d, not '%s'", MAX_LIMIT, value);
+		break;
+	case OPT_OUTPUT:
+		args->output = value;
+		break;
 	case OPT_IP_COLUMN:
 		args->column[COLUMN_IP] = value;
 		break;
@@ -95,6 +107,7 @@ enum status args_parse(struct args *args, char **words, int count)
 		.words = words,
 		.timeout_ms = DEFAULT_TIMEOUT_MS,
 		.interval_ms = DEFAULT_INTERVAL_MS,
+		.limit = DEFAULT_LIMIT,
 		.scope.vlan = ANY_VLAN,
 	};
 	optind = 0;

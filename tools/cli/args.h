@@ -24,7 +24,13 @@ enum option_bit {
 	OPT_REPLACE = 1 << 15,
 	OPT_INTERVAL = 1 << 16,
 	OPT_COUNT = 1 << 17,
+	OPT_TRAFFIC = 1 << 18,
+	OPT_LIMIT = 1 << 19,
+	OPT_OUTPUT = 1 << 20,
 };
+
+/* The options of metrics that need --traffic. */
+#define OPT_MEASURING (OPT_INTERVAL | OPT_COUNT | OPT_LIMIT)
 
 /* A command line, or a line of the settings file. */
 struct args {
@@ -34,6 +40,8 @@ struct args {
 	unsigned int timeout_ms;
 	unsigned int interval_ms;
 	unsigned int rounds;	/* 0: no end */
+	unsigned int limit;	/* of the peers, and of the guests, that have their own series */
+	const char *output;
 	const char *column[NR_CHOICES];
 	const char *iface;	/* NULL until one is named */
 	struct scope scope;

@@ -11,9 +11,7 @@
 #include "kernel/iface.h"
 #include "kernel/rtnl.h"
 
-/* RFC 4391: flags, a QPN of three bytes, and a GID. */
-#define HWADDR_LEN	20
-#define HWADDR_CM	0x80
+#define HWADDR_CM 0x80	/* in the first byte */
 
 static enum status gather(struct trace *trace, enum ipoib_cmd cmd, struct records *records,
 			  bool (*concerns)(const struct trace *trace, const struct record *record))
@@ -104,7 +102,7 @@ static enum status follow_ethernet(struct trace *trace, unsigned int named)
 	if (trace->fate != IPOIB_FATE_UNKNOWN)
 		return STATUS_OK;
 
-	route = rtnl_get_route(&trace->ip);
+	route = rtnl_get_route(&trace->ip, 0);
 	device = follow_route(trace, &route, named);
 	if (route.is_broadcast && device == route.ifindex)
 		trace->fate = IPOIB_FATE_MULTICAST;
@@ -122,7 +120,7 @@ static enum status follow_ethernet(struct trace *trace, unsigned int named)
  */
 static void follow_infiniband(struct trace *trace, unsigned int named)
 {
-	struct rtnl_route route = rtnl_get_route(&trace->ip);
+	struct rtnl_route route = rtnl_get_route(&trace->ip, 0);
 	unsigned int device = follow_route(trace, &route, named);
 	struct rtnl_neighbour neighbour = rtnl_get_neighbour(device, hop_of(trace));
 	const uint8_t *hw = neighbour.address;
@@ -137,8 +135,7 @@ static void follow_infiniband(struct trace *trace, unsigned int named)
 		trace->fate = IPOIB_FATE_UNKNOWN;
 	} else {
 		trace->fate = IPOIB_FATE_PEER;
-		trace->node = (struct node){ { 16 }, hw[1] << 16 | hw[2] << 8 | hw[3] };
-		memcpy(trace->node.gid.bytes, hw + 4, trace->node.gid.len);
+		trace->node = node_of_hwaddr(hw);
 		trace->node_has_cm = hw[0] & HWADDR_CM;
 	}
 }

@@ -65,6 +65,14 @@ struct node record_node(const struct record *record)
 	return node;
 }
 
+struct node node_of_hwaddr(const uint8_t hwaddr[HWADDR_LEN])
+{
+	struct node node = { { 16 }, hwaddr[1] << 16 | hwaddr[2] << 8 | hwaddr[3] };
+
+	memcpy(node.gid.bytes, hwaddr + 4, node.gid.len);
+	return node;
+}
+
 int node_compare(const struct node *a, const struct node *b)
 {
 	return memcmp(&a->gid, &b->gid, sizeof(a->gid)) ?: (int)a->qpn - (int)b->qpn;

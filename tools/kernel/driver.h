@@ -41,6 +41,7 @@ const char *record_string(const struct record *record, enum ipoib_attr type);
 bool record_ip(const struct record *record, enum ipoib_attr type, struct ip *ip);
 bool record_mac(const struct record *record, enum ipoib_attr type, uint8_t mac[MAC_LEN]);
 struct node record_node(const struct record *record);
+struct node node_of_hwaddr(const uint8_t hwaddr[HWADDR_LEN]);
 int node_compare(const struct node *a, const struct node *b);
 bool record_is_in(const struct record *record, struct scope scope);
 void records_keep(struct records *records, bool (*wanted)(const struct record *record));

@@ -149,7 +149,7 @@ enum status iface_toward(const char *name, const struct ip *ip, struct scope *sc
 
 	if (list_ports(&ports))
 		return STATUS_FAILED;
-	found = descend(&ports, name ? if_nametoindex(name) : rtnl_get_route(ip).ifindex,
+	found = descend(&ports, name ? if_nametoindex(name) : rtnl_get_route(ip, 0).ifindex,
 			scope, 0);
 	records_free(&ports);
 	if (found)

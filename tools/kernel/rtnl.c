@@ -78,7 +78,8 @@ static void read_route(const struct nlmsghdr *msg, void *context)
 	route->is_broadcast = header->rtm_type == RTN_BROADCAST;
 }
 
-struct rtnl_route rtnl_get_route(const struct ip *ip)
+/* With an @ifindex, it is the route by that device. */
+struct rtnl_route rtnl_get_route(const struct ip *ip, unsigned int ifindex)
 {
 	uint32_t buffer[NETLINK_REQUEST_WORDS] = {};
 	struct nlmsghdr *request = netlink_request(buffer, RTM_GETROUTE, 0);
@@ -88,6 +89,8 @@ struct rtnl_route rtnl_get_route(const struct ip *ip)
 	header->rtm_family = ip->len == 4 ? AF_INET : AF_INET6;
 	header->rtm_dst_len = ip->len * 8;
 	mnl_attr_put(request, RTA_DST, ip->len, ip->bytes);
+	if (ifindex)
+		mnl_attr_put_u32(request, RTA_OIF, ifindex);
 	ask_rtnetlink(request, read_route, &route);
 	return route;
 }

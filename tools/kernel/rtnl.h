@@ -26,7 +26,7 @@ struct rtnl_neighbour {
 };
 
 struct rtnl_device rtnl_get_device(unsigned int ifindex);
-struct rtnl_route rtnl_get_route(const struct ip *ip);
+struct rtnl_route rtnl_get_route(const struct ip *ip, unsigned int ifindex);
 struct rtnl_neighbour rtnl_get_neighbour(unsigned int ifindex, const struct ip *ip);
 
 #endif

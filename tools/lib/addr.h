@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 #define MAC_LEN		6
+#define HWADDR_LEN	20	/* RFC 4391: flags, a QPN of three bytes, and a GID */
 #define MAC_TEXT_LEN	sizeof("00:00:00:00:00:00")
 
 struct ip {

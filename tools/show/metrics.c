@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Prometheus's text format. No series is for one peer or guest, of which there may be 48,000. */
+/* Prometheus's text format. */
 
 #include <errno.h>
 #include <linux/ethtool.h>
@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/commands.h"
@@ -16,6 +17,7 @@
 #include "kernel/iface.h"
 #include "lib/text.h"
 #include "show/diagnosis.h"
+#include "show/totals.h"
 
 #define PREFIX		"ipoib_eth_"
 #define MAX_COUNTERS	65536
@@ -223,28 +225,99 @@ static void print_drops(const struct counters *counters)
 	}
 }
 
-/* Every interface has the same counters, in the same order. */
-static void print_counters(const struct counters *all, size_t count)
+/* Returns the index of the first counter of this name, or -1. */
+static int find_counter(const struct counters *counters, const char *name)
+{
+	for (unsigned int n = 0; n < counters->names->len; n++)
+		if (!strncmp(counter_name(counters, n), name, ETH_GSTRING_LEN))
+			return n;
+	return -1;
+}
+
+static void print_counter(const struct counters *all, size_t count, const char *name)
 {
 	char metric[ETH_GSTRING_LEN + sizeof("_total")];
 
+	snprintf(metric, sizeof(metric), "%.*s_total", ETH_GSTRING_LEN, name);
+	describe(metric, "counter", "The counter of this name in ethtool -S.");
+	for (size_t i = 0; i < count; i++) {
+		int n = find_counter(&all[i], name);
+
+		if (n < 0)
+			continue;
+		start_sample(metric, all[i].ifindex);
+		end_sample(all[i].values->data[n]);
+	}
+}
+
+/* The faces have different counters, and all samples of a name must stand together. */
+static void print_counters(const struct counters *all, size_t count)
+{
 	describe("drops_total", "counter", "Packets that the driver dropped.");
 	for (size_t i = 0; i < count; i++)
 		print_drops(&all[i]);
 
-	for (size_t n = 0; count && n < all->names->len; n++) {
-		const char *name = counter_name(all, n);
+	for (size_t i = 0; i < count; i++) {
+		for (int n = 0; n < (int)all[i].names->len; n++) {
+			const char *name = counter_name(&all[i], n);
+			size_t first = 0;
 
-		if (is_drop(name))
-			continue;
-		snprintf(metric, sizeof(metric), "%.*s_total", ETH_GSTRING_LEN, name);
-		describe(metric, "counter", "The counter of this name in ethtool -S.");
-		for (size_t i = 0; i < count; i++) {
-			if (n >= all[i].names->len || strcmp(counter_name(&all[i], n), name))
-				continue;
-			start_sample(metric, all[i].ifindex);
-			end_sample(all[i].values->data[n]);
+			while (find_counter(&all[first], name) < 0)
+				first++;
+			if (first == i && find_counter(&all[i], name) == n && !is_drop(name))
+				print_counter(all, count, name);
 		}
+	}
+}
+
+static void put_party(const struct total *total)
+{
+	const struct rate *party = &total->party;
+	char text[INET6_ADDRSTRLEN];
+
+	printf(",vlan=\"%u\"", party->vlan);
+	if (party->party == PARTY_GUEST) {
+		put_label(',', "mac", mac_format(party->end.bytes, text));
+	} else {
+		put_label(',', "gid", ip_format(&party->node.gid, text));
+		printf(",qpn=\"0x%06x\"", party->node.qpn);
+	}
+	if (party->ip.len)
+		put_label(',', "ip", ip_format(&party->ip, text));
+}
+
+static void print_traffic(const struct totals *totals, enum party party, bool bytes)
+{
+	const char *whose = party == PARTY_PEER ? "peer" : "guest";
+	char name[sizeof("guest_packets_total")];
+
+	snprintf(name, sizeof(name), "%s_%s_total", whose, bytes ? "bytes" : "packets");
+	describe(name, "counter", "Estimated from samples. tx is toward the fabric.");
+	for (size_t i = 0; i <= totals->count; i++) {
+		const struct total *total = i < totals->count ? &totals->at[i] : NULL;
+		const struct traffic *sum = total ? &total->party.traffic : &totals->others[party];
+
+		if (total && total->party.party != party)
+			continue;
+		for (int way = 0; way < NR_DIRECTIONS; way++) {
+			start_sample(name, totals->meter.scope.ifindex);
+			if (total)
+				put_party(total);
+			else
+				put_label(',', party == PARTY_PEER ? "gid" : "mac", "other");
+			put_label(',', "direction", way == SENT ? "tx" : "rx");
+			end_sample((bytes ? sum->bytes[way] : sum->packets[way]) + 0.5);
+		}
+	}
+}
+
+static void print_totals(const struct totals *totals)
+{
+	for (enum party party = PARTY_PEER; party <= PARTY_GUEST; party++) {
+		if (party == PARTY_GUEST && !totals->meter.ethernet)
+			continue;
+		print_traffic(totals, party, true);
+		print_traffic(totals, party, false);
 	}
 }
 
@@ -270,19 +343,80 @@ static enum status print_metrics(const struct records *ports, const struct recor
 	return status;
 }
 
-enum status cmd_metrics(struct args *args)
+/* @totals may be NULL. */
+static enum status report(struct scope scope, const struct totals *totals)
 {
 	struct records ports, links;
 	enum status status;
 
-	status = args_list_ports(args, &ports);
-	if (status)
-		return status;
-	status = driver_dump(IPOIB_CMD_LINK_GET, args->scope, &links);
+	if (driver_dump(IPOIB_CMD_PORT_GET, scope, &ports))
+		return STATUS_FAILED;
+	status = driver_dump(IPOIB_CMD_LINK_GET, scope, &links);
 	if (!status) {
 		status = print_metrics(&ports, &links);
 		records_free(&links);
 	}
+	if (!status && totals)
+		print_totals(totals);
 	records_free(&ports);
 	return status;
+}
+
+/* The file is replaced at once, so that a collector never reads half of it. */
+static enum status report_to_file(const char *path, struct scope scope, const struct totals *totals)
+{
+	enum status status;
+	struct stat old;
+	char *draft;
+	int fd;
+
+	if (!lstat(path, &old) && !S_ISREG(old.st_mode))
+		return fail("%s is not a regular file", path);
+	if (asprintf(&draft, "%s.XXXXXX", path) < 0)
+		return fail("out of memory");
+	fd = mkstemp(draft);
+	if (fd < 0 || fchmod(fd, 0644) || dup2(fd, STDOUT_FILENO) < 0)
+		status = fail("%s: %s", path, strerror(errno));
+	else
+		status = report(scope, totals);
+	if (!status && (fflush(stdout) || ferror(stdout) || rename(draft, path)))
+		status = fail("%s: %s", path, strerror(errno));
+	if (status && fd >= 0)
+		unlink(draft);
+	if (fd > STDOUT_FILENO)
+		close(fd);
+	free(draft);
+	return status;
+}
+
+/* A file is written after each round, without an end. The standard output gets one report. */
+static enum status measure(const struct args *args)
+{
+	unsigned int rounds = args->rounds ?: !args->output;
+	struct totals totals;
+	enum status status;
+
+	status = totals_start(&totals, args->scope, args->limit);
+	for (unsigned int round = 0; !status && (!rounds || round < rounds); round++) {
+		status = totals_run(&totals, args->interval_ms);
+		if (!status && args->output)
+			status = report_to_file(args->output, args->scope, &totals);
+	}
+	if (!status && !args->output)
+		status = report(args->scope, &totals);
+	totals_stop(&totals);
+	return status;
+}
+
+enum status cmd_metrics(struct args *args)
+{
+	if (args->options & OPT_TRAFFIC) {
+		args_take_iface(args, true);
+		return args_for_change(args) ?: measure(args);
+	}
+	if (args->options & OPT_MEASURING)
+		return misuse("--interval, --count and --limit need --traffic");
+	return args_for_listing(args) ?:
+	       args->output ? report_to_file(args->output, args->scope, NULL) :
+			      report(args->scope, NULL);
 }

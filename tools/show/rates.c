@@ -7,20 +7,25 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "kernel/iface.h"
 #include "kernel/retry.h"
+#include "kernel/rtnl.h"
 #include "show/rates.h"
 
-static int compare_parties(const void *left, const void *right)
+#define WEIGH_MS	1000
+#define MAX_ENDPOINTS	262144	/* in a round; the packets of further ones are not counted */
+
+int rate_compare_parties(const void *left, const void *right)
 {
 	const struct rate *a = left, *b = right;
 
 	return (int)a->party - (int)b->party ?: a->vlan - b->vlan ?:
-	       node_compare(&a->node, &b->node) ?: memcmp(a->mac, b->mac, MAC_LEN);
+	       node_compare(&a->node, &b->node) ?: memcmp(&a->end, &b->end, sizeof(a->end));
 }
 
 static struct rate *rate_find(struct meter *meter, const struct rate *key)
 {
-	struct rate **found = tfind(key, &meter->tree, compare_parties);
+	struct rate **found = tfind(key, &meter->tree, rate_compare_parties);
 
 	return found ? *found : NULL;
 }
@@ -32,7 +37,7 @@ static struct rate *rate_get(struct meter *meter, const struct rate *key)
 	if (rate)
 		return rate;
 	rate = memcpy(xrealloc(NULL, sizeof(*rate)), key, sizeof(*rate));
-	if (!tsearch(rate, &meter->tree, compare_parties))
+	if (!tsearch(rate, &meter->tree, rate_compare_parties))
 		exit(fail("out of memory"));
 	meter->rates = array_grow(meter->rates, meter->count, sizeof(*meter->rates));
 	meter->rates[meter->count++] = rate;
@@ -48,43 +53,12 @@ static void forget_rates(struct meter *meter)
 	meter->count = 0;
 }
 
-static struct rate key_of_mac(enum party party, unsigned int vlan, const uint8_t *mac)
-{
-	struct rate key = { party, vlan };
-
-	memcpy(key.mac, mac, MAC_LEN);
-	return key;
-}
-
 static struct rate key_of_peer(const struct record *record)
 {
 	return (struct rate){ PARTY_PEER, record_uint(record, IPOIB_A_VLAN), record_node(record) };
 }
 
-static void count_sample(struct meter *meter, const struct sample *sample, enum party party)
-{
-	struct rate key = key_of_mac(party, sample->vlan,
-				     party == PARTY_GUEST ? sample->near : sample->far);
-	struct traffic *traffic = &rate_get(meter, &key)->traffic;
-
-	traffic->packets[sample->outgoing ? SENT : RECEIVED]++;
-	traffic->bytes[sample->outgoing ? SENT : RECEIVED] += sample->len;
-}
-
-static void take_samples(struct meter *meter, int64_t deadline_ms)
-{
-	struct sample sample;
-
-	while (tap_read(&meter->tap, deadline_ms, &sample)) {
-		if (sample.vlan > MAX_VLAN ||
-		    (meter->scope.vlan != ANY_VLAN && sample.vlan != meter->scope.vlan))
-			continue;
-		count_sample(meter, &sample, PARTY_GUEST);
-		count_sample(meter, &sample, PARTY_FAR_MAC);
-	}
-}
-
-static void add_traffic(struct traffic *to, const struct traffic *from, double weight)
+void traffic_add(struct traffic *to, const struct traffic *from, double weight)
 {
 	for (int way = 0; way < NR_DIRECTIONS; way++) {
 		to->packets[way] += from->packets[way] * weight;
@@ -92,30 +66,117 @@ static void add_traffic(struct traffic *to, const struct traffic *from, double w
 	}
 }
 
+double traffic_load(const struct traffic *traffic)
+{
+	return traffic->bytes[SENT] + traffic->bytes[RECEIVED];
+}
+
+static void count_sample(struct meter *meter, const struct sample *sample, enum party party)
+{
+	struct rate key = { party, sample->vlan }, *rate;
+	enum direction way = sample->outgoing ? SENT : RECEIVED;
+
+	key.end = party == PARTY_GUEST ? sample->near : sample->far;
+	rate = meter->count < MAX_ENDPOINTS ? rate_get(meter, &key) : rate_find(meter, &key);
+	if (!rate)
+		return;
+	rate->sampled.packets[way]++;
+	rate->sampled.bytes[way] += sample->len;
+}
+
+static void take_samples(struct meter *meter, int64_t deadline_ms)
+{
+	struct sample sample;
+	double weight;
+
+	while (tap_read(&meter->tap, deadline_ms, &sample)) {
+		if (sample.vlan > MAX_VLAN ||
+		    (meter->scope.vlan != ANY_VLAN && sample.vlan != meter->scope.vlan))
+			continue;
+		if (meter->ethernet)
+			count_sample(meter, &sample, PARTY_GUEST);
+		count_sample(meter, &sample, PARTY_FAR_END);
+	}
+
+	weight = tap_weigh(&meter->tap);
+	for (size_t i = 0; i < meter->count; i++) {
+		traffic_add(&meter->rates[i]->traffic, &meter->rates[i]->sampled, weight);
+		meter->rates[i]->sampled = (struct traffic){};
+	}
+}
+
+static void move_to_peer(struct meter *meter, struct rate *rate, const struct rate *key)
+{
+	traffic_add(&rate_get(meter, key)->traffic, &rate->traffic, 1);
+	rate->traffic = (struct traffic){};
+}
+
 /*
- * Adds a remote MAC's traffic to its peer. A MAC on this host's side counts only if it has sent,
+ * Moves a remote MAC's traffic to its peer. A MAC on this host's side counts only if it has sent,
  * or if the driver knows it as local.
  */
-static enum status attribute_mac(struct meter *meter, struct rate *rate, double weight)
+static enum status attribute_mac(struct meter *meter, struct rate *rate)
 {
-	struct traffic sampled = rate->traffic;
+	struct scope scope = { meter->scope.ifindex, rate->vlan };
 	struct records answers = {};
 	struct rate key;
 
-	if (driver_trace((struct scope){ meter->scope.ifindex, rate->vlan }, NULL, rate->mac,
-			 &answers))
+	if (driver_trace(scope, NULL, rate->end.bytes, &answers))
 		return STATUS_FAILED;
 	key = key_of_peer(answers.at[0]);
 	if (record_attr(answers.at[0], IPOIB_A_CARRIED))
 		key.vlan = 0;
 
-	rate->traffic = (struct traffic){};
-	if (rate->party == PARTY_FAR_MAC)
-		add_traffic(&rate_get(meter, &key)->traffic, &sampled, weight);
-	else if (sampled.packets[SENT] ||
-		 record_uint(answers.at[0], IPOIB_A_FATE) == IPOIB_FATE_LOCAL)
-		add_traffic(&rate->traffic, &sampled, weight);
+	if (rate->party == PARTY_FAR_END)
+		move_to_peer(meter, rate, &key);
+	else if (!rate->traffic.packets[SENT] &&
+		 record_uint(answers.at[0], IPOIB_A_FATE) != IPOIB_FATE_LOCAL)
+		rate->traffic = (struct traffic){};
 	records_free(&answers);
+	return STATUS_OK;
+}
+
+/* We take a packet to have come from the node that would be sent the reply. */
+static struct node sender_of(unsigned int holder, const struct endpoint *source)
+{
+	struct ip ip = { source->len };
+	struct rtnl_neighbour neighbour;
+
+	memcpy(ip.bytes, source->bytes, ip.len);
+	neighbour = rtnl_get_neighbour(holder, &ip);
+	if (!neighbour.len) {
+		ip = rtnl_get_route(&ip, holder).gateway;
+		if (ip.len)
+			neighbour = rtnl_get_neighbour(holder, &ip);
+	}
+	return neighbour.len == HWADDR_LEN ? node_of_hwaddr(neighbour.address) : (struct node){};
+}
+
+/* For the InfiniBand face. @holder has the neighbours: it is the interface, or its bond. */
+static void attribute_address(struct meter *meter, struct rate *rate, unsigned int holder)
+{
+	struct rate key = { PARTY_PEER };
+
+	if (rate->end.len == HWADDR_LEN)
+		key.node = node_of_hwaddr(rate->end.bytes);
+	else if (rate->end.len)
+		key.node = sender_of(holder, &rate->end);
+	if (!ip_is_unicast(&key.node.gid))
+		key.node = (struct node){};
+	move_to_peer(meter, rate, &key);
+}
+
+static enum status attribute_samples(struct meter *meter)
+{
+	struct rtnl_device device = rtnl_get_device(meter->scope.ifindex);
+	unsigned int holder = device.is_port ? device.master : meter->scope.ifindex;
+
+	for (size_t i = 0, sampled = meter->count; i < sampled; i++) {
+		if (!meter->ethernet)
+			attribute_address(meter, meter->rates[i], holder);
+		else if (attribute_mac(meter, meter->rates[i]))
+			return STATUS_FAILED;
+	}
 	return STATUS_OK;
 }
 
@@ -133,51 +194,47 @@ static void count_connections(struct meter *meter, const struct records *all, do
 }
 
 /* Chooses the address to show: IPv4 is preferred, and a link-local address is the last choice. */
-static void choose_ip(struct rate *rate, const struct record *record)
+void rate_offer_ip(struct rate *rate, const struct ip *ip)
 {
-	struct ip ip;
-
-	if (rate && record_ip(record, IPOIB_A_IP, &ip) &&
-	    (!rate->ip.len || ip.len < rate->ip.len || ip_is_link_local(&rate->ip)))
-		rate->ip = ip;
+	if (ip->len && (!rate->ip.len || ip->len < rate->ip.len ||
+			(ip_is_link_local(&rate->ip) && !ip_is_link_local(ip))))
+		rate->ip = *ip;
 }
 
 static enum status find_ips(struct meter *meter, enum ipoib_cmd cmd)
 {
 	struct records all;
-	uint8_t mac[MAC_LEN];
 	struct ip ip;
 
 	if (driver_dump(cmd, (struct scope){ meter->scope.ifindex, ANY_VLAN }, &all))
 		return STATUS_FAILED;
 	for (size_t i = 0; i < all.count; i++) {
 		const struct record *record = all.at[i];
-		struct rate key = key_of_peer(record);
+		struct rate key = key_of_peer(record), *rate;
 
+		if (!record_ip(record, IPOIB_A_IP, &ip))
+			continue;
 		if (cmd == IPOIB_CMD_BINDING_GET) {
-			if (!record_mac(record, IPOIB_A_MAC, mac) ||
-			    !record_ip(record, IPOIB_A_IP, &ip) ||
+			key = (struct rate){ PARTY_GUEST, key.vlan, .end.len = MAC_LEN };
+			if (!record_mac(record, IPOIB_A_MAC, key.end.bytes) ||
 			    record_uint(record, IPOIB_A_PREFIX_LEN) != 8U * ip.len)
 				continue;
-			key = key_of_mac(PARTY_GUEST, key.vlan, mac);
 		}
-		choose_ip(rate_find(meter, &key), record);
+		rate = rate_find(meter, &key);
+		if (rate)
+			rate_offer_ip(rate, &ip);
 	}
 	records_free(&all);
 	return STATUS_OK;
 }
 
-static double load_of(const struct rate *rate)
-{
-	return rate->traffic.bytes[SENT] + rate->traffic.bytes[RECEIVED];
-}
-
 static int compare_loads(const void *left, const void *right)
 {
 	const struct rate *a = *(struct rate *const *)left, *b = *(struct rate *const *)right;
+	double more = traffic_load(&b->traffic) - traffic_load(&a->traffic);
 
-	return (int)a->party - (int)b->party ?:
-	       (load_of(a) < load_of(b)) - (load_of(a) > load_of(b)) ?: compare_parties(a, b);
+	return (int)a->party - (int)b->party ?: (more > 0) - (more < 0) ?:
+	       rate_compare_parties(a, b);
 }
 
 static void drop_idle_rates(struct meter *meter)
@@ -197,7 +254,7 @@ static void drop_idle_rates(struct meter *meter)
 				traffic->bytes[way] = 0;
 			}
 		}
-		if (load_of(meter->rates[i]) > 0)
+		if (traffic_load(traffic) > 0)
 			meter->rates[kept++] = meter->rates[i];
 	}
 	meter->count = kept;
@@ -212,61 +269,61 @@ static enum status dump_connections(const struct meter *meter, struct records *a
 		meter->scope.ifindex, meter->tapped ? ANY_VLAN : meter->scope.vlan }, all);
 }
 
-static void scale_to_a_second(struct meter *meter, int64_t elapsed_ms)
+static void scale_to_a_second(struct meter *meter)
 {
 	for (size_t i = 0; i < meter->count; i++) {
 		struct traffic counted = meter->rates[i]->traffic;
 
 		meter->rates[i]->traffic = (struct traffic){};
-		add_traffic(&meter->rates[i]->traffic, &counted, 1000.0 / elapsed_ms);
+		traffic_add(&meter->rates[i]->traffic, &counted, 1000.0 / meter->elapsed_ms);
 	}
 }
 
 /* Measures for one round, which begins where the last one ended. */
 enum status meter_run(struct meter *meter, unsigned int interval_ms)
 {
-	int64_t deadline_ms = now_ms() + interval_ms, elapsed_ms;
-	enum status status = STATUS_OK;
+	int64_t deadline_ms = now_ms() + interval_ms;
 	struct records now;
-	double weight = 0;
 
 	forget_rates(meter);
-	if (meter->tapped)
-		take_samples(meter, deadline_ms);
-	else
+	if (!meter->tapped)
 		usleep(interval_ms * 1000);
-	elapsed_ms = MAX(now_ms() - meter->began_ms, 1);
-	meter->began_ms += elapsed_ms;
-	if (meter->tapped)
-		weight = tap_end_round(&meter->tap, elapsed_ms);
-	if (dump_connections(meter, &now))
+	while (meter->tapped && now_ms() < deadline_ms)
+		take_samples(meter, MIN(now_ms() + WEIGH_MS, deadline_ms));
+	meter->elapsed_ms = MAX(now_ms() - meter->began_ms, 1);
+	meter->began_ms += meter->elapsed_ms;
+	if (attribute_samples(meter) || dump_connections(meter, &now))
 		return STATUS_FAILED;
 
-	for (size_t i = 0, macs = meter->count; i < macs && !status; i++)
-		status = attribute_mac(meter, meter->rates[i], weight);
 	count_connections(meter, &now, !meter->tapped);
 	count_connections(meter, &meter->before, -!meter->tapped);
 	records_free(&meter->before);
 	meter->before = now;
 
-	scale_to_a_second(meter, elapsed_ms);
+	scale_to_a_second(meter);
 	drop_idle_rates(meter);
-	if (status || !meter->count)
-		return status;
+	if (!meter->count)
+		return STATUS_OK;
 	return find_ips(meter, IPOIB_CMD_PEER_GET) ?: find_ips(meter, IPOIB_CMD_BINDING_GET);
 }
 
-enum status meter_start(struct meter *meter, struct scope scope, bool ethernet)
+/* @meter must be stopped, also after a failure. */
+enum status meter_start(struct meter *meter, struct scope scope)
 {
-	int err = 0;
+	struct records ports;
+	int err;
 
 	*meter = (struct meter){ scope };
-	if (ethernet)
-		err = tap_open(&meter->tap, scope.ifindex);
+	if (driver_dump(IPOIB_CMD_PORT_GET, scope, &ports))
+		return STATUS_FAILED;
+	meter->ethernet = ports.count && port_has_guests(ports.at[0]);
+	records_free(&ports);
+
+	err = tap_open(&meter->tap, scope.ifindex, meter->ethernet);
 	if (err)
-		complain("only connections are counted, since frames cannot be sampled: %s",
+		complain("only connections can be counted, since packets cannot be sampled: %s",
 			 err == -EPERM ? "that needs CAP_NET_RAW" : strerror(-err));
-	meter->tapped = ethernet && !err;
+	meter->tapped = !err;
 	meter->began_ms = now_ms();
 	return dump_connections(meter, &meter->before);
 }

@@ -4,23 +4,31 @@
 
 #include "kernel/driver.h"
 
-/* What a sampled frame says. */
+/* A MAC, an InfiniBand hardware address or an IP address, as its length says; or none. */
+struct endpoint {
+	uint8_t len;
+	uint8_t bytes[HWADDR_LEN];	/* zero beyond len */
+};
+
+/* What a sampled packet says. */
 struct sample {
 	bool outgoing;
 	uint16_t vlan;
-	uint8_t near[MAC_LEN], far[MAC_LEN];	/* on this host's side, and on the fabric's */
+	struct endpoint near, far;	/* on this host's side, and on the fabric's */
 	unsigned int len;
 };
 
 struct tap {
 	int fd;
-	unsigned int one_in;	/* one frame in this many is sampled */
-	unsigned long taken;	/* in this round */
+	bool ethernet;
+	unsigned int one_in;	/* one packet in this many is sampled */
+	unsigned long taken;	/* since they were last weighed */
+	int64_t weighed_ms;
 };
 
 /* Returns 0 or a negative errno, and prints nothing. */
-int tap_open(struct tap *tap, unsigned int ifindex);
+int tap_open(struct tap *tap, unsigned int ifindex, bool ethernet);
 bool tap_read(struct tap *tap, int64_t deadline_ms, struct sample *sample);
-double tap_end_round(struct tap *tap, int64_t elapsed_ms);
+double tap_weigh(struct tap *tap);
 
 #endif

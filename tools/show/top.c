@@ -2,6 +2,7 @@
 /* Shows live rates by peer and by guest. */
 
 #include <stdio.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -21,7 +22,7 @@ static void print_rate_json(const struct rate *rate)
 	json_open(NULL, '{');
 	json_put_number("vlan", rate->vlan);
 	if (rate->party == PARTY_GUEST) {
-		json_put_string("mac", mac_format(rate->mac, text));
+		json_put_string("mac", mac_format(rate->end.bytes, text));
 	} else if (rate->node.gid.len) {
 		json_put_string("gid", ip_format(&rate->node.gid, text));
 		json_put_number("qpn", rate->node.qpn);
@@ -61,16 +62,17 @@ static void print_amount(double value)
 	printf(" %7.1f%c", value, *unit);
 }
 
-static void print_rate(const struct rate *rate)
+static void print_rate(const struct meter *meter, const struct rate *rate)
 {
-	char name[INET6_ADDRSTRLEN + sizeof(" 0xffffffff")] = "multicast and floods";
-	char text[INET6_ADDRSTRLEN];
+	char name[INET6_ADDRSTRLEN + sizeof(" 0xffffffff")], text[INET6_ADDRSTRLEN];
 
 	if (rate->party == PARTY_GUEST)
-		mac_format(rate->mac, name);
+		mac_format(rate->end.bytes, name);
 	else if (rate->node.gid.len)
 		snprintf(name, sizeof(name), "%s 0x%06x", ip_format(&rate->node.gid, text),
 			 rate->node.qpn);
+	else
+		strcpy(name, meter->ethernet ? "multicast and floods" : "multicast and unknown");
 	printf("%-34s %4u", name, rate->vlan);
 	print_amount(8 * rate->traffic.bytes[SENT]);
 	print_amount(8 * rate->traffic.bytes[RECEIVED]);
@@ -88,7 +90,7 @@ static void print_table(const struct meter *meter, enum party party, size_t rows
 	for (size_t i = 0; i < meter->count && rows; i++) {
 		if (meter->rates[i]->party != party)
 			continue;
-		print_rate(meter->rates[i]);
+		print_rate(meter, meter->rates[i]);
 		rows--;
 	}
 }
@@ -96,17 +98,18 @@ static void print_table(const struct meter *meter, enum party party, size_t rows
 /* A terminal gets as many of the busiest rows as fit. A file or a pipe gets all rows. */
 static void print_text(const struct meter *meter, const char *time)
 {
+	bool guests = meter->tapped && meter->ethernet;
 	struct winsize screen = {};
 	size_t rows = SIZE_MAX;
 
 	if (!ioctl(STDOUT_FILENO, TIOCGWINSZ, &screen) && screen.ws_row) {
 		fputs(CLEAR_SCREEN, stdout);
-		rows = MAX((screen.ws_row - OTHER_LINES) / (1 + meter->tapped), 1);
+		rows = MAX((screen.ws_row - OTHER_LINES) / (1 + guests), 1);
 	}
 	printf("%s %s%s\n", iface_name(meter->scope.ifindex), time,
 	       meter->tapped ? "" : ", connections only");
 	print_table(meter, PARTY_PEER, rows);
-	if (meter->tapped)
+	if (guests)
 		print_table(meter, PARTY_GUEST, rows);
 	if (rows == SIZE_MAX)
 		putchar('\n');
@@ -115,16 +118,14 @@ static void print_text(const struct meter *meter, const char *time)
 enum status cmd_top(struct args *args)
 {
 	char time[TIME_TEXT_LEN];
-	struct records ports;
 	struct meter meter;
 	enum status status;
 
 	args_take_iface(args, true);
-	status = args_for_change(args) ?: driver_dump(IPOIB_CMD_PORT_GET, args->scope, &ports);
+	status = args_for_change(args);
 	if (status)
 		return status;
-	status = meter_start(&meter, args->scope, ports.count && port_has_guests(ports.at[0]));
-	records_free(&ports);
+	status = meter_start(&meter, args->scope);
 
 	for (unsigned int round = 0; !status && (!args->rounds || round < args->rounds); round++) {
 		status = meter_run(&meter, args->interval_ms);

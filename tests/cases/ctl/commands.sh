@@ -192,12 +192,12 @@ settings_are_changed_and_shown()
 	defaults+=',"max_bindings":65536,"ageing":300,"idle_timeout":60'
 	expect_match "$(ctl c set --json)" "$defaults"
 	defer ctl c set mode connected extension on learning on restore on max-bindings 65536 \
-		ageing 300 idle-timeout 60
+		ageing 300 idle-timeout 60 rails auto
 	ctl c set mode datagram extension off learning off restore off max-bindings 70000 \
-		ageing 400 idle-timeout 9
+		ageing 400 idle-timeout 9 rails off
 	expect_eq "$(ctl c set | xargs | sed 's/ service-level.* pkey/ pkey/')" "ib0: mode datagram \
 extension off learning off restore off max-bindings 70000 ageing 400 idle-timeout 9 vlans auto \
-pkey 0xffff"
+rails off pkey 0xffff"
 	expect_eq "$(host_get c mode)" datagram
 }
 
@@ -492,7 +492,7 @@ saved_settings_bring_back_what_ran()
 	defer set_defaults
 	add_every_kind_of_binding
 	ctl a set learning off restore off ageing 77 idle-timeout 9 vlans carried max-bindings 1 \
-		pkey 0xffff
+		rails off pkey 0xffff
 	ctl a vlan 5 pkey 0x8123
 	changed=$(ctl a set)
 	bindings=$(statics_in_full)

@@ -204,11 +204,61 @@ top_tells_peers_and_guests_apart()
 		setpriv --bounding-set -net_raw
 }
 
+# Stock sends only datagrams, and here it also routes for 198.51.100.7.
 top_works_on_the_infiniband_face()
 {
-	ping_steadily face "${ip[ext1,4]}" 1000
+	address_add stock 198.51.100.7/32
+	ip -n face route add 198.51.100.0/24 via "${ip[stock,4]}"
+	defer ip -n face route del 198.51.100.0/24
+	ping_steadily face "${ip[ext1,6]}" 1000
+	ping_steadily face 198.51.100.7 400
 	# shellcheck disable=SC2016 # jq's variables
-	wait_for 20 top_shows face '.peers[0] | .gid == $ext1 and size("tx") > 900 and size("tx") < 1200'
+	wait_for 20 top_shows face '.source == "frames" and .guests == [] and
+		(.peers[0] | .gid == $ext1 and has_both(900; 1200)) and
+		(.peers[1] | .gid == $stock and .connections == 0 and has_both(400; 500))'
+}
+
+# series FILE NAME LABELS DIRECTION: sets value, which is 0 if there is no such series.
+series()
+{
+	value=0
+	file_has "$1" "ipoib_eth_$2_total.interface=\"ib0\",[^}]*$3[^}]*direction=\"$4\". ([0-9]+)" ||
+		return 0
+	value=${BASH_REMATCH[1]}
+}
+
+series_reaches()
+{
+	series "${@:2}"
+	((value >= $1))
+}
+
+metrics_count_the_busiest_peers_and_guests()
+{
+	local file=$KTAP_TMP/traffic.prom way
+
+	spawn_in ext1 ipoibctl metrics --traffic --limit 1 --interval 0.5 --output "$file"
+	wait_for 10 test -e "$file"
+	in_host vm ping -nq -c 100 -i 0.01 -s 1400 "${ip[far,4]}"
+	for way in tx rx; do
+		wait_for 10 series_reaches $((90 * 1442)) "$file" peer_bytes "gid=\"${gid[1]}\"" $way
+		expect_le "$value" $((110 * 1442)) "the peer's bytes"
+		wait_for 10 series_reaches 90 "$file" guest_packets "mac=\"${mac[vm]}\"" $way
+	done
+
+	# A quieter peer and guest have no room, and take nothing from the others' counters.
+	in_host ext1 ping -nq -c 20 -i 0.01 -s 200 "${ip[stock,4]}"
+	wait_for 10 series_reaches 20 "$file" peer_packets 'gid="other"' rx
+	series_reaches 20 "$file" guest_packets 'mac="other"' rx
+	series_reaches 90 "$file" peer_packets "gid=\"${gid[1]}\"" rx
+	expect_eq "$(grep -c '^ipoib_eth_peer_bytes_total' "$file")" 4 'the number of series'
+	promtool check metrics <"$file"
+
+	ping_steadily stock "${ip[face,4]}" 200
+	prints "peer_packets_total[^}]*${gid[2]}[^}]*\"rx\". [1-9]" ctl face metrics --traffic
+	expect_refusal CAP_NET_RAW in_host ext1 setpriv --bounding-set -net_raw \
+		ipoibctl metrics --traffic
+	expect_refusal 'not a regular file' ctl ext1 metrics --output "$KTAP_TMP"
 }
 
 metrics_pass_promtool_whatever_an_interface_is_called()
@@ -281,6 +331,7 @@ ktap_run \
 	trace_works_on_the_infiniband_face \
 	top_tells_peers_and_guests_apart \
 	top_works_on_the_infiniband_face \
+	metrics_count_the_busiest_peers_and_guests \
 	metrics_pass_promtool_whatever_an_interface_is_called \
 	settings_are_saved_and_replaced_on_the_infiniband_face \
 	monitor_gives_times_and_link_events \

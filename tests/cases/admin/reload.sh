@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# ipoib-reload replaces the module under a host and its guest.
+# ipoib-reload replaces the module under a host and its guest. See also reload_stacks.sh.
 
 # shellcheck source=tests/lib/guest.sh
 . "${0%/*}/../../lib/guest.sh"
@@ -9,7 +9,7 @@
 setup()
 {
 	require_commands nft python3 tc
-	modprobe -a 8021q macvlan
+	modprobe -a 8021q sch_ingress cls_u32
 	hosts_up stock ext1
 	trust_caches stock
 }
@@ -41,7 +41,7 @@ configuration()
 configure()
 {
 	ctl ext1 apply ib0 - <<-EOF
-		set ageing 600 mode datagram
+		set ageing 600 mode datagram rails off
 		vlan 9 pkey 0x8123
 		vlan 100-300 pkey own
 		guest add 192.0.2.200 02:00:00:00:00:10 --vlan 9
@@ -79,9 +79,12 @@ what_cannot_be_restored_is_refused()
 	local before
 
 	before=$(index)
-	unbridge ext1
-	guest_add vm ext1 macvlan
-	expect_refusal 'macvlan device eth0.*nothing was changed' ipoib-reload "$IPOIB_KO"
+	defer tc -n ext1 qdisc del dev ib0 clsact
+	tc -n ext1 -batch - <<-EOF
+		qdisc add dev ib0 clsact
+		filter add dev ib0 egress u32 match ip dport 9 0xffff classid 1:1
+	EOF
+	expect_refusal 'ib0: .* clsact qdisc.*nothing was changed' ipoib-reload "$IPOIB_KO"
 	expect_eq "$(index)" "$before" "the index of ib0"
 }
 

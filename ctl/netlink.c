@@ -9,11 +9,13 @@
 
 #include "core/send.h"
 #include "ctl/ctl.h"
-#include "eth/frame.h"
 #include "eth/gateway/gateway.h"
 #include "eth/host.h"
 #include "eth/vlan.h"
 #include "ipoib_inet.h"
+
+/* Bytes of an IPv6 and an ICMPv6 header. */
+#define PROBE_HEADERS 48U
 
 static const struct nla_policy entry_policy[IPOIB_A_MAX + 1] = {
 	[IPOIB_A_VLAN] = NLA_POLICY_MAX(NLA_U16, VLAN_VID_MASK - 1),
@@ -508,25 +510,37 @@ static int answer_probe(struct sk_buff *reply, struct genl_info *info, struct qu
 	       nla_put_u16(reply, IPOIB_A_VLAN, link->id) ?: nla_put_u32(reply, IPOIB_A_MTU, mtu);
 }
 
-/* In single pages, so that the adapter gathers it as it does real traffic. */
-static int make_probe(struct genl_info *info, const struct nlattr *packet, struct question *q)
+/*
+ * It looks like real traffic: the face's link header and the packet's headers are in the linear
+ * area, and the rest is in single pages, which the adapter must gather.
+ */
+static int make_probe(struct ipoib_iface *iface, struct genl_info *info,
+		      const struct nlattr *packet, struct question *q)
 {
-	unsigned int len = nla_len(packet);
+	bool ethernet = ipoib_eth_of(iface->port.dev);
+	unsigned int hlen = ethernet ? ETH_HLEN : sizeof(struct ipoib_ib_header);
+	unsigned int len = nla_len(packet), head = min(len, PROBE_HEADERS);
 	const u8 *data = nla_data(packet);
-	struct ethhdr *eth;
+	__be16 proto = htons(data[0] >> 4 == 4 ? ETH_P_IP : ETH_P_IPV6);
+	void *header;
 	int err;
 
-	q->frame = alloc_skb_with_frags(ETH_HLEN, len, 0, &err, GFP_KERNEL);
+	q->frame = alloc_skb_with_frags(hlen + head, len - head, 0, &err, GFP_KERNEL);
 	if (!q->frame)
 		return err;
 
-	eth = skb_put(q->frame, ETH_HLEN);
-	eth->h_proto = htons(data[0] >> 4 == 4 ? ETH_P_IP : ETH_P_IPV6);
-	q->frame->len += len;
-	q->frame->data_len = len;
-	skb_store_bits(q->frame, ETH_HLEN, data, len);
+	header = skb_put_zero(q->frame, hlen + head);
+	if (ethernet)
+		((struct ethhdr *)header)->h_proto = proto;
+	else
+		((struct ipoib_ib_header *)header)->encap.type = proto;
+	q->frame->protocol = proto;
+	skb_set_network_header(q->frame, hlen);
+	q->frame->len += len - head;
+	q->frame->data_len = len - head;
+	skb_store_bits(q->frame, hlen, data, len);
 
-	if (ipoib_frame_parse(&q->pkt, q->frame) || q->pkt.len != len ||
+	if (ipoib_packet_parse(&q->pkt, q->frame, hlen, proto) || q->pkt.len != len ||
 	    q->pkt.class != IPOIB_CLASS_DATA)
 		return refuse(info, packet, -EINVAL, "A probe must be one whole, plain IP packet");
 	return 0;
@@ -541,7 +555,8 @@ static int run_probe(struct ipoib_iface *iface, struct genl_info *info)
 	if (!info->attrs[IPOIB_A_WAY])
 		return refuse(info, NULL, -EINVAL, "A probe needs a way");
 
-	err = (packet ? make_probe(info, packet, &q) : 0) ?: ask(iface, info, &q, answer_probe);
+	err = packet ? make_probe(iface, info, packet, &q) : 0;
+	err = err ?: ask(iface, info, &q, answer_probe);
 	consume_skb(q.frame);
 	return err;
 }

@@ -9,6 +9,7 @@
 #include "eth/peer.h"
 #include "eth/vlan.h"
 #include "ipoib_trace.h"
+#include "verbs/engine.h"
 
 static const struct genl_family *genl __ro_after_init;
 
@@ -114,6 +115,12 @@ static u32 alarms_raised(const struct ipoib_link *link, struct in6_addr *ip)
 	return warnings;
 }
 
+static int put_engine(struct sk_buff *skb, const struct ipoib_ud *ud)
+{
+	return nla_put_u8(skb, IPOIB_A_ENGINE, READ_ONCE(ud->engine_state)) ||
+	       (ud->engine && nla_put_string(skb, IPOIB_A_ENGINE_DEVICE, ud->engine->dev->name));
+}
+
 static int put_link(struct sk_buff *skb, const struct ipoib_link *link)
 {
 	const struct ipoib_eth *eth = eth_of(link);
@@ -121,7 +128,10 @@ static int put_link(struct sk_buff *skb, const struct ipoib_link *link)
 	u32 warnings;
 
 	warnings = alarms_raised(link, &ip) | (eth ? ipoib_diagnose_vlan(eth, link->id) : 0);
+	if (READ_ONCE(link->ud.engine_state) >= IPOIB_ENGINE_FAILED)
+		warnings |= BIT(IPOIB_WARN_ENGINE_UNUSED);
 	if (nla_put_u16(skb, IPOIB_A_PKEY, ipoib_link_wanted_pkey(link)) ||
+	    put_engine(skb, &link->ud) ||
 	    put_flag(skb, IPOIB_A_MAPPED, eth && test_bit(link->id, eth->vids_mapped)) ||
 	    nla_put_u8(skb, IPOIB_A_REASON, READ_ONCE(link->reason)) ||
 	    nla_put_u32(skb, IPOIB_A_WARNINGS, warnings) ||
@@ -183,6 +193,7 @@ static int put_peer_as(struct sk_buff *skb, const struct ipoib_peer *peer,
 	return put_addr(skb, &peer->addr) ||
 	       (mac && nla_put(skb, IPOIB_A_MAC, ETH_ALEN, mac)) ||
 	       put_flag(skb, IPOIB_A_CM, ipoib_peer_has(peer, IPOIB_PEER_ACCEPTS_CONNS)) ||
+	       put_flag(skb, IPOIB_A_MAY_CONNECT, ipoib_peer_may_connect(peer)) ||
 	       put_flag(skb, IPOIB_A_EXTENDED, ipoib_peer_is_extended(peer)) ||
 	       put_flag(skb, IPOIB_A_PREFERS_UD,
 			!ipoib_peer_is_extended(peer) && ipoib_peer_prefers_datagrams(peer)) ||

@@ -33,7 +33,8 @@ enum ipoib_cmd {
 	 * VLAN has only VLAN, CARRIED, REASON and WARNINGS. One that is only
 	 * registered by a bridge, and has neither a P_Key nor recent frames, is
 	 * left out unless it is carried and the request's VLAN names it.
-	 * A link that is not carried has an event when its REASON changes.
+	 * A link that is not carried has ENGINE, with ENGINE_DEVICE if the card
+	 * has made one, and has an event when its REASON changes.
 	 */
 	IPOIB_CMD_LINK_GET,
 	/*
@@ -44,8 +45,9 @@ enum ipoib_cmd {
 	 */
 	IPOIB_CMD_LINK_SET,
 	/*
-	 * Dump and event: GID, QPN, MAC, CM, EXTENDED, PREFERS_UD, AGE; IP if it
-	 * has claimed one; LID, SL, PKEY and MTU once the path is known.
+	 * Dump and event: GID, QPN, MAC, CM, MAY_CONNECT, EXTENDED, PREFERS_UD,
+	 * AGE; IP if it has claimed one; LID, SL, PKEY and MTU once the path is
+	 * known.
 	 */
 	IPOIB_CMD_PEER_GET,
 	/* Dump: GID, STATE, SEND_ONLY; IP unless it is a link's own; LID. */

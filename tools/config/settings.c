@@ -304,6 +304,12 @@ enum status settings_send(unsigned int ifindex, enum ipoib_attr attr, unsigned i
 	return send_settings((struct scope){ ifindex, ANY_VLAN }, &changes);
 }
 
+/* The InfiniBand face starts in datagram mode, as stock does. */
+static unsigned int default_of(const struct setting *setting, const struct record *port)
+{
+	return setting->field.attr == IPOIB_A_MODE && !port_has_guests(port) ? 0 : setting->initial;
+}
+
 /* Gives @port the default of each setting that @plan lacks. */
 enum status settings_reset(const struct plan *plan, const struct record *port)
 {
@@ -319,8 +325,8 @@ enum status settings_reset(const struct plan *plan, const struct record *port)
 			changes.given[i] = *record_string(port, attr);
 			changes.value[i].name = "";
 		} else {
-			changes.given[i] = record_uint(port, attr) != settings[i].initial;
-			changes.value[i].number = settings[i].initial;
+			changes.value[i].number = default_of(&settings[i], port);
+			changes.given[i] = record_uint(port, attr) != changes.value[i].number;
 		}
 		changes.any_setting |= changes.given[i];
 	}

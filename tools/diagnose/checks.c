@@ -28,6 +28,7 @@ enum check_id {
 	CHECK_PATH,
 	CHECK_UD,
 	CHECK_UD_LARGEST,
+	CHECK_ENGINE,
 	CHECK_RC,
 	CHECK_RC_LARGEST,
 	CHECK_MULTICAST,
@@ -41,6 +42,7 @@ struct run {
 	bool has_peer;
 	char peer[INET6_ADDRSTRLEN];
 	enum grade grades[CHECK_COUNT];
+	enum ipoib_engine_state engine;
 };
 
 struct check {
@@ -82,7 +84,7 @@ static const char *address_text(const struct record *record, enum ipoib_attr att
 }
 
 struct link_state {
-	unsigned int reason, warnings, pkey, mtu;
+	unsigned int reason, warnings, pkey, mtu, engine;
 };
 
 /* The driver does not list a VLAN that no device or setting uses. */
@@ -98,6 +100,7 @@ static enum status read_link(struct scope scope, struct link_state *link)
 		link->warnings = record_uint(links.at[0], IPOIB_A_WARNINGS);
 		link->pkey = record_uint(links.at[0], IPOIB_A_PKEY);
 		link->mtu = record_uint(links.at[0], IPOIB_A_MTU);
+		link->engine = record_uint(links.at[0], IPOIB_A_ENGINE);
 	}
 	records_free(&links);
 	return STATUS_OK;
@@ -114,6 +117,7 @@ static struct verdict check_port(struct run *run, const struct check *check)
 			return failed(SEE_STATUS, "the link's state cannot be read");
 	} while (link.reason == IPOIB_REASON_JOINING && retry_pause(&retry));
 
+	run->engine = link.engine;
 	state = diagnose_reason(link.reason);
 	if (link.reason != IPOIB_REASON_NONE)
 		return failed(state->remedy, "down (%s): %s", state->name, state->cause);
@@ -282,6 +286,23 @@ static struct verdict check_echo(struct run *run, const struct check *check)
 		      result.len, result.sent, result.sent == 1 ? "" : "s");
 }
 
+/* The checks of datagrams have gone through the engine if it is in use. */
+static struct verdict check_engine(struct run *run, const struct check *check)
+{
+	const struct diagnosis *state = diagnose_engine(run->engine);
+
+	if (state->remedy)
+		return failed(state->remedy, "datagrams go %s", state->cause);
+	if (run->engine != IPOIB_ENGINE_IN_USE)
+		return skipped("datagrams go %s", state->cause);
+	if (run->grades[CHECK_UD] == GRADE_FAIL || run->grades[CHECK_UD_LARGEST] == GRADE_FAIL)
+		return failed("to rule the engine out, load the module with engine=off",
+			      "datagrams go %s, and some were not echoed", state->cause);
+	if (run->grades[CHECK_UD] == GRADE_SKIP)
+		return skipped("datagrams go %s, but ud was skipped", state->cause);
+	return passed("the echoed datagrams went %s", state->cause);
+}
+
 static struct verdict check_multicast(struct run *run, const struct check *check)
 {
 	char sender[INET6_ADDRSTRLEN];
@@ -311,9 +332,11 @@ static const struct check checks[CHECK_COUNT] = {
 		"ud-largest", check_echo, AFTER(UD), true, IPOIB_WAY_DATAGRAM, true,
 		"check the MTU of every port on the way, and that no firewall drops fragments",
 	},
+	[CHECK_ENGINE] = { "engine", check_engine, AFTER(PORT) },
 	[CHECK_RC] = {
 		"rc", check_echo, AFTER(ADDRESS) | AFTER(PATH), true, IPOIB_WAY_CONNECTION, false,
-		"see the kernel log of both nodes; if ud passed, \"set mode datagram\" will work",
+		"see both kernel logs; if ud passed, \"set mode datagram\" will work, "
+		"with \"extension off\" on the InfiniBand face",
 	},
 	[CHECK_RC_LARGEST] = {
 		"rc-largest", check_echo, AFTER(RC), true, IPOIB_WAY_CONNECTION, true,
@@ -353,8 +376,11 @@ void checks_run(struct scope scope, const struct ip *peer, unsigned int timeout_
 
 	ip_format(&run.prober.to, run.peer);
 	for (unsigned int id = 0; id < CHECK_COUNT; id++) {
-		struct verdict verdict = run_check(&run, &checks[id]);
+		struct verdict verdict;
 
+		if (id == CHECK_ENGINE && run.engine == IPOIB_ENGINE_ABSENT)
+			continue;
+		verdict = run_check(&run, &checks[id]);
 		run.grades[id] = verdict.grade;
 		handler(checks[id].name, &verdict, context);
 	}

@@ -66,7 +66,7 @@ static const struct outcome we_refuse = { "datagram", "by datagram: this end is 
 static const struct outcome peer_refuses = { "datagram", "by datagram: the peer is in that mode" };
 static const struct outcome peer_prefers = { "datagram", "by datagram: the peer sends only those" };
 static const struct outcome too_little = {
-	"datagram", "by datagram, until there is enough traffic for a connection",
+	"datagram", "by datagram, until the traffic would gain by a connection",
 };
 
 static const struct field guest_field = { "guest", IPOIB_A_GUEST, FIELD_MAC };

@@ -168,8 +168,11 @@ static enum status follow(struct trace *trace, unsigned int named)
 	    (gather(trace, IPOIB_CMD_PEER_GET, &trace->peers, is_its_node) ||
 	     gather(trace, IPOIB_CMD_CONN_GET, &trace->connections, is_its_node)))
 		return STATUS_FAILED;
-	if (trace->peers.count)
+	if (trace->peers.count) {
 		trace->node_has_cm = record_attr(trace->peers.at[0], IPOIB_A_CM);
+		/* The InfiniBand face connects to its like in either mode. */
+		trace->connected |= !!record_attr(trace->peers.at[0], IPOIB_A_MAY_CONNECT);
+	}
 	return gather(trace, IPOIB_CMD_BINDING_GET, &trace->bindings, is_its_binding);
 }
 

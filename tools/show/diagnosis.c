@@ -131,6 +131,35 @@ static const struct diagnosis warnings[] = {
 	},
 };
 
+static const struct diagnosis engines[] = {
+	[IPOIB_ENGINE_ABSENT] = {
+		"absent",
+		"by verbs: the card has no engine, or this is the Ethernet face",
+	},
+	[IPOIB_ENGINE_IN_USE] = {
+		"in-use",
+		"by the card's engine",
+	},
+	[IPOIB_ENGINE_OFF] = {
+		"off",
+		"by verbs: the module was loaded with engine=off",
+	},
+	[IPOIB_ENGINE_FAILED] = {
+		"failed",
+		"by verbs: the card's driver could not make or start its engine",
+		"see the kernel log, then take the interface down and up",
+	},
+	[IPOIB_ENGINE_OTHER_QKEY] = {
+		"other-qkey",
+		"by verbs: the partition's Q_Key is not 0xb1b, which the card's engine needs",
+	},
+	[IPOIB_ENGINE_NO_ECHO] = {
+		"no-echo",
+		"by verbs: the card's engine lost a test datagram",
+		"take the interface down and up; if it recurs, load the module with engine=off",
+	},
+};
+
 static const char *const limits[__IPOIB_LIMIT_MAX] = {
 	[IPOIB_LIMIT_BINDINGS] = "max-bindings",
 	[IPOIB_LIMIT_MACS] = "max_macs",
@@ -149,6 +178,12 @@ static const struct diagnosis unknown = {
 const struct diagnosis *diagnose_reason(unsigned int reason)
 {
 	return reason < ARRAY_SIZE(reasons) ? &reasons[reason] : &unknown;
+}
+
+/* Only a fault of the engine itself has a remedy. */
+const struct diagnosis *diagnose_engine(unsigned int state)
+{
+	return state < ARRAY_SIZE(engines) ? &engines[state] : &unknown;
 }
 
 /* Not every number is in use. */

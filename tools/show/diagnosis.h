@@ -11,6 +11,7 @@ struct diagnosis {
 };
 
 const struct diagnosis *diagnose_reason(unsigned int reason);
+const struct diagnosis *diagnose_engine(unsigned int state);
 bool diagnose_knows_warning(unsigned int warning);
 const struct diagnosis *diagnose_warning(unsigned int warning);
 unsigned int diagnose_warning_count(void);

@@ -161,6 +161,17 @@ static void print_links(const struct records *links)
 		end_sample(1);
 	}
 
+	describe("engine", "gauge", "Whether the card's engine carries the datagrams, or why not.");
+	for (size_t i = 0; i < links->count; i++) {
+		unsigned int state = record_uint(links->at[i], IPOIB_A_ENGINE);
+
+		if (state == IPOIB_ENGINE_ABSENT)
+			continue;
+		start_sample_of("engine", links->at[i]);
+		put_label(',', "state", diagnose_engine(state)->name);
+		end_sample(state == IPOIB_ENGINE_IN_USE);
+	}
+
 	describe("limit_reached", "gauge", "Whether a table was full within the last minute.");
 	for (size_t i = 0; i < links->count; i++) {
 		if (!record_attr(links->at[i], IPOIB_A_LIMITS))

@@ -49,6 +49,7 @@ static const struct field count_fields[] = {
 };
 
 static const struct field ip_field = { "ip", IPOIB_A_IP, FIELD_ADDRESS };
+static const struct field engine_field = { "engine_device", IPOIB_A_ENGINE_DEVICE, FIELD_STRING };
 
 static bool is_at_limit(const struct record *link, enum ipoib_limit limit)
 {
@@ -119,6 +120,12 @@ static void print_link_json(const struct record *link)
 	field_print_json("contested_ip", &ip_field, link);
 	fields_print_json(address_fields, link);
 	fields_print_json(count_fields, link);
+	if (record_attr(link, IPOIB_A_ENGINE)) {
+		state = diagnose_engine(record_uint(link, IPOIB_A_ENGINE));
+		json_put_string("engine", state->name);
+		json_put_string("datagrams", state->cause);
+		field_print_json(engine_field.name, &engine_field, link);
+	}
 	json_close();
 }
 
@@ -213,6 +220,18 @@ static size_t print_run(const struct records *links, size_t first)
 	return last;
 }
 
+static void print_engine(const struct record *link)
+{
+	unsigned int state = record_uint(link, IPOIB_A_ENGINE);
+
+	if (!record_attr(link, IPOIB_A_ENGINE))
+		return;
+	printf("    datagrams %s", diagnose_engine(state)->cause);
+	if (state == IPOIB_ENGINE_IN_USE)
+		printf(" (%s)", record_string(link, IPOIB_A_ENGINE_DEVICE));
+	putchar('\n');
+}
+
 static void print_link(const struct record *link)
 {
 	const struct diagnosis *state = diagnose_reason(record_uint(link, IPOIB_A_REASON));
@@ -226,6 +245,7 @@ static void print_link(const struct record *link)
 		fputs("\n   ", stdout);
 		fields_print_line(count_fields, link);
 		putchar('\n');
+		print_engine(link);
 	} else {
 		printf(": down (%s)\n    cause: %s\n    remedy: %s\n", state->name, state->cause,
 		       remedy_for(link, remedy));

@@ -6,7 +6,7 @@
 #
 #	 vm	  far
 #	  |	   |
-#	ext1	 ext2	 stock	 face (ours, the InfiniBand face)
+#	ext1	 ext2	 stock	 face (the InfiniBand face, on an engine)
 #	  +--------+-------+-------+
 
 # shellcheck source=tests/lib/guest.sh
@@ -22,7 +22,7 @@ setup()
 	require_commands busybox jq promtool setpriv
 	modprobe -a bridge veth 8021q
 	echo 19 >"$KTAP_TMP/last_guest"
-	subnet_up plain plain plain plain
+	subnet_up plain plain plain "$(card_for_ours enhanced)"
 	driver_load ib
 	adapter=([ext1]=0 [ext2]=1 [stock]=2 [face]=3)
 	node_name ext1 1 br0
@@ -158,14 +158,32 @@ resolve_finds_a_quiet_guest_on_this_host()
 
 trace_works_on_the_infiniband_face()
 {
+	# The engine keeps single datagrams, so pings earn no connection.
+	transfer face ext1 4
 	wait_for 20 is_connected face face "${ip[ext1,4]}"
 	expect_trace face "ib0 ${ip[ext1,4]}" \
 		"gid ${gid[0]} .*lid $(port_lid 0) .*direction out.*sent to the peer$"
+	wait_for 10 answers face "${ip[stock,4]}"
+	expect_trace face "${ip[stock,4]}" 'by datagram: this end is in that mode'
 	expect_trace face 192.0.2.222 'no owner is known'
 	expect_eq "$(ip -n face neighbour show 192.0.2.222)" '' "what the trace asked for"
 	expect_trace face "${ip[face,4]}" 'on this host'
 	expect_trace face ff02::1 'group .*joined.*all who listen'
 	expect_refusal 'need the Ethernet face' ctl face trace $NOBODY
+}
+
+engine_is_reported_and_tested()
+{
+	local patience=--timeout=$((5 * KTAP_SLOWDOWN))
+
+	prints "datagrams by the card's engine .udengine" ctl face status
+	prints 'datagrams by verbs: .*Ethernet face' ctl ext1 status
+	prints 'ipoib_eth_engine.interface="ib0",vlan="0",state="in-use". 1' ctl face metrics
+	# In datagram mode it connects to our own nodes, but not to stock.
+	ctl face selftest "${ip[ext1,4]}" $patience | tee "$KTAP_TMP/report"
+	file_has "$KTAP_TMP/report" 'pass +engine .*pass +rc .*pass +multicast'
+	ctl face selftest "${ip[stock,6]}" $patience | tee "$KTAP_TMP/report"
+	file_has "$KTAP_TMP/report" 'pass +engine .*skip +rc .*pass +multicast'
 }
 
 # ping_steadily NODE ADDRESS SIZE
@@ -290,13 +308,13 @@ settings_are_saved_and_replaced_on_the_infiniband_face()
 	local fresh
 
 	fresh=$(ctl face save)
-	ctl face set ageing 77
+	ctl face set ageing 77 mode connected
 	ctl face save >"$KTAP_TMP/saved"
 	echo 'set learning off' >"$KTAP_TMP/others"
 	ctl face apply ib0 "$KTAP_TMP/others" --replace
 	expect_eq "$(ctl face save)" "$fresh"
 	ctl face apply ib0 "$KTAP_TMP/saved" --replace
-	prints 'ageing +77' ctl face set
+	prints 'mode +connected.*ageing +77' ctl face set
 }
 
 monitor_gives_times_and_link_events()
@@ -329,6 +347,7 @@ ktap_run \
 	trace_and_status_know_the_kinds_of_vlan \
 	resolve_finds_a_quiet_guest_on_this_host \
 	trace_works_on_the_infiniband_face \
+	engine_is_reported_and_tested \
 	top_tells_peers_and_guests_apart \
 	top_works_on_the_infiniband_face \
 	metrics_count_the_busiest_peers_and_guests \

@@ -25,11 +25,12 @@ setup()
 	defer rm $BOOT_FILE
 	# Several blocks of the largest size that iPXE asks for.
 	printf '%s\n' '#!ipxe' 'imgfetch booted' '# '{1..1000} >$BOOT_FILE
-	recipe netboot >"$KTAP_TMP/fabric.conf"
 }
 
-before_each()
+# serve [DEVICE]: in place of br0.
+serve()
 {
+	recipe netboot | sed "s/br0/${1:-br0}/" >"$KTAP_TMP/fabric.conf"
 	dnsmasq_start ext1 --conf-file="$KTAP_TMP/fabric.conf"
 }
 
@@ -43,6 +44,8 @@ expect_boot_file()
 # A read-only /sys tells systemd-networkd not to wait for udev.
 stock_node_gets_its_address_by_identifier_and_the_boot_file()
 {
+	[[ $1 == br0 ]] || unbridged ext1
+	serve "$1"
 	printf '%s\n' '[Match]' Name=ib0 '[Network]' DHCP=ipv4 IPv6AcceptRA=no '[DHCPv4]' \
 		IAID=0 DUIDType=vendor DUIDRawData=$NODE_DUID >"$KTAP_TMP/ib0.network"
 	ip -n stock -4 address flush dev ib0
@@ -62,6 +65,7 @@ guest_gets_its_address_by_mac_and_the_boot_file()
 {
 	local address server name
 
+	serve
 	guest_plug vm "$1"
 	ip -n vm link set eth0 address $GUEST_MAC up
 	# shellcheck disable=SC2016 # udhcpc sets these
@@ -78,6 +82,7 @@ guest_gets_its_address_by_mac_and_the_boot_file()
 # The boot file tells the firmware to ask for "booted".
 virtual_machine_runs_the_boot_file()
 {
+	serve
 	ip_batch ext2 'tuntap add tap0 mode tap' 'link set tap0 master br0 up'
 	spawn_in ext2 qemu-system-x86_64 -nodefaults -no-user-config -display none -m 16 \
 		-accel tcg,tb-size=32 -machine pc,acpi=off,smm=off \
@@ -86,8 +91,9 @@ virtual_machine_runs_the_boot_file()
 	wait_for 120 file_has "$KTAP_TMP/dnsmasq.log" 'booted not found for 192\.0\.2\.2[0-4][0-9]'
 }
 
+# The last of these removes the bridge.
 ktap_run \
-	stock_node_gets_its_address_by_identifier_and_the_boot_file \
 	"guest_gets_its_address_by_mac_and_the_boot_file "{ext1,ext2,std1} \
 	virtual_machine_runs_the_boot_file \
+	"stock_node_gets_its_address_by_identifier_and_the_boot_file "{br0,ib0} \
 	nothing_leaked_or_broke_a_rule

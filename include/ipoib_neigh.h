@@ -53,6 +53,7 @@ struct ipoib_peer {
 	u8 unanswered;			/* checks since anything came from it */
 	bool overheard;			/* we know it only from its multicast */
 	u8 packets;			/* counts the first few of a conversation */
+	bool bulk_datagrams;		/* it has lately been sent large packets that are not TCP */
 	u8 ask_by;			/* the worker's: enum ipoib_ask_by */
 
 	/* Under the link's lock. */

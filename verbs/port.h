@@ -10,6 +10,7 @@
 #include "ipoib_time.h"
 #include "ipoib_work.h"
 #include "verbs/stats.h"
+#include "wire/merge.h"
 
 #define IPOIB_MIN_RING		128
 #define IPOIB_MAX_RING		4096
@@ -90,6 +91,9 @@ struct ipoib_queue {
 	struct page_pool *heads;	/* for the linear areas of what it receives */
 	struct ib_wc wc[IPOIB_POLL_BATCH];
 	bool lone;			/* @wc holds a single completion */
+	struct ipoib_merge run;		/* of the datagrams in @merged */
+	struct sk_buff *merged;		/* it waits only until @wc has been gone through */
+	const struct ib_wc *merged_wc;	/* of the first */
 	bool spinning;			/* the last poll counted on another, and not on interrupts */
 	u8 next_recent;
 	struct ipoib_qp *recent[IPOIB_RECENT_QPS];	/* they have last had completions */

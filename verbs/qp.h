@@ -125,6 +125,7 @@ struct ipoib_rq *ipoib_rq_create(struct ipoib_port *port, unsigned int size, uns
 				 unsigned int max_message);
 void ipoib_rq_tie(struct ipoib_rq *rq, struct napi_struct *napi);
 void ipoib_rq_destroy(struct ipoib_rq *rq);
+void ipoib_rq_end_run(struct ipoib_qp *qp);
 int ipoib_rq_post(struct ipoib_rq *rq);
 void ipoib_rq_post_spare(struct ipoib_rq *rq);
 unsigned int ipoib_rq_count_older(const struct ipoib_rq *rq, unsigned long time);

@@ -109,6 +109,8 @@ static int queue_poll_qp(struct ipoib_queue *queue, struct ipoib_qp *qp, int max
 		queue_note_recent(queue, qp);
 	for (i = 0; i < n; i++)
 		queue->wc[i].wr_cqe->done(qp->cq, &queue->wc[i]);
+	if (queue->merged)
+		ipoib_rq_end_run(qp);
 	ipoib_rq_post(qp->rq);
 
 	WRITE_ONCE(qp->polled, jiffies);

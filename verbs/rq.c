@@ -139,6 +139,94 @@ static bool is_copied(const u8 *msg, unsigned int len)
 	return type != htons(ETH_P_IPV6) || ((const struct ipv6hdr *)ip)->nexthdr != IPPROTO_TCP;
 }
 
+/* For a datagram that the queue's run would take. It has at most two pieces. */
+static bool buf_sums_up(struct ipoib_qp *qp, struct ipoib_rx_buf *buf, const struct ib_wc *wc)
+{
+	unsigned int first = min_t(unsigned int, wc->byte_len, PAGE_SIZE);
+	const struct ipoib_merge *run = &qp->queue->run;
+	unsigned int skip = qp->rq->skip, rest = wc->byte_len - first;
+	const u8 *msg = page_address(buf->pieces[0]) + skip;
+	struct ib_device *ibdev = qp->port->ibdev;
+	__wsum sum;
+
+	if (wc->wc_flags & IB_WC_IP_CSUM_OK && ibdev->attrs.device_cap_flags & IB_DEVICE_UD_IP_CSUM)
+		return true;
+
+	sum = csum_partial(msg + run->tcp, first - skip - run->tcp, 0);
+	if (rest) {
+		ib_dma_sync_single_for_cpu(ibdev, buf->sge[1].addr, rest, DMA_FROM_DEVICE);
+		sum = csum_partial(page_address(buf->pieces[1]), rest, sum);
+		ib_dma_sync_single_for_device(ibdev, buf->sge[1].addr, rest, DMA_FROM_DEVICE);
+	}
+	return ipoib_merge_sums_up(run, msg, wc->byte_len - skip, sum);
+}
+
+/* Only a datagram without a GRH is known to be unicast, and names its sender in @wc alone. */
+static bool buf_starts_run(struct ipoib_qp *qp, struct ipoib_rx_buf *buf, const struct ib_wc *wc)
+{
+	const u8 *msg = page_address(buf->pieces[0]) + qp->rq->skip;
+	const struct net_device *dev = qp->port->dev;
+	unsigned int len = wc->byte_len - qp->rq->skip;
+	struct ipoib_queue *queue = qp->queue;
+
+	if (qp->type != IB_QPT_UD || queue->lone || wc->wc_flags & IB_WC_GRH ||
+	    !(dev->features & NETIF_F_GRO_HW) || netif_elide_gro(dev) ||
+	    len > READ_ONCE(dev->mtu) + IPOIB_ENCAP_LEN ||
+	    !ipoib_merge_start(&queue->run, msg, len) || !buf_sums_up(qp, buf, wc))
+		return false;
+	ipoib_merge_add(&queue->run, msg, len);
+	return true;
+}
+
+/* In the poll: passes on the datagrams that have been merged, as if they were the first. */
+void ipoib_rq_end_run(struct ipoib_qp *qp)
+{
+	struct ipoib_queue *queue = qp->queue;
+	unsigned int others = queue->run.segs - 1;
+	static const union rdma_network_hdr no_grh;
+	struct sk_buff *skb = queue->merged;
+	struct ib_wc wc = *queue->merged_wc;
+
+	queue->merged = NULL;
+	ipoib_merge_finish(&queue->run, skb);
+	ipoib_count_add(qp->port, rx_merged, others);
+	ipoib_count_add(qp->port, rx_ud_packets, others);
+	ipoib_count_add(qp->port, rx_bytes, others * queue->run.headers);
+	WRITE_ONCE(queue->rx_packets, queue->rx_packets + others);
+	WRITE_ONCE(queue->rx_bytes, queue->rx_bytes + others * queue->run.headers);
+
+	wc.wc_flags &= ~IB_WC_IP_CSUM_OK;
+	qp->ops->receive(qp, skb, &wc, &no_grh);
+}
+
+/* Returns false if the datagram is not the next of the queue's run. */
+static bool buf_continues_run(struct ipoib_qp *qp, struct ipoib_rx_buf *buf, const struct ib_wc *wc)
+{
+	const u8 *msg = page_address(buf->pieces[0]) + qp->rq->skip;
+	unsigned int len = wc->byte_len - qp->rq->skip;
+	struct ipoib_queue *queue = qp->queue;
+	struct ipoib_merge *run = &queue->run;
+	struct sk_buff *skb = queue->merged;
+
+	if (wc->slid != queue->merged_wc->slid || wc->src_qp != queue->merged_wc->src_qp ||
+	    wc->wc_flags & IB_WC_GRH || skb_shinfo(skb)->nr_frags + 2 > MAX_SKB_FRAGS ||
+	    !ipoib_merge_follows(run, skb->data, msg, len) || !buf_sums_up(qp, buf, wc))
+		return false;
+
+	ipoib_merge_add(run, msg, len);
+	queue->moderation.rx_bytes += len;
+	if (unlikely(!buf_give_pieces(qp->rq, buf, skb, qp->rq->skip + run->headers,
+				      len - run->headers))) {
+		ib_dma_sync_single_for_device(qp->port->ibdev, buf->sge[0].addr, PAGE_SIZE,
+					      DMA_FROM_DEVICE);
+		queue->merged = NULL;
+		ipoib_drop(qp->port, skb, rx_drop_no_memory);
+	} else if (run->ended) {
+		ipoib_rq_end_run(qp);
+	}
+	return true;
+}
+
 static void buf_receive(struct ipoib_qp *qp, struct ipoib_rx_buf *buf, const struct ib_wc *wc)
 {
 	struct ipoib_rq *rq = qp->rq;
@@ -148,10 +236,16 @@ static void buf_receive(struct ipoib_qp *qp, struct ipoib_rx_buf *buf, const str
 	struct ib_device *ibdev = rq->port->ibdev;
 	union rdma_network_hdr grh;
 	struct sk_buff *skb;
-	bool copy, ok = true;
+	bool copy, runs, ok = true;
 
 	ib_dma_sync_single_for_cpu(ibdev, buf->sge[0].addr, first, DMA_FROM_DEVICE);
+	if (qp->queue->merged) {
+		if (buf_continues_run(qp, buf, wc))
+			return;
+		ipoib_rq_end_run(qp);
+	}
 	copy = is_copied(data + rq->skip, len);
+	runs = !copy && buf_starts_run(qp, buf, wc);
 	skb = skb_for(qp->queue, HEADROOM + (copy ? len : IPOIB_HEAD_MAX));
 	if (!skb) {
 		ib_dma_sync_single_for_device(ibdev, buf->sge[0].addr, first, DMA_FROM_DEVICE);
@@ -177,7 +271,12 @@ static void buf_receive(struct ipoib_qp *qp, struct ipoib_rx_buf *buf, const str
 	}
 	WRITE_ONCE(qp->queue->rx_packets, qp->queue->rx_packets + 1);
 	qp->queue->moderation.rx_bytes += len;
-	qp->ops->receive(qp, skb, wc, &grh);
+	if (runs) {
+		qp->queue->merged = skb;
+		qp->queue->merged_wc = wc;
+	} else {
+		qp->ops->receive(qp, skb, wc, &grh);
+	}
 }
 
 static void buf_done(struct ib_cq *cq, struct ib_wc *wc)

@@ -203,9 +203,15 @@ bool ipoib_gso_restore(struct sk_buff *skb, const struct ipoib_ext_frame *frame,
 	__be16 proto = *(__be16 *)(skb->data + hlen - sizeof(proto));
 	struct skb_shared_info *info = skb_shinfo(skb);
 	int size = ntohs(frame->gso_size);
-	struct ipoib_offload offload;
+	struct ipoib_offload offload = {
+		.protocol = IPPROTO_TCP,
+		.v6 = frame->gso_type == IPOIB_GSO_TCPV6,
+		.transport = ntohs(frame->csum_start) - hlen,
+	};
 
-	if (!read_headers(&offload, frame, skb, hlen, proto))
+	/* Of plain TCP, the check has shown all that is needed. */
+	if (frame->gso_type != IPOIB_GSO_TCPV4 && !offload.v6 &&
+	    !read_headers(&offload, frame, skb, hlen, proto))
 		return false;
 
 	info->gso_type = stack_type(&offload, proto) | SKB_GSO_DODGY;

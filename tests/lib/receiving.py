@@ -6,6 +6,8 @@
         For each of 8 flows, prints the low byte of two datagrams' hashes.
     receiving.py busy FROM TO ADDRESS COUNT
         Receives COUNT datagrams by busy polling, each before the next is sent.
+    receiving.py segments PREFIX SOURCE ADDRESS
+        Prints six TCP segments in a row for port_inject. The fourth is damaged.
     receiving.py xdp BYTES
         Until it is ended, an XDP program drops the frames that are longer.
 """
@@ -17,6 +19,8 @@ import socket
 import struct
 import sys
 import time
+
+import packets
 
 libc = ctypes.CDLL(None, use_errno=True)
 SO_ATTACH_FILTER, SO_BUSY_POLL, SO_PREFER_BUSY_POLL = 26, 46, 69
@@ -71,6 +75,24 @@ def busy(source, target, address, count):
                 time.sleep(0.001)
 
 
+def segments(prefix, source, dest):
+    source, dest = packets.ip(source), packets.ip(dest)
+    for number in range(6):
+        segment = packets.patch(packets.tcp(os.urandom(1000)), 4,
+                                (1000 * number).to_bytes(4))
+        segment = packets.sealed(segment, 16, packets.pseudo_header(
+            source, dest, socket.IPPROTO_TCP, segment))
+        if number == 3:
+            segment = packets.patch(segment, 500, bytes([segment[500] ^ 1]))
+        if len(dest) == 4:
+            message = b"\x08\0\0\0" + packets.ipv4(
+                source, dest, socket.IPPROTO_TCP, segment, identifier=number)
+        else:
+            message = b"\x86\xdd\0\0" + packets.ipv6(
+                source, dest, socket.IPPROTO_TCP, segment)
+        print(prefix, message.hex())
+
+
 def bpf(command, layout, *values):
     attributes = struct.pack(layout, *values)
     descriptor = libc.syscall(SYS_BPF, command, attributes, len(attributes))
@@ -96,4 +118,5 @@ def xdp(limit):
     signal.pause()
 
 
-{"hashes": hashes, "busy": busy, "xdp": xdp}[sys.argv[1]](*sys.argv[2:])
+COMMANDS = {"hashes": hashes, "busy": busy, "segments": segments, "xdp": xdp}
+COMMANDS[sys.argv[1]](*sys.argv[2:])

@@ -104,6 +104,49 @@ big_tcp_is_cut_for_stock()
 	expect_eq "$(count "$1_a" tx_drop_malformed)" 0 tx_drop_malformed
 }
 
+receives_merged_datagrams()
+{
+	local before
+
+	before=$(count "$1" rx_merged)
+	transfer stock "$1" "$2" && (($(count "$1" rx_merged) > before))
+}
+
+datagrams_from_stock_are_merged()
+{
+	local before
+
+	wait_for 30 receives_merged_datagrams "$1_b" "$2"
+	expect_no_checksum_errors "$1_b"
+
+	offloads_set "$1_b" ib0 rx-gro-hw off
+	defer offloads_set "$1_b" ib0 rx-gro-hw on
+	before=$(count "$1_b" rx_merged)
+	transfer stock "$1_b" "$2"
+	expect_eq "$(count "$1_b" rx_merged)" "$before" rx_merged
+}
+
+checksum_errors()
+{
+	in_host "$1" nstat -asz TcpInCsumErrors | awk '/Tcp/ { print $2 }'
+}
+
+# The adapter checks IPv4's sums, and the driver IPv6's. Held interrupts make one batch.
+damaged_segment_is_not_merged()
+{
+	local before errors route
+
+	reach stock ours_a
+	before=$(count ours_a rx_merged)
+	errors=$(checksum_errors ours_a)
+	route="$(port_lid "${adapter[stock]}") $(host_qpn stock) $(host_qpn ours_a) 0xffff 0xb1b - -"
+	"$RECEIVING" segments "$route" "${ip[stock,$1]}" "${ip[ours_a,$1]}" >"$KTAP_TMP/segments"
+	adapter_fault "${adapter[ours_a]}" hold_interrupts 300
+	port_inject "${adapter[ours_a]}" <"$KTAP_TMP/segments"
+	wait_for 10 prints "^$((errors + 1))\$" checksum_errors ours_a
+	count_passes ours_a rx_merged "$before"
+}
+
 pass_packets_on()
 {
 	case $1 in
@@ -188,6 +231,8 @@ ktap_run \
 	"big_tcp_reaches_the_socket_whole "{"ours 4","ib 6"} \
 	"big_tcp_is_cut_for_stock "{"ours 4","ib 6"} \
 	big_tcp_is_not_joined_where_packets_are_passed_on \
+	"datagrams_from_stock_are_merged "{"ours 4","ib 6"} \
+	"damaged_segment_is_not_merged "{4,6} \
 	"each_flow_has_its_hash "{"ours 4","ib 6"} \
 	"busy_polling_needs_no_interrupts ours" \
 	nothing_leaked_or_broke_a_rule

@@ -7,6 +7,7 @@
 #include <linux/rtnetlink.h>
 #include <linux/sort.h>
 
+#include "core/lane.h"
 #include "core/send.h"
 #include "ctl/ctl.h"
 #include "eth/gateway/gateway.h"
@@ -52,6 +53,7 @@ static const struct nla_policy policy[IPOIB_A_MAX + 1] = {
 	[IPOIB_A_STRICT] = { .type = NLA_FLAG },
 	[IPOIB_A_HINT] = { .type = NLA_FLAG },
 	[IPOIB_A_WAY] = NLA_POLICY_MAX(NLA_U8, IPOIB_WAY_BROADCAST),
+	[IPOIB_A_RAIL] = NLA_POLICY_MAX(NLA_U8, IPOIB_MAX_RAILS - 1),
 	[IPOIB_A_PACKET] = NLA_POLICY_MIN_LEN(sizeof(struct iphdr)),
 };
 
@@ -487,6 +489,7 @@ static int answer_probe(struct sk_buff *reply, struct genl_info *info, struct qu
 {
 	struct ipoib_conn *conn = rcu_dereference(q->peer->established);
 	const struct nlattr *way = info->attrs[IPOIB_A_WAY];
+	const struct nlattr *rail = info->attrs[IPOIB_A_RAIL];
 	struct ipoib_link *link = q->peer->link;
 	unsigned int mtu = link->max_datagram - IPOIB_ENCAP_LEN;
 
@@ -497,6 +500,13 @@ static int answer_probe(struct sk_buff *reply, struct genl_info *info, struct qu
 		if (!conn) {
 			ipoib_want_connection(q->peer, &q->pkt);
 			return -EAGAIN;
+		}
+		if (rail && nla_get_u8(rail)) {
+			if (!(ipoib_lanes_rails(conn) & BIT(nla_get_u8(rail))))
+				return refuse(info, rail, -ENXIO, "The peer has no such rail");
+			conn = ipoib_lanes_rail(conn, nla_get_u8(rail));
+			if (!conn)
+				return -EAGAIN;
 		}
 		mtu = ipoib_conn_mtu(conn);
 	}

@@ -3,6 +3,7 @@
  * Describes ports, links and their objects over netlink. It reads them under
  * RCU alone, so a report of something that is changing may mix old and new.
  */
+#include "core/bond.h"
 #include "core/mcast.h"
 #include "ctl/ctl.h"
 #include "eth/gateway/gateway.h"
@@ -121,6 +122,18 @@ static int put_engine(struct sk_buff *skb, const struct ipoib_ud *ud)
 	       (ud->engine && nla_put_string(skb, IPOIB_A_ENGINE_DEVICE, ud->engine->dev->name));
 }
 
+static int put_rail_role(struct sk_buff *skb, const struct ipoib_link *link)
+{
+	enum ipoib_rail_role role;
+	int active;
+	u8 rail;
+
+	role = ipoib_rail_role(link, &rail, &active);
+	return (role != IPOIB_RAIL_NONE && nla_put_u8(skb, IPOIB_A_RAIL_ROLE, role)) ||
+	       (rail && (nla_put_u8(skb, IPOIB_A_RAIL, rail) ||
+			 nla_put_u32(skb, IPOIB_A_ACTIVE, active)));
+}
+
 static int put_link(struct sk_buff *skb, const struct ipoib_link *link)
 {
 	const struct ipoib_eth *eth = eth_of(link);
@@ -131,7 +144,7 @@ static int put_link(struct sk_buff *skb, const struct ipoib_link *link)
 	if (READ_ONCE(link->ud.engine_state) >= IPOIB_ENGINE_FAILED)
 		warnings |= BIT(IPOIB_WARN_ENGINE_UNUSED);
 	if (nla_put_u16(skb, IPOIB_A_PKEY, ipoib_link_wanted_pkey(link)) ||
-	    put_engine(skb, &link->ud) ||
+	    put_engine(skb, &link->ud) || put_rail_role(skb, link) ||
 	    put_flag(skb, IPOIB_A_MAPPED, eth && test_bit(link->id, eth->vids_mapped)) ||
 	    nla_put_u8(skb, IPOIB_A_REASON, READ_ONCE(link->reason)) ||
 	    nla_put_u32(skb, IPOIB_A_WARNINGS, warnings) ||
@@ -249,7 +262,11 @@ static int put_conn(struct sk_buff *skb, const struct ipoib_conn *conn)
 	       put_u64(skb, IPOIB_A_BYTES, sq->bytes + conn->rx_bytes) ||
 	       put_u64(skb, IPOIB_A_DROPS, sq->drops) ||
 	       (queue && nla_put_u32(skb, IPOIB_A_QUEUE, queue->index)) ||
-	       nla_put_u8(skb, IPOIB_A_LANE, conn->lane) ||
+	       nla_put_u8(skb, IPOIB_A_LANE, ipoib_conn_lane(conn)) ||
+	       nla_put_u8(skb, IPOIB_A_RAIL, ipoib_conn_rail(conn)) ||
+	       (ipoib_conn_rail(conn) &&
+		(nla_put_u32(skb, IPOIB_A_ACTIVE, conn->home_ifindex) ||
+		 nla_put(skb, IPOIB_A_ACTIVE_GID, sizeof(union ib_gid), &conn->origin.gid))) ||
 	       put_age(skb, &conn->used) ||
 	       put_ip_if_any(skb, &conn->ip);
 }

@@ -34,7 +34,8 @@ enum ipoib_cmd {
 	 * registered by a bridge, and has neither a P_Key nor recent frames, is
 	 * left out unless it is carried and the request's VLAN names it.
 	 * A link that is not carried has ENGINE, with ENGINE_DEVICE if the card
-	 * has made one, and has an event when its REASON changes.
+	 * has made one, and has an event when its REASON changes. In an
+	 * active-backup bond it has RAIL_ROLE, and if that is READY, RAIL and ACTIVE.
 	 */
 	IPOIB_CMD_LINK_GET,
 	/*
@@ -70,7 +71,8 @@ enum ipoib_cmd {
 	IPOIB_CMD_BINDING_FLUSH,
 	/*
 	 * Dump and event: GID and QPN of the peer, OUTBOUND, STATE, EXTENDED,
-	 * MTU, PACKETS, BYTES, DROPS, QUEUE, LANE, AGE; IP if its REQ carried one.
+	 * MTU, PACKETS, BYTES, DROPS, QUEUE, LANE, RAIL, AGE; IP if its REQ carried
+	 * one. A rail's is listed under its backup port, with ACTIVE and ACTIVE_GID.
 	 */
 	IPOIB_CMD_CONN_GET,
 	/*
@@ -83,7 +85,8 @@ enum ipoib_cmd {
 	 * one message on that way to the address holds, whatever the
 	 * interface's MTU. Sends PACKET so, if it is given. Fails with EAGAIN
 	 * while it resolves or connects, EOPNOTSUPP for a connection where
-	 * either end is in datagram mode, and EMSGSIZE.
+	 * either end is in datagram mode, and EMSGSIZE. With RAIL the connection is
+	 * one on that rail, and ENXIO means that the two nodes do not share it.
 	 */
 	IPOIB_CMD_PROBE,
 	/*

@@ -13,6 +13,7 @@
 #include "diagnose/source.h"
 #include "kernel/iface.h"
 #include "kernel/retry.h"
+#include "kernel/rtnl.h"
 #include "show/diagnosis.h"
 
 #define passed(...)		conclude(GRADE_PASS, NULL, __VA_ARGS__)
@@ -43,6 +44,7 @@ struct run {
 	char peer[INET6_ADDRSTRLEN];
 	enum grade grades[CHECK_COUNT];
 	enum ipoib_engine_state engine;
+	bool is_active_port;
 };
 
 struct check {
@@ -84,7 +86,7 @@ static const char *address_text(const struct record *record, enum ipoib_attr att
 }
 
 struct link_state {
-	unsigned int reason, warnings, pkey, mtu, engine;
+	unsigned int reason, warnings, pkey, mtu, engine, rail_role;
 };
 
 /* The driver does not list a VLAN that no device or setting uses. */
@@ -101,6 +103,7 @@ static enum status read_link(struct scope scope, struct link_state *link)
 		link->pkey = record_uint(links.at[0], IPOIB_A_PKEY);
 		link->mtu = record_uint(links.at[0], IPOIB_A_MTU);
 		link->engine = record_uint(links.at[0], IPOIB_A_ENGINE);
+		link->rail_role = record_uint(links.at[0], IPOIB_A_RAIL_ROLE);
 	}
 	records_free(&links);
 	return STATUS_OK;
@@ -118,6 +121,7 @@ static struct verdict check_port(struct run *run, const struct check *check)
 	} while (link.reason == IPOIB_REASON_JOINING && retry_pause(&retry));
 
 	run->engine = link.engine;
+	run->is_active_port = link.rail_role == IPOIB_RAIL_ACTIVE;
 	state = diagnose_reason(link.reason);
 	if (link.reason != IPOIB_REASON_NONE)
 		return failed(state->remedy, "down (%s): %s", state->name, state->cause);
@@ -363,6 +367,61 @@ static struct verdict run_check(struct run *run, const struct check *check)
 	return check->run(run, check);
 }
 
+/* @link is that of a backup port. */
+static struct verdict check_rail(const struct run *run, const struct record *link)
+{
+	const struct diagnosis *role = diagnose_rail_role(record_uint(link, IPOIB_A_RAIL_ROLE));
+	struct prober prober = run->prober;
+	struct probe_result result;
+	char name[FIELD_TEXT_LEN];
+
+	snprintf(name, sizeof(name), "%s", iface_name(record_uint(link, IPOIB_A_IFINDEX)));
+	prober.rail = record_uint(link, IPOIB_A_RAIL);
+	if (!prober.rail)
+		return conclude(role->remedy ? GRADE_FAIL : GRADE_SKIP, role->remedy, "%s is %s",
+				name, role->cause);
+	if (run->grades[CHECK_RC] != GRADE_PASS)
+		return skipped("%s is rail %u, but rc did not pass", name, prober.rail);
+
+	result = probe_run(&prober, IPOIB_WAY_CONNECTION,
+			   run->grades[CHECK_RC_LARGEST] == GRADE_PASS);
+	if (result.outcome == ECHO_ANSWERED)
+		return passed("%s echoed %zu bytes sent by %s, which is rail %u", run->peer,
+			      result.len, name, prober.rail);
+	if (result.err == -ENXIO)
+		return skipped("%s is rail %u, and %s has no port for it", name, prober.rail,
+			       run->peer);
+	if (result.err && result.err != -EAGAIN)
+		return refused(result.err, &result.refusal);
+	return failed("check that the two backup ports are on one fabric, or \"set rails off\"",
+		      "%s %s by %s, which is rail %u", run->peer,
+		      result.sent ? "did not echo what was sent" : "could not be connected to",
+		      name, prober.rail);
+}
+
+/* Gives a verdict for each other port of the active-backup bond whose active port is tested. */
+static void check_rails(const struct run *run, verdict_handler *handler, void *context)
+{
+	struct scope scope = run->prober.scope;
+	unsigned int bond = rtnl_get_device(scope.ifindex).master;
+	struct records links;
+
+	if (!run->is_active_port ||
+	    driver_dump(IPOIB_CMD_LINK_GET, (struct scope){ 0, scope.vlan }, &links))
+		return;
+	for (size_t i = 0; i < links.count; i++) {
+		unsigned int port = record_uint(links.at[i], IPOIB_A_IFINDEX);
+		struct verdict verdict;
+
+		if (port == scope.ifindex || !record_attr(links.at[i], IPOIB_A_RAIL_ROLE) ||
+		    rtnl_get_device(port).master != bond)
+			continue;
+		verdict = check_rail(run, links.at[i]);
+		handler("rail", &verdict, context);
+	}
+	records_free(&links);
+}
+
 void checks_run(struct scope scope, const struct ip *peer, unsigned int timeout_ms,
 		verdict_handler *handler, void *context)
 {
@@ -384,6 +443,7 @@ void checks_run(struct scope scope, const struct ip *peer, unsigned int timeout_
 		run.grades[id] = verdict.grade;
 		handler(checks[id].name, &verdict, context);
 	}
+	check_rails(&run, handler, context);
 	if (run.prober.fd >= 0)
 		close(run.prober.fd);
 }

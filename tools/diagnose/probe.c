@@ -16,6 +16,8 @@ static struct nlmsghdr *probe_request(void *buffer, const struct prober *prober,
 
 	request = driver_request_ip(buffer, IPOIB_CMD_PROBE, prober->scope, &prober->to);
 	mnl_attr_put_u8(request, IPOIB_A_WAY, way);
+	if (prober->rail)
+		mnl_attr_put_u8(request, IPOIB_A_RAIL, prober->rail);
 	return request;
 }
 

@@ -12,6 +12,7 @@ struct prober {
 	unsigned int ifindex;	/* of the device that has the source address */
 	int fd;			/* from echo_open() */
 	unsigned int timeout_ms;
+	unsigned int rail;	/* for a connection; 0 is the active port */
 };
 
 struct probe_result {

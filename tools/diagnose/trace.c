@@ -22,6 +22,9 @@ static enum status gather(struct trace *trace, enum ipoib_cmd cmd, struct record
 	/* A carried VLAN has the untagged link's peers. */
 	if (trace->carried && cmd != IPOIB_CMD_BINDING_GET)
 		scope.vlan = 0;
+	/* Those on rails are listed under the backup ports. */
+	if (cmd == IPOIB_CMD_CONN_GET)
+		scope.ifindex = 0;
 	if (driver_dump(cmd, scope, records))
 		return STATUS_FAILED;
 	for (size_t i = 0; i < records->count; i++) {
@@ -59,6 +62,17 @@ static bool is_its_node(const struct trace *trace, const struct record *record)
 	struct node node = record_node(record);
 
 	return !node_compare(&node, &trace->node);
+}
+
+static bool is_its_connection(const struct trace *trace, const struct record *record)
+{
+	struct ip gid;
+
+	if (!record_ip(record, IPOIB_A_ACTIVE_GID, &gid))
+		return record_uint(record, IPOIB_A_IFINDEX) == trace->scope.ifindex &&
+		       is_its_node(trace, record);
+	return record_uint(record, IPOIB_A_ACTIVE) == trace->scope.ifindex &&
+	       !memcmp(&gid, &trace->node.gid, sizeof(gid));
 }
 
 /* The device whose neighbour table this host would use. Sets the next hop, if there is one. */
@@ -166,7 +180,7 @@ static enum status follow(struct trace *trace, unsigned int named)
 		return gather(trace, IPOIB_CMD_GROUP_GET, &trace->groups, is_its_group);
 	if (trace->node.gid.len &&
 	    (gather(trace, IPOIB_CMD_PEER_GET, &trace->peers, is_its_node) ||
-	     gather(trace, IPOIB_CMD_CONN_GET, &trace->connections, is_its_node)))
+	     gather(trace, IPOIB_CMD_CONN_GET, &trace->connections, is_its_connection)))
 		return STATUS_FAILED;
 	if (trace->peers.count) {
 		trace->node_has_cm = record_attr(trace->peers.at[0], IPOIB_A_CM);

@@ -160,6 +160,34 @@ static const struct diagnosis engines[] = {
 	},
 };
 
+static const struct diagnosis rail_roles[] = {
+	[IPOIB_RAIL_NONE] = {
+		"none",
+		"in no active-backup bond",
+	},
+	[IPOIB_RAIL_ACTIVE] = {
+		"active",
+		"the active port",
+	},
+	[IPOIB_RAIL_READY] = {
+		"ready",
+		"a backup that carries flows to other ipoib_eth nodes",
+	},
+	[IPOIB_RAIL_OFF] = {
+		"off",
+		"an idle backup: rails or extension is off, here or on the active port",
+	},
+	[IPOIB_RAIL_DOWN] = {
+		"down",
+		"a backup that is down",
+		"see \"ipoibctl status\" for that port",
+	},
+	[IPOIB_RAIL_UNMATCHED] = {
+		"unmatched",
+		"an idle backup: the active port is not up in its partition, or it is a ninth port",
+	},
+};
+
 static const char *const limits[__IPOIB_LIMIT_MAX] = {
 	[IPOIB_LIMIT_BINDINGS] = "max-bindings",
 	[IPOIB_LIMIT_MACS] = "max_macs",
@@ -184,6 +212,11 @@ const struct diagnosis *diagnose_reason(unsigned int reason)
 const struct diagnosis *diagnose_engine(unsigned int state)
 {
 	return state < ARRAY_SIZE(engines) ? &engines[state] : &unknown;
+}
+
+const struct diagnosis *diagnose_rail_role(unsigned int role)
+{
+	return role < ARRAY_SIZE(rail_roles) ? &rail_roles[role] : &unknown;
 }
 
 /* Not every number is in use. */

@@ -12,6 +12,7 @@ struct diagnosis {
 
 const struct diagnosis *diagnose_reason(unsigned int reason);
 const struct diagnosis *diagnose_engine(unsigned int state);
+const struct diagnosis *diagnose_rail_role(unsigned int role);
 bool diagnose_knows_warning(unsigned int warning);
 const struct diagnosis *diagnose_warning(unsigned int warning);
 unsigned int diagnose_warning_count(void);

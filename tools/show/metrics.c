@@ -17,6 +17,7 @@
 #include "kernel/iface.h"
 #include "lib/text.h"
 #include "show/diagnosis.h"
+#include "show/tables.h"
 #include "show/totals.h"
 
 #define PREFIX		"ipoib_eth_"
@@ -92,6 +93,15 @@ static void start_sample_of(const char *name, const struct record *record)
 		printf(",vlan=\"%u\"", (unsigned int)record_uint(record, IPOIB_A_VLAN));
 }
 
+static void put_labels(const struct field *field, const struct record *record)
+{
+	char text[FIELD_TEXT_LEN];
+
+	for (; field->name; field++)
+		if (field_format(field, record, text))
+			put_label(',', field->name, text);
+}
+
 static void end_sample(unsigned long long value)
 {
 	printf("} %llu\n", value);
@@ -112,14 +122,10 @@ static void print_gauges(const struct gauge *gauge, const struct records *record
 
 static void print_ports(const struct records *ports, const struct records *links)
 {
-	char text[FIELD_TEXT_LEN];
-
 	describe("info", "gauge", "The interface's port and mode.");
 	for (size_t i = 0; i < ports->count; i++) {
 		start_sample_of("info", ports->at[i]);
-		for (const struct field *field = info_fields; field->name; field++)
-			if (field_format(field, ports->at[i], text))
-				put_label(',', field->name, text);
+		put_labels(info_fields, ports->at[i]);
 		end_sample(1);
 	}
 	print_gauges(port_gauges, ports);
@@ -170,6 +176,18 @@ static void print_links(const struct records *links)
 		start_sample_of("engine", links->at[i]);
 		put_label(',', "state", diagnose_engine(state)->name);
 		end_sample(state == IPOIB_ENGINE_IN_USE);
+	}
+
+	describe("rail", "gauge", "Whether a port of an active-backup bond can carry flows.");
+	for (size_t i = 0; i < links->count; i++) {
+		unsigned int role = record_uint(links->at[i], IPOIB_A_RAIL_ROLE);
+
+		if (role == IPOIB_RAIL_NONE)
+			continue;
+		start_sample_of("rail", links->at[i]);
+		put_label(',', "role", diagnose_rail_role(role)->name);
+		put_labels(rail_fields, links->at[i]);
+		end_sample(role == IPOIB_RAIL_ACTIVE || role == IPOIB_RAIL_READY);
 	}
 
 	describe("limit_reached", "gauge", "Whether a table was full within the last minute.");

@@ -12,6 +12,7 @@
 #include "lib/json.h"
 #include "show/diagnosis.h"
 #include "show/incident.h"
+#include "show/tables.h"
 
 #define REMEDY_LEN	256
 #define WARNING_BITS	32
@@ -126,6 +127,10 @@ static void print_link_json(const struct record *link)
 		json_put_string("datagrams", state->cause);
 		field_print_json(engine_field.name, &engine_field, link);
 	}
+	if (record_attr(link, IPOIB_A_RAIL_ROLE))
+		json_put_string("rail_role",
+				diagnose_rail_role(record_uint(link, IPOIB_A_RAIL_ROLE))->name);
+	fields_print_json(rail_fields, link);
 	json_close();
 }
 
@@ -232,6 +237,17 @@ static void print_engine(const struct record *link)
 	putchar('\n');
 }
 
+static void print_rail_role(const struct record *link)
+{
+	if (!record_attr(link, IPOIB_A_RAIL_ROLE))
+		return;
+	printf("    bond: %s", diagnose_rail_role(record_uint(link, IPOIB_A_RAIL_ROLE))->cause);
+	if (record_attr(link, IPOIB_A_RAIL))
+		printf(", as rail %u of %s", (unsigned int)record_uint(link, IPOIB_A_RAIL),
+		       iface_name(record_uint(link, IPOIB_A_ACTIVE)));
+	putchar('\n');
+}
+
 static void print_link(const struct record *link)
 {
 	const struct diagnosis *state = diagnose_reason(record_uint(link, IPOIB_A_REASON));
@@ -246,6 +262,7 @@ static void print_link(const struct record *link)
 		fields_print_line(count_fields, link);
 		putchar('\n');
 		print_engine(link);
+		print_rail_role(link);
 	} else {
 		printf(": down (%s)\n    cause: %s\n    remedy: %s\n", state->name, state->cause,
 		       remedy_for(link, remedy));

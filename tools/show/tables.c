@@ -55,6 +55,15 @@ const struct field connection_fields[] = {
 	{ "lane", IPOIB_A_LANE, FIELD_NUMBER },
 	{ "age", IPOIB_A_AGE, FIELD_NUMBER },
 	{ "ip", IPOIB_A_IP, FIELD_ADDRESS },
+	{ "rail", IPOIB_A_RAIL, FIELD_NUMBER },
+	{ "active", IPOIB_A_ACTIVE, FIELD_INTERFACE },
+	{}
+};
+
+/* Of a link that serves as a rail. */
+const struct field rail_fields[] = {
+	{ "rail", IPOIB_A_RAIL, FIELD_NUMBER },
+	{ "active", IPOIB_A_ACTIVE, FIELD_INTERFACE },
 	{}
 };
 

@@ -5,5 +5,6 @@
 #include "cli/field.h"
 
 extern const struct field peer_fields[], group_fields[], connection_fields[], guest_fields[];
+extern const struct field rail_fields[];
 
 #endif

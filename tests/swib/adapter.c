@@ -340,6 +340,10 @@ struct swib_adapter *swib_adapter_create(u32 index, const struct swib_variant *v
 	err = PTR_ERR_OR_ZERO(adapter->pdev);
 	if (err)
 		goto free_adapter;
+	/* As a card's driver does. Linux then skips the syncs that the device does not need. */
+	err = dma_set_mask(&adapter->pdev->dev, parent.dma_mask);
+	if (err)
+		goto remove_parent;
 
 	adapter->ib.dev.parent = variant->vfs ? swib_sriov_add(adapter) : &adapter->pdev->dev;
 	err = PTR_ERR_OR_ZERO(adapter->ib.dev.parent);

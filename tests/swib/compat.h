@@ -37,12 +37,6 @@
 #define kernel_ethtool_ts_info ethtool_ts_info
 #endif
 
-#if IPOIB_HAS_ETH_IOCTL
-#define SWIB_NDO_IOCTL ndo_eth_ioctl
-#else
-#define SWIB_NDO_IOCTL ndo_do_ioctl
-#endif
-
 /* Headers cannot show when mlx5 and stock left the ioctl. This member came at about that time. */
 #define SWIB_STAMPS_BY_NDO IPOIB_HAS_RING_COUNT
 
@@ -50,6 +44,8 @@
 #if IPOIB_HAS_INSTANCE_LOCK
 #define swib_request_instance_lock(dev) ((dev)->request_ops_lock = true)
 #define swib_instance_is_locked(dev) mutex_is_locked(&(dev)->lock)
+#define swib_lock_instance netdev_lock
+#define swib_unlock_instance netdev_unlock
 #define swib_napi_add netif_napi_add_locked
 #define swib_napi_del netif_napi_del_locked
 #define swib_napi_enable napi_enable_locked
@@ -57,6 +53,8 @@
 #else
 #define swib_request_instance_lock(...) do {} while (0)
 #define swib_instance_is_locked(...) true
+#define swib_lock_instance(...) do {} while (0)
+#define swib_unlock_instance(...) do {} while (0)
 #define swib_napi_add netif_napi_add
 #define swib_napi_del netif_napi_del
 #define swib_napi_enable napi_enable

@@ -270,7 +270,7 @@ static const struct net_device_ops engine_netdev_ops = {
 	.ndo_hwtstamp_get = engine_hwtstamp_get,
 	.ndo_hwtstamp_set = engine_hwtstamp_set,
 #else
-	.SWIB_NDO_IOCTL = engine_ioctl,
+	.ndo_eth_ioctl = engine_ioctl,
 #endif
 };
 

@@ -6,7 +6,6 @@
 
 PROBE(CORE_ALLOCATES_QP, MEMBER(ib_device_ops, size_ib_qp))
 PROBE(DEV_ADDR_MOD, dev_addr_mod)
-PROBE(ETH_IOCTL, MEMBER(net_device_ops, ndo_eth_ioctl))
 PROBE(INSTANCE_LOCK, MEMBER(net_device, request_ops_lock))
 PROBE(OWN_TS_INFO, sizeof(struct kernel_ethtool_ts_info))
 PROBE(POOL_OF_NAPI, MEMBER(page_pool_params, napi))

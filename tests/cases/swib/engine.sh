@@ -127,7 +127,7 @@ full_ring_stops_its_queue_until_the_card_goes_on()
 	# BQL takes up its new limit at the queue's next completion.
 	in_host a taskset 1 ping -q -c 1 192.0.2.2
 	adapter_fault 0 stall 1
-	not in_host a taskset 1 ping -q -c 100 -l 100 -W 0.2 192.0.2.2
+	in_host a taskset 1 bash -c 'for _ in {1..40}; do echo >/dev/udp/192.0.2.2/9; done'
 	expect_match "$(in_host a ethtool -S ib0)" 'stopped: [1-9]'
 	adapter_fault 0 stall 0
 	expect_reachable 10 a b
@@ -174,6 +174,14 @@ virtual_functions_keep_their_settings()
 	not ip -n a link set ib0 vf 2 state disable
 }
 
+misuse_is_a_violation()
+{
+	insmod "${SWIB_KO%/*}/swib_abuse_engine.ko" "rule=$1"
+	rmmod swib_abuse_engine
+	expect_ge "$(adapter_counter 2 "$1")" 1 "$1"
+	expect_refusal "FAIL: $(adapter_counter 2 "$1") violations" subnet_check
+}
+
 stock_leaks_nothing_and_breaks_no_rule()
 {
 	subnet_down
@@ -191,4 +199,5 @@ ktap_run \
 	faults_take_effect \
 	packets_get_hardware_time_stamps \
 	virtual_functions_keep_their_settings \
+	"misuse_is_a_violation engine_"{no_lock,stopped,doorbell,parent,mtu,no_rtnl} \
 	stock_leaks_nothing_and_breaks_no_rule

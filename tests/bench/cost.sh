@@ -76,7 +76,7 @@ ends()
 	address=${PREFIX[$1]}$(($(adapter_of "$to") + 1))
 	[[ ! -e $SUBNET_DIR/$from-$to-$1 ]] || return 0
 	wait_for 30 reaches "$from" "$address"
-	workload flows 65536 1 "$from" "$to" "$address"
+	workload flows 131072 1 "$from" "$to" "$address"
 	nap 0.5
 	: >"$SUBNET_DIR/$from-$to-$1"
 }

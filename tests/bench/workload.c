@@ -33,6 +33,7 @@
 #define KIB		1024L
 #define CHUNK		(128 * KIB)	/* of one call, as in iperf3 */
 #define SOCKET_BUFFER	(2048 * KIB)
+#define TURN		(512 * KIB)
 #define STREAM_UNIT	(64 * KIB)
 #define BURST		32
 #define FLOWS		64
@@ -115,20 +116,37 @@ static void get(int fd, long len)
 	}
 }
 
-/* The two ends of one round of each kind */
+/*
+ * With a CPU of its own, a receiver frees buffers as fast as they fill. Here it must be given
+ * turns, or it would free a whole window at once, which is more than a page pool takes back.
+ */
+static void take_turns(long sent)
+{
+	if (sent % TURN == 0)
+		sched_yield();
+}
+
+/* The two ends of one round of each kind. A stream's size is a multiple of CHUNK. */
 
 static void write_stream(void)
 {
-	put(sock, size);
+	long sent;
+
+	for (sent = CHUNK; sent <= size; sent += CHUNK) {
+		put(sock, CHUNK);
+		take_turns(sent);
+	}
 	get(sock, 1);
 }
 
 static void send_file(void)
 {
-	off_t offset = 0;
+	off_t sent = 0;
 
-	while (offset < size)
-		check(sendfile(sock, file, &offset, CHUNK), "sendfile");
+	while (sent < size) {
+		check(sendfile(sock, file, &sent, CHUNK), "sendfile");
+		take_turns(sent);
+	}
 	get(sock, 1);
 }
 

@@ -96,10 +96,11 @@ static void use(struct ib_device *device, struct net_device *dev)
 	if (breaks("engine_mtu"))
 		card_ops->ndo_change_mtu(dev, 65520);
 	ran = !card_ops->ndo_open(dev);
-	if (ran) {
+	/* None of these completes, which a netdev without a qdisc would not survive. */
+	if (ran && (breaks("engine_no_lock") || breaks("engine_stopped") ||
+		    breaks("engine_doorbell")))
 		send_one(dev);
-		card_ops->ndo_stop(dev);
-	}
+	card_ops->ndo_stop(dev);
 	swib_unlock_instance(dev);
 	rtnl_unlock();
 	if (child)

@@ -223,6 +223,17 @@ ofeds_parameter_turns_the_engine_off()
 
 ALIAS=02:00:5e:ef:10:00:00:99
 
+second_gid_ends_in()
+{
+	grep -q ":$1\$" /sys/class/infiniband/swib0/ports/1/gids/1
+}
+
+alias_assign()
+{
+	"$TESTS_DIR/lib/alias_guid.py" swib0 "0x${ALIAS//:/}"
+	wait_for 10 second_gid_ends_in 1000:0099
+}
+
 peer_knows_guid()
 {
 	reaches b "$1" && prints "lladdr \S+:$2 " ip -n b neighbour show "$1"
@@ -233,7 +244,12 @@ alias_guid_is_used_once_the_port_has_it()
 {
 	local own
 
-	wait_for 10 grep -q ':0000:0000:0000:0000$' /sys/class/infiniband/swib0/ports/1/gids/1
+	wait_for 10 second_gid_ends_in 0000:0000
+	# OpenSM keeps an alias that is still in a group.
+	defer wait_for 20 "$TESTS_DIR/lib/alias_guid.py" swib0 0
+	defer driver_unload "$1"
+	# Stock gets no carrier from an alias that is assigned once it is up.
+	[[ $1 != stock ]] || alias_assign
 	load "$1"
 	own=$(</sys/class/net/ib0/address)
 	ip link add link ib0 name ib0.8005 type ipoib pkey 0x8005
@@ -243,12 +259,10 @@ alias_guid_is_used_once_the_port_has_it()
 	ip address add 192.0.2.1/24 dev ib0
 	ip link set ib0 up
 	host_wait b
-	not has_carrier ib0
-
-	# OpenSM keeps an alias that is still in a group.
-	defer wait_for 20 "$TESTS_DIR/lib/alias_guid.py" swib0 0
-	defer driver_unload "$1"
-	"$TESTS_DIR/lib/alias_guid.py" swib0 "0x${ALIAS//:/}"
+	if [[ $1 == ib ]]; then
+		not has_carrier ib0
+		alias_assign
+	fi
 	wait_for 30 has_carrier ib0
 	wait_for 10 peer_knows_guid 192.0.2.1 $ALIAS
 	host_mode b connected

@@ -49,7 +49,7 @@ static struct ipoib_engine *engine_of(const struct net_device *dev)
 										\
 	if (engine && engine->card_ethtool_ops->op) {				\
 		netdev_lock_ops(engine->dev);					\
-		result = engine->card_ethtool_ops->op(engine->dev, __VA_ARGS__);	\
+		result = engine->card_ethtool_ops->op(engine->dev, __VA_ARGS__);\
 		netdev_unlock_ops(engine->dev);					\
 	}									\
 	result;									\

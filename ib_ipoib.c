@@ -29,16 +29,25 @@ static int ipoib_enhanced = 1;
 module_param(ipoib_enhanced, int, 0444);
 MODULE_PARM_DESC(ipoib_enhanced, "0: do not use the card's datagram engine");
 
-#define UNUSED_PARAMETER(name, value, mode, instead)	\
-	static int name = (value);			\
-	module_param(name, int, mode);			\
-	MODULE_PARM_DESC(name, "Has no effect: see " instead)
+static int max_nonsrq_conn_qp = 128;
+module_param(max_nonsrq_conn_qp, int, 0444);
+MODULE_PARM_DESC(max_nonsrq_conn_qp, "Has no effect: see max_accepted of ipoib_eth");
 
-UNUSED_PARAMETER(max_nonsrq_conn_qp, 128, 0444, "max_accepted of ipoib_eth");
-UNUSED_PARAMETER(debug_level, 0, 0644, "ipoibctl monitor");
-UNUSED_PARAMETER(mcast_debug_level, 0, 0644, "ipoibctl monitor");
-UNUSED_PARAMETER(data_debug_level, 0, 0644, "ipoibctl trace");
-UNUSED_PARAMETER(cm_data_debug_level, 0, 0644, "ipoibctl trace");
+static int debug_level;
+module_param(debug_level, int, 0644);
+MODULE_PARM_DESC(debug_level, "Has no effect: see ipoibctl monitor");
+
+static int mcast_debug_level;
+module_param(mcast_debug_level, int, 0644);
+MODULE_PARM_DESC(mcast_debug_level, "Has no effect: see ipoibctl monitor");
+
+static int data_debug_level;
+module_param(data_debug_level, int, 0644);
+MODULE_PARM_DESC(data_debug_level, "Has no effect: see ipoibctl trace");
+
+static int cm_data_debug_level;
+module_param(cm_data_debug_level, int, 0644);
+MODULE_PARM_DESC(cm_data_debug_level, "Has no effect: see ipoibctl trace");
 
 static int __init standin_init(void)
 {

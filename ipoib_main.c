@@ -22,8 +22,7 @@ static enum faces faces;
 /* Neither face= nor ifname= was given. */
 static bool by_default;
 
-static char default_face[] = "ethernet";
-static char *face = default_face;
+static char *face;
 module_param(face, charp, 0444);
 MODULE_PARM_DESC(face, "Interfaces of an InfiniBand port: ethernet (default), infiniband or both");
 
@@ -318,15 +317,17 @@ EXPORT_SYMBOL_GPL(ipoib_eth_standin_detach);
 
 static int __init check_parameters(void)
 {
-	int index = sysfs_match_string(face_names, face);
 	const char *percent;
+	int index;
 
+	by_default = !face && !ifname;
+	face = face ?: "ethernet";
+	index = sysfs_match_string(face_names, face);
 	if (index < 0) {
 		pr_err("ipoib_eth: face= must be ethernet, infiniband or both\n");
 		return -EINVAL;
 	}
 	faces = index;
-	by_default = face == default_face && !ifname;
 	own_options = (struct ipoib_standin_options){ ipoib_ib_tx_size, ipoib_ib_rx_size,
 						      !ipoib_ib_use_engine };
 

@@ -31,29 +31,28 @@ static struct ipoib_engine *engine_of(const struct net_device *dev)
 	return ib ? ib->engine : NULL;
 }
 
-/* A child's engine has only a few of the operations. */
-#define card_has(dev, op) (engine_of(dev) && engine_of(dev)->card_ethtool_ops->op)
+/* Any of them may be missing: a child's engine has only a few. */
+static const struct ethtool_ops *card_ops(const struct net_device *dev)
+{
+	static const struct ethtool_ops none;
 
-#define tell_card(upper, op, ...) do {					\
-	struct ipoib_engine *engine = engine_of(upper);			\
-									\
-	netdev_lock_ops(engine->dev);					\
-	engine->card_ethtool_ops->op(engine->dev, __VA_ARGS__);		\
-	netdev_unlock_ops(engine->dev);					\
-} while (0)
+	return engine_of(dev) ? engine_of(dev)->card_ethtool_ops : &none;
+}
 
-/* The same, for an operation that has a result. */
-#define ask_card(upper, op, ...) ({						\
-	struct ipoib_engine *engine = engine_of(upper);				\
-	int result = -EOPNOTSUPP;						\
-										\
-	if (engine && engine->card_ethtool_ops->op) {				\
-		netdev_lock_ops(engine->dev);					\
-		result = engine->card_ethtool_ops->op(engine->dev, __VA_ARGS__);\
-		netdev_unlock_ops(engine->dev);					\
-	}									\
-	result;									\
-})
+/* Returns the first argument for one of those operations. */
+static struct net_device *lock_card(const struct net_device *dev)
+{
+	struct net_device *card = engine_of(dev)->dev;
+
+	netdev_lock_ops(card);
+	return card;
+}
+
+static int unlock_card(const struct net_device *dev, int result)
+{
+	netdev_unlock_ops(engine_of(dev)->dev);
+	return result;
+}
 
 static void get_drvinfo(struct net_device *dev, struct ethtool_drvinfo *info)
 {
@@ -64,8 +63,9 @@ static void get_drvinfo(struct net_device *dev, struct ethtool_drvinfo *info)
 	strscpy(info->fw_version, firmware, sizeof(info->fw_version));
 
 	/* udev and network managers match interfaces by these two. */
-	if (card_has(dev, get_drvinfo)) {
-		tell_card(dev, get_drvinfo, info);
+	if (card_ops(dev)->get_drvinfo) {
+		card_ops(dev)->get_drvinfo(lock_card(dev), info);
+		unlock_card(dev, 0);
 	} else if (ipoib_ib_of(dev)) {
 		strscpy(info->driver, "ib_ipoib", sizeof(info->driver));
 		strscpy(info->bus_info, dev_name(port->ibdev->dev.parent ?: &port->ibdev->dev),
@@ -80,19 +80,23 @@ static void get_drvinfo(struct net_device *dev, struct ethtool_drvinfo *info)
 
 static int get_ts_info(struct net_device *dev, struct kernel_ethtool_ts_info *info)
 {
-	int err = ask_card(dev, get_ts_info, info);
-
-	return err == -EOPNOTSUPP ? ethtool_op_get_ts_info(dev, info) : err;
+	if (!card_ops(dev)->get_ts_info)
+		return ethtool_op_get_ts_info(dev, info);
+	return unlock_card(dev, card_ops(dev)->get_ts_info(lock_card(dev), info));
 }
 
 static int get_rxnfc(struct net_device *dev, struct ethtool_rxnfc *rule, u32 *locations)
 {
-	return ask_card(dev, get_rxnfc, rule, locations);
+	if (!card_ops(dev)->get_rxnfc)
+		return -EOPNOTSUPP;
+	return unlock_card(dev, card_ops(dev)->get_rxnfc(lock_card(dev), rule, locations));
 }
 
 static int set_rxnfc(struct net_device *dev, struct ethtool_rxnfc *rule)
 {
-	return ask_card(dev, set_rxnfc, rule);
+	if (!card_ops(dev)->set_rxnfc)
+		return -EOPNOTSUPP;
+	return unlock_card(dev, card_ops(dev)->set_rxnfc(lock_card(dev), rule));
 }
 
 /* From what the worker last saw: asking a RoCE port takes RTNL, which we hold. */
@@ -143,8 +147,11 @@ static int list_counters(struct net_device *dev, u8 *names, u64 *values)
 
 static int count_cards_counters(struct net_device *dev)
 {
-	int count = ask_card(dev, get_sset_count, ETH_SS_STATS);
+	int count;
 
+	if (!card_ops(dev)->get_sset_count)
+		return 0;
+	count = unlock_card(dev, card_ops(dev)->get_sset_count(lock_card(dev), ETH_SS_STATS));
 	return max(count, 0);
 }
 
@@ -165,8 +172,11 @@ static void get_strings(struct net_device *dev, u32 set, u8 *data)
 		return;
 	own = list_counters(dev, data, NULL);
 	cards = count_cards_counters(dev);
-	if (cards)
-		tell_card(dev, get_strings, set, data + own * ETH_GSTRING_LEN);
+	if (!cards)
+		return;
+
+	card_ops(dev)->get_strings(lock_card(dev), set, data + own * ETH_GSTRING_LEN);
+	unlock_card(dev, 0);
 	for (i = own; i < own + cards; i++)
 		for (j = 0; j < own; j++)
 			if (!strncmp(names[i], names[j], ETH_GSTRING_LEN))
@@ -177,8 +187,10 @@ static void get_ethtool_stats(struct net_device *dev, struct ethtool_stats *stat
 {
 	int own = list_counters(dev, NULL, data);
 
-	if (count_cards_counters(dev))
-		tell_card(dev, get_ethtool_stats, stats, data + own);
+	if (!count_cards_counters(dev))
+		return;
+	card_ops(dev)->get_ethtool_stats(lock_card(dev), stats, data + own);
+	unlock_card(dev, 0);
 }
 
 /* With an engine, RX and TX are the card's. */
@@ -186,8 +198,9 @@ static void get_ringparam(struct net_device *dev, IPOIB_RING_PARAMETERS)
 {
 	struct ipoib_port *port = netdev_priv(dev);
 
-	if (card_has(dev, get_ringparam)) {
-		tell_card(dev, get_ringparam, IPOIB_RING_ARGUMENTS(ring));
+	if (card_ops(dev)->get_ringparam) {
+		card_ops(dev)->get_ringparam(lock_card(dev), IPOIB_RING_ARGUMENTS(ring));
+		unlock_card(dev, 0);
 	} else {
 		ring->rx_max_pending = ipoib_max_ring(port->ibdev);
 		ring->tx_max_pending = ring->rx_max_pending;
@@ -231,7 +244,7 @@ static int set_ringparam(struct net_device *dev, IPOIB_RING_PARAMETERS)
 {
 	struct netlink_ext_ack *extack = IPOIB_RING_EXTACK;
 	struct ipoib_port *port = netdev_priv(dev);
-	bool cards = card_has(dev, get_ringparam);
+	bool cards = card_ops(dev)->set_ringparam;
 	unsigned int ud_ring, rc_ring, tx_ring;
 	int err;
 
@@ -251,7 +264,8 @@ static int set_ringparam(struct net_device *dev, IPOIB_RING_PARAMETERS)
 
 	if (cards) {
 		ring->rx_jumbo_pending = 0;
-		err = ask_card(dev, set_ringparam, IPOIB_RING_ARGUMENTS(ring));
+		err = card_ops(dev)->set_ringparam(lock_card(dev), IPOIB_RING_ARGUMENTS(ring));
+		unlock_card(dev, err);
 		if (err || rc_ring == port->settings.rc_ring)
 			return err;
 	}
@@ -284,9 +298,11 @@ static int set_channels(struct net_device *dev, struct ethtool_channels *channel
 static int get_coalesce(struct net_device *dev, IPOIB_COALESCE_PARAMETERS)
 {
 	struct ipoib_port *port = netdev_priv(dev);
+	const struct ethtool_ops *card = card_ops(dev);
 
-	if (card_has(dev, get_coalesce))
-		return ask_card(dev, get_coalesce, IPOIB_COALESCE_ARGUMENTS(coalesce));
+	if (card->get_coalesce)
+		return unlock_card(dev, card->get_coalesce(lock_card(dev),
+							   IPOIB_COALESCE_ARGUMENTS(coalesce)));
 
 	coalesce->rx_coalesce_usecs = port->rx_usecs;
 	coalesce->rx_max_coalesced_frames = port->rx_frames;
@@ -301,8 +317,10 @@ static int set_coalesce(struct net_device *dev, IPOIB_COALESCE_PARAMETERS)
 	struct ipoib_port *port = netdev_priv(dev);
 	int err;
 
-	if (card_has(dev, set_coalesce)) {
-		err = ask_card(dev, set_coalesce, IPOIB_COALESCE_ARGUMENTS(coalesce));
+	if (card_ops(dev)->set_coalesce) {
+		err = card_ops(dev)->set_coalesce(lock_card(dev),
+						  IPOIB_COALESCE_ARGUMENTS(coalesce));
+		unlock_card(dev, err);
 		if (err || !port->ibdev->ops.modify_cq)
 			return err;
 	} else if (coalesce->tx_coalesce_usecs || coalesce->tx_max_coalesced_frames ||

@@ -119,13 +119,13 @@ stocks_counters_count()
 	load "$1"
 	hosts_up "$1"
 	for name in {rx,tx}_{packets,bytes}; do
-		expect_ge "$(counter ib0 $name)" 1 $name
+		expect_ge "$(counter ib0 "$name")" 1 "$name"
 	done
 	expect_eq "$(ethtool -S ib0 | cut -d : -f 1 | sort | uniq -d)" '' "the names that are repeated"
 	ip link set ib0 down
 	# In sysfs, the stack adds its own drops to the driver's.
 	for name in {rx,tx}_{packets,bytes} tx_errors multicast; do
-		wait_for 5 counter_agrees $name
+		wait_for 5 counter_agrees "$name"
 	done
 }
 

@@ -6,7 +6,7 @@
 #define CM_RESPONSE_TIMEOUT	18	/* 1.1 s */
 #define CM_RETRIES		15	/* as stock, since the peer may have a crowd to serve */
 #define MAX_ACK_TIMEOUT		16	/* 0.27 s, so a dead peer shows in about 2 s */
-#define RAIL_ACK_TIMEOUT	14	/* in 0.5 s, since its flows have another way */
+#define BONDED_ACK_TIMEOUT	14	/* in 0.5 s, since the peer has another port */
 #define SEND_RETRIES		6	/* rxe takes 7 to mean without end */
 #define STOCK_SEND_RETRIES	3	/* a switch may hold a packet for 1 s */
 #define RNR_RETRIES		7	/* without end; the watchdog bounds it */
@@ -57,7 +57,7 @@ static int conn_modify(struct ipoib_conn *conn, enum ib_qp_state state, u32 psn)
 	attr.max_rd_atomic = 0;
 	attr.min_rnr_timer = RNR_TIMER;
 	attr.timeout = min_t(u8, attr.timeout ?: U8_MAX,
-			     ipoib_conn_rail(conn) ? RAIL_ACK_TIMEOUT : MAX_ACK_TIMEOUT);
+			     conn->bonded ? BONDED_ACK_TIMEOUT : MAX_ACK_TIMEOUT);
 	if (!conn->outbound)
 		attr.rq_psn = psn;
 

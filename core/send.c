@@ -418,8 +418,10 @@ static noinline void check_peer(struct ipoib_peer *peer, const struct ipoib_pack
 	u8 most = rcu_access_pointer(peer->established) ? IPOIB_PEER_SILENT - 1 : IPOIB_PEER_LOST;
 	u8 unanswered = min_t(u8, READ_ONCE(peer->unanswered) + 1, most);
 
-	if (ipoib_older(&peer->used, CONVERSATION_GAP))
+	if (ipoib_older(&peer->used, CONVERSATION_GAP)) {
 		WRITE_ONCE(peer->packets, 0);
+		WRITE_ONCE(peer->bulk_datagrams, false);
+	}
 	WRITE_ONCE(peer->used, jiffies);
 	if (READ_ONCE(peer->stale))
 		ipoib_peer_kick(peer);
@@ -433,8 +435,15 @@ static noinline void check_peer(struct ipoib_peer *peer, const struct ipoib_pack
 		peer->link->iface->face->peer_used(peer, pkt, unanswered);
 }
 
-static bool prefers_datagrams(const struct ipoib_peer *peer, const struct sk_buff *skb)
+static bool prefers_datagrams(struct ipoib_peer *peer, const struct sk_buff *skb,
+			      const struct ipoib_packet *pkt)
 {
+	if (peer->link->ud.by_engine && pkt->transport != IPPROTO_TCP) {
+		if (skb_is_gso(skb) && !READ_ONCE(peer->bulk_datagrams))
+			WRITE_ONCE(peer->bulk_datagrams, true);
+		if (ipoib_engine_keeps_datagrams(peer))
+			return true;
+	}
 	return !ipoib_cb(skb)->tx.extended && ipoib_peer_prefers_datagrams(peer);
 }
 
@@ -531,7 +540,7 @@ void ipoib_send_to_peer(struct ipoib_peer *peer, struct sk_buff *skb,
 			ipoib_drop(link->port, skb, tx_drop_unsupported);
 			return;
 		}
-		if (!prefers_datagrams(peer, skb)) {
+		if (!prefers_datagrams(peer, skb, pkt)) {
 			if (conn) {
 				if (conn->lanes)
 					conn = ipoib_lane_choose(conn, skb);

@@ -21,6 +21,27 @@ struct sk_buff *ipoib_too_big_frame(struct ipoib_port *port, struct ratelimit_st
 				    const struct ipoib_macs *macs, const struct sk_buff *skb,
 				    const struct ipoib_packet *pkt, unsigned int mtu);
 
+/*
+ * The engine carries single datagrams for less than a connection does. So only TCP leaves it,
+ * unless the others are sent in bulk, as by a tunnel, or may be too large for a datagram.
+ */
+static inline bool ipoib_engine_keeps_datagrams(const struct ipoib_peer *peer)
+{
+	return !READ_ONCE(peer->bulk_datagrams) && ipoib_mtu_fits_datagram(peer->link);
+}
+
+/*
+ * The handle by which a packet that fits a datagram may go straight to the engine, or NULL if
+ * ipoib_send_to_peer() might do anything else.
+ */
+static inline struct ipoib_ah *ipoib_engine_shortcut(struct ipoib_peer *peer, bool tcp)
+{
+	if (ipoib_older(&peer->used, IPOIB_PEER_CHECK_TIME) || READ_ONCE(peer->want_conn) ||
+	    (rcu_access_pointer(peer->established) && (tcp || !ipoib_engine_keeps_datagrams(peer))))
+		return NULL;
+	return rcu_dereference(peer->ah);
+}
+
 /* The callbacks of a peer's and a group's wait queue. */
 void ipoib_send_resume_peer(struct ipoib_waitq *queue, struct sk_buff *skb);
 void ipoib_send_resume_group(struct ipoib_waitq *queue, struct sk_buff *skb);

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Transmit: the link header names the peer or the group. */
+#include <linux/tcp.h>
+#include <linux/udp.h>
+
 #include "core/send.h"
 #include "core/xmit.h"
 #include "ib/ib.h"
@@ -93,13 +96,13 @@ static void send_to_group(struct ipoib_link *link, struct sk_buff *skb,
 			    pkt);
 }
 
-static void xmit(struct net_device *dev, struct sk_buff *skb)
+/* @peer is the one that the link header names, or NULL if nobody has looked. */
+static noinline void xmit_any(struct net_device *dev, struct ipoib_peer *peer, struct sk_buff *skb)
 {
 	struct ipoib_ib *ib = netdev_priv(dev);
 	struct ipoib_link *link = ib->link;
 	const struct ipoib_hwaddr *dest;
 	struct ipoib_packet pkt;
-	struct ipoib_peer *peer;
 	enum ipoib_counter why;
 
 	why = likely(ipoib_link_is_up(link)) ? prepare(skb, &pkt) : IPOIB_C_tx_drop_link_down;
@@ -123,11 +126,66 @@ static void xmit(struct net_device *dev, struct sk_buff *skb)
 		send_to_group(link, skb, &pkt, dest);
 		return;
 	}
-	peer = ipoib_ib_peer_at(link, dest);
+	if (!peer || READ_ONCE(peer->overheard) || !ipoib_peer_has(peer, IPOIB_PEER_HWADDR_KNOWN))
+		peer = ipoib_ib_peer_at(link, dest);
 	if (likely(peer))
 		ipoib_send_to_peer(peer, skb, &pkt);
 	else
 		ipoib_drop(link->port, skb, tx_drop_no_path);
+}
+
+/*
+ * IPPROTO_TCP or IPPROTO_UDP if @skb is one such packet with a plain IP header and nothing after
+ * it, whose checksum is left for its usual place. Otherwise 0.
+ */
+static u8 plain_transport(const struct sk_buff *skb)
+{
+	const struct ipoib_ib_header *hdr = (const void *)skb->data;
+	unsigned int ip_len = skb_checksum_start_offset(skb) - HLEN;
+	const struct ipv6hdr *ip6 = (const void *)(hdr + 1);
+	const struct iphdr *ip = (const void *)(hdr + 1);
+	u8 protocol = 0;
+
+	if (skb->ip_summed != CHECKSUM_PARTIAL || skb->encapsulation || skb_is_gso(skb) ||
+	    skb_checksum_start_offset(skb) + skb->csum_offset + sizeof(__sum16) > skb_headlen(skb))
+		return 0;
+	if (ip_len == sizeof(*ip) && hdr->encap.type == htons(ETH_P_IP) && ip->ihl == 5 &&
+	    ntohs(ip->tot_len) == skb->len - HLEN)
+		protocol = ip->protocol;
+	else if (ip_len == sizeof(*ip6) && hdr->encap.type == htons(ETH_P_IPV6) &&
+		 ntohs(ip6->payload_len) == skb->len - HLEN - sizeof(*ip6))
+		protocol = ip6->nexthdr;
+
+	if (protocol == IPPROTO_UDP)
+		return skb->csum_offset == offsetof(struct udphdr, check) ? protocol : 0;
+	return protocol == IPPROTO_TCP && skb->csum_offset == offsetof(struct tcphdr, check) ?
+	       protocol : 0;
+}
+
+/* Most packets that the engine takes need no parsing and no fitting, as they need none in stock. */
+static void xmit(struct net_device *dev, struct sk_buff *skb)
+{
+	struct ipoib_link *link = ((struct ipoib_ib *)netdev_priv(dev))->link;
+	struct ipoib_peer *peer = NULL;
+	struct ipoib_ah *ah = NULL;
+	struct ipoib_addr addr;
+	u8 transport = 0;
+
+	if (ipoib_link_is_up(link) && link->ud.by_engine &&
+	    skb->len <= IPOIB_HWADDR_LEN + link->max_datagram)
+		transport = plain_transport(skb);
+	if (transport && ipoib_addr_from_wire(&addr, (const void *)skb->data))
+		peer = ipoib_peer_find(link, &addr);
+	if (peer)
+		ah = ipoib_engine_shortcut(peer, transport == IPPROTO_TCP);
+	if (!ah) {
+		xmit_any(dev, peer, skb);
+		return;
+	}
+
+	skb_dst_drop(skb);
+	__skb_pull(skb, IPOIB_HWADDR_LEN);
+	ipoib_engine_send(link->ud.engine, skb, ah, addr.qpn);
 }
 
 netdev_tx_t ipoib_ib_xmit(struct sk_buff *skb, struct net_device *dev)

@@ -88,6 +88,15 @@ tcp_with_stock_goes_by_the_engine()
 	expect_eq "$(host_counter a tx_rc_packets)" 0 tx_rc_packets
 }
 
+tcp_goes_by_rc()
+{
+	local sent
+
+	sent=$(host_counter a tx_rc_packets)
+	expect_intact a b 6
+	host_counted_more a tx_rc_packets "$sent"
+}
+
 only_bulk_between_our_nodes_earns_a_connection()
 {
 	expect_reachable 10 a b
@@ -95,9 +104,18 @@ only_bulk_between_our_nodes_earns_a_connection()
 	expect_eq "$(host_counter a conn_opened)" 0 conn_opened
 	in_host a sysctl -qw net.ipv4.tcp_min_tso_segs=16
 	expect_intact a b 4
-	wait_for 10 sends_by_rc a b
-	expect_intact a b 6
+	wait_for 10 tcp_goes_by_rc
+	not sends_by_rc a b
 	expect_eq "$(host_get a mode)" datagram "the mode"
+}
+
+segmented_udp_follows_tcp_onto_the_connection()
+{
+	wait_for 10 tcp_goes_by_rc
+	not sends_by_rc a b
+	# The option is UDP_SEGMENT.
+	head -c 8000 /dev/zero | in_host a socat -u - UDP-SENDTO:192.0.2.2:9,setsockopt-int=17:103:1000
+	sends_by_rc a b
 }
 
 # Stock on an engine takes no connection.
@@ -118,7 +136,8 @@ one_way_flow_keeps_its_neighbour()
 	address=$(host_address stock "$1")
 	expect_reachable 10 a stock
 	spawn_in a ip monitor neigh >"$KTAP_TMP/changes"
-	spawn_in a ping -nq -i 0.2 "$address"
+	# Unlike ping, this never tells Linux that the neighbour has answered.
+	spawn_in a bash -c "while sleep 0.2; do echo >/dev/udp/$address/9; done"
 	wait_for 30 was_confirmed_thrice "$address"
 	not grep "^$address .*FAILED" "$KTAP_TMP/changes"
 }
@@ -282,6 +301,7 @@ parameter_turns_it_off()
 ktap_run \
 	"tcp_with_stock_goes_by_the_engine "{4,6} \
 	only_bulk_between_our_nodes_earns_a_connection \
+	segmented_udp_follows_tcp_onto_the_connection \
 	large_mtu_is_cut_to_datagrams \
 	"one_way_flow_keeps_its_neighbour "{4,6} \
 	multicast_is_received_once \

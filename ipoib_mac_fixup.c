@@ -23,7 +23,9 @@ static const struct rhashtable_params by_prefix =
 	IPOIB_TABLE_PARAMS(struct ipoib_binding, key, sizeof(struct ipoib_prefix),
 			   .hashfn = prefix_hash, .obj_cmpfn = prefix_differs);
 
-static struct ipoib_binding *find_prefix(struct ipoib_segment *seg, const struct ipoib_prefix *key)
+/* Every packet needs a look-up, and one that is compiled in keeps its key in registers. */
+static __always_inline struct ipoib_binding *find_prefix(struct ipoib_segment *seg,
+							 const struct ipoib_prefix *key)
 {
 	return rhashtable_lookup(&seg->gw->bindings->table.hash, key, by_prefix);
 }
@@ -55,12 +57,9 @@ struct ipoib_binding *ipoib_prefix_find(struct ipoib_segment *seg, const struct 
 /* The longest strict binding that covers @ip. */
 struct ipoib_binding *ipoib_strict_find(struct ipoib_segment *seg, const struct in6_addr *ip)
 {
-	struct ipoib_binding *binding;
+	struct ipoib_binding *binding = ipoib_binding_find(seg, ip) ?:
+					ipoib_prefix_find(seg, ip, IPOIB_HOST_PREFIX);
 
-	if (likely(!READ_ONCE(seg->gw->bindings->nr_strict)))
-		return NULL;
-
-	binding = ipoib_binding_find(seg, ip) ?: ipoib_prefix_find(seg, ip, IPOIB_HOST_PREFIX);
 	while (binding && !READ_ONCE(binding->strict))
 		binding = ipoib_prefix_find(seg, ip, binding->key.len);
 	return binding;

@@ -37,6 +37,10 @@ struct ipoib_eth {
 		u32 max_bindings;
 	} settings;
 
+	/* These two change under RTNL. */
+	bool standby;			/* in a bond, and not its active or primary port */
+	bool balanced;			/* in a balance-tlb or balance-alb bond */
+
 	DECLARE_BITMAP(vids, VLAN_N_VID);		/* registered by the stack */
 	DECLARE_BITMAP(vids_mapped, VLAN_N_VID);	/* to a P_Key, by the user */
 	DECLARE_BITMAP(vids_with_pkey, VLAN_N_VID);	/* the port has 0x8000 + the VID */
@@ -47,8 +51,6 @@ struct ipoib_eth {
 
 	/* Under RTNL. */
 	struct list_head bond_node;
-	bool standby;			/* in a bond, and not its active or primary port */
-	bool balanced;			/* in a balance-tlb or balance-alb bond */
 	int bond_ifindex;		/* of the bond in which it was last active */
 };
 

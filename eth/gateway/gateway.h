@@ -9,7 +9,6 @@
 #ifndef _IPOIB_GATEWAY_H
 #define _IPOIB_GATEWAY_H
 
-#include "eth/gateway/binding.h"
 #include "eth/peer.h"
 #include "ipoib_mac_fixup.h"
 #include "wire/claim.h"

@@ -174,20 +174,14 @@ static bool may_be_neighbours(const struct in6_addr *a, const struct in6_addr *b
 	return ipv6_prefix_equal(a, b, ipoib_ip_is_v4(a) ? IPOIB_V4_PREFIX + 16 : 64);
 }
 
-/* Whether a frame for the MAC that we gave @peer may be meant for somebody else. */
+/* Whether, soon after a move, a frame for the MAC that we gave @peer may be meant for another. */
 bool ipoib_migrate_is_stale(struct ipoib_segment *seg, const struct ethhdr *eth,
 			    const struct ipoib_packet *pkt, const struct ipoib_peer *peer)
 {
-	struct ipoib_binding *binding;
-	struct ipoib_station *holder;
-	struct ipoib_peer *other;
+	struct ipoib_binding *binding = ipoib_binding_find(seg, &pkt->dst);
+	struct ipoib_station *holder = ipoib_binding_holder(seg, binding);
+	struct ipoib_peer *other = ipoib_station_peer(holder);
 
-	if (likely(!ipoib_recent(&seg->gw->migrated, IPOIB_MIGRANT_TIME)))
-		return false;
-
-	binding = ipoib_binding_find(seg, &pkt->dst);
-	holder = ipoib_binding_holder(seg, binding);
-	other = ipoib_station_peer(holder);
 	/*
 	 * The destination is a guest here. Unless it has moved here, it updates its neighbours'
 	 * caches itself, if the bridge lets it.

@@ -252,11 +252,12 @@ static void deliver_in_doubt(struct ipoib_segment *seg, const struct in6_addr *i
 struct ipoib_delivery ipoib_delivery_of(struct ipoib_segment *seg, const struct in6_addr *source,
 					const struct in6_addr *ip, const struct ipoib_peer *from)
 {
-	struct ipoib_binding *binding = ipoib_strict_find(seg, ip), *prefix;
+	struct ipoib_binding *binding, *prefix;
 	struct ipoib_station *claimant = NULL;
 	struct ipoib_delivery to = {};
 	bool routed;
 
+	binding = READ_ONCE(seg->gw->bindings->nr_strict) ? ipoib_strict_find(seg, ip) : NULL;
 	if (unlikely(binding) && !is_hosts(seg, binding, ip) &&
 	    deliver_strictly(seg, binding, from, &to))
 		return to;

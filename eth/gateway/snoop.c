@@ -187,29 +187,12 @@ static int snoop_payload(struct ipoib_segment *seg, u16 vlan, const struct sk_bu
 	return 0;
 }
 
-/*
- * All but plain data must be linear, with its checksum done. Returns -EINVAL for
- * a malformed frame, -EPERM for a false claim, and -ELOOP for one of our own.
- * A malformed frame that may pass is marked as broken.
- */
-int ipoib_snoop(struct ipoib_segment *seg, struct sk_buff *skb, struct ipoib_packet *pkt)
+static noinline int snoop_frame(struct ipoib_segment *seg, struct sk_buff *skb,
+				struct ipoib_packet *pkt)
 {
-	const struct ethhdr *eth = skb_eth_hdr(skb);
-	struct ipoib_station *source, *owner;
 	u16 vlan = ipoib_frame_vlan(skb);
+	struct ipoib_station *source;
 	int err;
-
-	if (likely(pkt->class == IPOIB_CLASS_DATA && !vlan)) {
-		struct ipoib_binding *binding = ipoib_binding_find(seg, &pkt->src);
-
-		owner = binding ? rcu_dereference(binding->owner) : NULL;
-		if (likely(ipoib_station_is_here(owner) && READ_ONCE(owner->origin) &&
-			   ether_addr_equal(owner->mac, eth->h_source))) {
-			ipoib_touch(&binding->seen);
-			ipoib_touch(&owner->seen);
-			return 0;
-		}
-	}
 
 	if ((pkt->broken && !ipoib_may_pass_unread(seg, vlan)) ||
 	    (eth_type_vlan(pkt->proto) && !inner_tags_may_pass(seg, skb, vlan)))
@@ -227,4 +210,29 @@ int ipoib_snoop(struct ipoib_segment *seg, struct sk_buff *skb, struct ipoib_pac
 		return err;
 	ipoib_packet_set_broken(pkt, skb);
 	return ipoib_may_pass_unread(seg, vlan) ? 0 : -EINVAL;
+}
+
+/*
+ * All but plain data must be linear, with its checksum done. Returns -EINVAL for
+ * a malformed frame, -EPERM for a false claim, and -ELOOP for one of our own.
+ * A malformed frame that may pass is marked as broken.
+ */
+int ipoib_snoop(struct ipoib_segment *seg, struct sk_buff *skb, struct ipoib_packet *pkt)
+{
+	struct ipoib_binding *binding;
+	struct ipoib_station *owner;
+
+	if (unlikely(pkt->class != IPOIB_CLASS_DATA || ipoib_frame_vlan(skb)))
+		return snoop_frame(seg, skb, pkt);
+
+	/* Most frames need one look-up: the source address leads to the MAC. */
+	binding = ipoib_binding_find(seg, &pkt->src);
+	owner = binding ? rcu_dereference(binding->owner) : NULL;
+	if (unlikely(!ipoib_station_is_here(owner) || !READ_ONCE(owner->origin) ||
+		     !ether_addr_equal(owner->mac, skb_eth_hdr(skb)->h_source)))
+		return snoop_frame(seg, skb, pkt);
+
+	ipoib_touch(&binding->seen);
+	ipoib_touch(&owner->seen);
+	return 0;
 }

@@ -121,7 +121,8 @@ static void route_derived(struct ipoib_peer *peer, struct sk_buff *skb,
 	if (!extended && unlikely(!ipoib_recent(in_use, HZ)))
 		ipoib_stamp(in_use);
 	if (ipoib_packet_is_ip(pkt) &&
-	    (extended || ipoib_migrate_is_stale(seg, skb_eth_hdr(skb), pkt, peer)))
+	    (extended || (ipoib_recent(&seg->gw->migrated, IPOIB_MIGRANT_TIME) &&
+			  ipoib_migrate_is_stale(seg, skb_eth_hdr(skb), pkt, peer))))
 		refresh_cache(seg, skb, pkt);
 
 	ipoib_cb(skb)->tx.by_ip = true;

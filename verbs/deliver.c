@@ -56,12 +56,18 @@ static void set_hash(const struct ipoib_port *port, struct sk_buff *skb)
 			     PKT_HASH_TYPE_L4);
 }
 
-/* A small frame that came alone has nothing to merge with, so GRO would only delay it. */
+/* It is small, or a large send that is too short to be one of BIG TCP's full slices. */
+static bool is_complete(const struct sk_buff *skb)
+{
+	return !skb_is_nonlinear(skb) || (skb_is_gso(skb) && skb->len < SZ_32K + SZ_16K);
+}
+
+/* A complete frame that came alone has nothing to merge with, so GRO would only delay it. */
 static void give(struct ipoib_queue *queue, struct sk_buff *skb)
 {
 	if (unlikely(!queue)) {
 		netif_rx(skb);
-	} else if (queue->lone && !skb_is_nonlinear(skb) && ipoib_gro_is_empty(&queue->napi)) {
+	} else if (queue->lone && is_complete(skb) && ipoib_gro_is_empty(&queue->napi)) {
 		skb_mark_napi_id(skb, &queue->napi);
 		netif_receive_skb(skb);
 	} else {

@@ -94,7 +94,7 @@ struct ipoib_queue {
 	struct ipoib_merge run;		/* of the datagrams in @merged */
 	struct sk_buff *merged;		/* it waits only until @wc has been gone through */
 	const struct ib_wc *merged_wc;	/* of the first */
-	bool spinning;			/* the last poll counted on another, and not on interrupts */
+	bool spinning;			/* the last poll left @recent unarmed */
 	u8 next_recent;
 	struct ipoib_qp *recent[IPOIB_RECENT_QPS];	/* they have last had completions */
 	unsigned long rx_packets;	/* these two are the share of the interface's */

@@ -21,7 +21,8 @@ struct ipoib_merge {
 bool ipoib_merge_start(struct ipoib_merge *run, const u8 *msg, unsigned int len);
 bool ipoib_merge_follows(const struct ipoib_merge *run, const u8 *first, const u8 *msg,
 			 unsigned int len);
-bool ipoib_merge_sums_up(const struct ipoib_merge *run, const u8 *msg, unsigned int len, __wsum sum);
+bool ipoib_merge_sums_up(const struct ipoib_merge *run, const u8 *msg, unsigned int len,
+			 __wsum sum);
 void ipoib_merge_add(struct ipoib_merge *run, const u8 *msg, unsigned int len);
 void ipoib_merge_finish(const struct ipoib_merge *run, struct sk_buff *skb);
 

@@ -7,7 +7,7 @@
     receiving.py busy FROM TO ADDRESS COUNT
         Receives COUNT datagrams by busy polling, each before the next is sent.
     receiving.py segments PREFIX SOURCE ADDRESS
-        Prints six TCP segments in a row for port_inject. The fourth is damaged.
+        Prints six TCP segments for port_inject. The fourth is damaged.
     receiving.py xdp BYTES
         Until it is ended, an XDP program drops the frames that are longer.
 """
@@ -49,7 +49,8 @@ def hashes(source, target, address):
     load_hash, mask, add_header, accept = 0x20, 0x54, 0x04, 0x16
     code = ctypes.create_string_buffer(b"".join(
         struct.pack("HBBi", operation, 0, 0, value) for operation, value in
-        [(load_hash, -0x1000 + 32), (mask, 255), (add_header, 8), (accept, 0)]))
+        [(load_hash, -0x1000 + 32), (mask, 255), (add_header, 8),
+         (accept, 0)]))
     for _ in range(8):
         sender, receiver = flow(source, target, address)
         receiver.setsockopt(socket.SOL_SOCKET, SO_ATTACH_FILTER,

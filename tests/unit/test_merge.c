@@ -7,7 +7,7 @@
 #define OPTIONS	12
 
 struct segment {
-	u8 bytes[IPOIB_ENCAP_LEN + sizeof(struct ipv6hdr) + sizeof(struct tcphdr) + OPTIONS + MSS + 1];
+	u8 bytes[2 * MSS];
 	unsigned int len;
 	struct tcphdr *tcp;
 };

@@ -199,7 +199,7 @@ static void get_ringparam(struct net_device *dev, IPOIB_RING_PARAMETERS)
 	struct ipoib_port *port = netdev_priv(dev);
 
 	if (card_ops(dev)->get_ringparam) {
-		card_ops(dev)->get_ringparam(lock_card(dev), IPOIB_RING_ARGUMENTS(ring));
+		IPOIB_RING_CALL(card_ops(dev)->get_ringparam, lock_card(dev));
 		unlock_card(dev, 0);
 	} else {
 		ring->rx_max_pending = ipoib_max_ring(port->ibdev);
@@ -264,7 +264,7 @@ static int set_ringparam(struct net_device *dev, IPOIB_RING_PARAMETERS)
 
 	if (cards) {
 		ring->rx_jumbo_pending = 0;
-		err = card_ops(dev)->set_ringparam(lock_card(dev), IPOIB_RING_ARGUMENTS(ring));
+		err = IPOIB_RING_CALL(card_ops(dev)->set_ringparam, lock_card(dev));
 		unlock_card(dev, err);
 		if (err || rc_ring == port->settings.rc_ring)
 			return err;
@@ -301,8 +301,7 @@ static int get_coalesce(struct net_device *dev, IPOIB_COALESCE_PARAMETERS)
 	const struct ethtool_ops *card = card_ops(dev);
 
 	if (card->get_coalesce)
-		return unlock_card(dev, card->get_coalesce(lock_card(dev),
-							   IPOIB_COALESCE_ARGUMENTS(coalesce)));
+		return unlock_card(dev, IPOIB_COALESCE_CALL(card->get_coalesce, lock_card(dev)));
 
 	coalesce->rx_coalesce_usecs = port->rx_usecs;
 	coalesce->rx_max_coalesced_frames = port->rx_frames;
@@ -318,8 +317,7 @@ static int set_coalesce(struct net_device *dev, IPOIB_COALESCE_PARAMETERS)
 	int err;
 
 	if (card_ops(dev)->set_coalesce) {
-		err = card_ops(dev)->set_coalesce(lock_card(dev),
-						  IPOIB_COALESCE_ARGUMENTS(coalesce));
+		err = IPOIB_COALESCE_CALL(card_ops(dev)->set_coalesce, lock_card(dev));
 		unlock_card(dev, err);
 		if (err || !port->ibdev->ops.modify_cq)
 			return err;

@@ -23,12 +23,13 @@ static bool runs_spanning_tree(const struct ipoib_eth *eth)
 
 /* For two of our ports that have one @master, and so are probably on one link twice. */
 static u32 diagnose_pair(const struct ipoib_eth *eth, const struct ipoib_eth *other,
-			  struct net_device *master)
+			 struct net_device *master)
 {
 	if (ipoib_link_wanted_pkey(other->untagged->link) !=
 	    ipoib_link_wanted_pkey(eth->untagged->link))
 		return 0;
-	if (netif_is_bridge_master(master) && !runs_spanning_tree(eth) && !runs_spanning_tree(other))
+	if (netif_is_bridge_master(master) && !runs_spanning_tree(eth) &&
+	    !runs_spanning_tree(other))
 		return BIT(IPOIB_WARN_BRIDGE_LOOP);
 
 	/* The other modes need a switch that takes the ports for one. */

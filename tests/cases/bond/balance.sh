@@ -27,8 +27,8 @@ setup()
 	host_wait s o
 
 	for host in switch veth{h,s,o}; do
-		ip netns add $host
-		defer ip netns del $host
+		ip netns add "$host"
+		defer ip netns del "$host"
 	done
 	ip -n switch -batch - <<-EOF
 		link add br0 up type bridge mcast_snooping 0
@@ -39,7 +39,7 @@ setup()
 	EOF
 	for host in veth{s,o}; do
 		n=$((n + 1))
-		device_up $host ib0 192.0.2.$n/24 2001:db8::$n/64
+		device_up "$host" ib0 192.0.2.$n/24 2001:db8::$n/64
 	done
 }
 

@@ -18,15 +18,15 @@
 
 void ipoib_big_tcp_init(struct ipoib_iface *iface)
 {
-	struct net_device *dev = iface->port.dev;
+	struct ipoib_port *port = &iface->port;
 
 	/* With shorter gather lists, it might have to be copied into one piece of memory. */
-	if (iface->port.ibdev->attrs.max_send_sge < IPOIB_SQ_MAX_SGE)
+	if (port->ibdev->attrs.max_send_sge < IPOIB_SQ_MAX_SGE)
 		return;
-	netif_set_tso_max_size(dev, IPOIB_GSO_MAX_SIZE);
+	netif_set_tso_max_size(port->dev, IPOIB_GSO_MAX_SIZE);
 #if IPOIB_HAS_CHECKED_BIG_TCP
-	dev->gso_max_size = DEFAULT_SIZE;
-	dev->gso_ipv4_max_size = DEFAULT_SIZE;
+	port->dev->gso_max_size = DEFAULT_SIZE;
+	port->dev->gso_ipv4_max_size = DEFAULT_SIZE;
 #endif
 }
 

@@ -102,6 +102,8 @@ static struct sk_buff *reasm_add(struct ipoib_link *link, struct sk_buff *skb)
 	skb_copy_bits(skb, PIECE_HLEN, skb_put(slot->skb, len), len);
 	if (slot->skb->len == slot->total) {
 		swap(whole, slot->skb);
+		/* The first piece may have come by another lane, whose poll this is not. */
+		ipoib_cb(whole)->rx.napi = ipoib_cb(skb)->rx.napi;
 		ipoib_count(link->port, rx_reassembled);
 	}
 	spin_unlock(&link->reasm->lock);

@@ -127,9 +127,23 @@ configuration_survives_and_stock_reaches_the_host_and_an_idle_guest()
 	diff <(echo "$before") <(configuration)
 }
 
+port_that_lacks_its_vlans_stays_down()
+{
+	mkdir "$KTAP_TMP/bin"
+	cat >"$KTAP_TMP/bin/bridge" <<-EOF
+		#!/bin/sh
+		[ "\$1 \$2" != 'vlan add' ] && exec $(command -v bridge) "\$@"
+	EOF
+	chmod +x "$KTAP_TMP/bin/bridge"
+	expect_refusal 'bridge vlan add.*ib0 is left down' \
+		env "PATH=$KTAP_TMP/bin:$PATH" ipoib-reload "$IPOIB_KO"
+	not prints '[<,]UP' ip -n ext1 link show ib0
+}
+
 ktap_run \
 	a_bad_file_changes_nothing \
 	what_cannot_be_restored_is_refused \
 	"rule_that_would_be_lost_is_refused "{inet,netdev} \
 	configuration_survives_and_stock_reaches_the_host_and_an_idle_guest \
+	port_that_lacks_its_vlans_stays_down \
 	nothing_leaked_or_broke_a_rule

@@ -10,6 +10,8 @@
 SUBNET_PARTITIONS='Default=0x7fff, ipoib : ALL=full; five=0x0005, ipoib : ALL=full;'
 # shellcheck source=tests/lib/guest.sh
 . "${0%/*}/../../lib/guest.sh"
+# shellcheck source=tests/lib/modules.sh
+. "${0%/*}/../../lib/modules.sh"
 
 setup()
 {
@@ -42,14 +44,14 @@ describe()
 		grep -v 'inet6 fe80\|valid_lft'
 }
 
-# expect_unchanged DESCRIBE: across a reload of $IPOIB_KO.
+# expect_unchanged DESCRIBE [FILE]: across a reload of that file, or of the installed module.
 expect_unchanged()
 {
 	local before old
 
 	before=$("$1")
 	old=$(stat -c %i /sys/module/ipoib_eth)
-	ipoib-reload "$IPOIB_KO"
+	ipoib-reload "${@:2}"
 	expect_ne "$(stat -c %i /sys/module/ipoib_eth)" "$old" "the loaded module's inode"
 	diff <(echo "$before") <("$1")
 }
@@ -94,7 +96,7 @@ guests_of_open_vswitch_come_back()
 	wait_for 5 answers stock "${ip[ext1,4]}"
 	trust_caches vm
 
-	expect_unchanged ovs_state
+	expect_unchanged ovs_state "$IPOIB_KO"
 	expect_stock_reaches "${ip[vm,4]}" "${ip[vm,6]}" "${ip[ext1,4]}"
 }
 
@@ -125,8 +127,31 @@ stacked_devices_and_nexthops_come_back()
 	tc -n ext1 qdisc add dev ib0 clsact
 	reach stock vm
 
-	expect_unchanged stack_state
+	expect_unchanged stack_state "$IPOIB_KO"
 	expect_stock_reaches "${ip[vm,4]}" "${ip[vm,6]}" "${ip[ext1,4]}"
+}
+
+bond_state()
+{
+	describe ext1 "address show dev "{ib0,ib1,bond0}
+}
+
+ethernet_bond_gets_its_ports_back()
+{
+	local interface
+
+	driver_load ours ports=swib1/1,swib3/1
+	host_add ext1 ours 1
+	wait_for 10 interface_find ours 3
+	ip link set "$interface" netns ext1 name ib1
+	ip_batch ext1 'link add bond0 type bond mode active-backup miimon 50' \
+		'link set ib0 master bond0' 'link set ib1 master bond0' 'link set bond0 up' \
+		"address add ${ip[ext1,4]}/24 dev bond0"
+	wait_for 30 answers stock "${ip[ext1,4]}"
+	wait_for 30 has_carrier -n ext1 ib1
+
+	expect_unchanged bond_state "$IPOIB_KO"
+	expect_stock_reaches "${ip[ext1,4]}"
 }
 
 face_state()
@@ -161,7 +186,7 @@ bond_and_children_of_the_infiniband_face_come_back()
 	wait_for 30 answers stock "${ip[face,4]}"
 	reach stock face
 
-	expect_unchanged face_state
+	expect_unchanged face_state "$IPOIB_KO"
 	expect_stock_reaches "${ip[face,4]}" "${ip[face,6]}" 198.51.100.3
 	ip netns exec face sh -c 'echo 0x8005 >/sys/class/net/ib0/delete_child'
 }
@@ -185,12 +210,17 @@ module_in_stocks_place_and_an_alias_guid_come_back()
 	address=$(</sys/class/net/ib0/address)
 	ip link set ib0 address "${address::36}02:00:00:00:00:00:00:07" netns face
 	ip -n face address add "${ip[face,4]}/24" dev ib0
+	expect_unchanged standin_state "$IPOIB_KO"
+
+	modules_copy
+	modules_install
 	expect_unchanged standin_state
 }
 
 ktap_run \
 	stacked_devices_and_nexthops_come_back \
 	guests_of_open_vswitch_come_back \
+	ethernet_bond_gets_its_ports_back \
 	bond_and_children_of_the_infiniband_face_come_back \
 	module_in_stocks_place_and_an_alias_guid_come_back \
 	nothing_leaked_or_broke_a_rule

@@ -5,6 +5,7 @@
  */
 #include "core/bond.h"
 #include "core/mcast.h"
+#include "core/send.h"
 #include "ctl/ctl.h"
 #include "eth/gateway/gateway.h"
 #include "eth/peer.h"
@@ -210,6 +211,8 @@ static int put_peer_as(struct sk_buff *skb, const struct ipoib_peer *peer,
 	       put_flag(skb, IPOIB_A_EXTENDED, ipoib_peer_is_extended(peer)) ||
 	       put_flag(skb, IPOIB_A_PREFERS_UD,
 			!ipoib_peer_is_extended(peer) && ipoib_peer_prefers_datagrams(peer)) ||
+	       put_flag(skb, IPOIB_A_TCP_ONLY,
+			peer->link->ud.by_engine && ipoib_engine_keeps_datagrams(peer)) ||
 	       put_age(skb, &peer->heard) ||
 	       put_ip_if_any(skb, ip) ||
 	       (rcu_access_pointer(peer->ah) && put_path(skb, peer));

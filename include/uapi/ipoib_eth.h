@@ -47,8 +47,8 @@ enum ipoib_cmd {
 	IPOIB_CMD_LINK_SET,
 	/*
 	 * Dump and event: GID, QPN, MAC, CM, MAY_CONNECT, EXTENDED, PREFERS_UD,
-	 * AGE; IP if it has claimed one; LID, SL, PKEY and MTU once the path is
-	 * known.
+	 * TCP_ONLY, AGE; IP if it has claimed one; LID, SL, PKEY and MTU once the
+	 * path is known.
 	 */
 	IPOIB_CMD_PEER_GET,
 	/* Dump: GID, STATE, SEND_ONLY; IP unless it is a link's own; LID. */
@@ -189,6 +189,7 @@ enum ipoib_attr {
 	IPOIB_A_RAIL_ROLE,	/* u8, enum ipoib_rail_role */
 	IPOIB_A_ACTIVE,		/* u32, the index of the bond's active interface */
 	IPOIB_A_ACTIVE_GID,	/* 16 bytes, of the active port of the peer's bond */
+	IPOIB_A_TCP_ONLY,	/* flag, all else goes to the peer by the card's engine */
 	__IPOIB_A_MAX
 };
 
@@ -273,7 +274,7 @@ enum ipoib_rail_role {
 	IPOIB_RAIL_READY,		/* a backup that serves as a rail */
 	IPOIB_RAIL_OFF,			/* RAILS or EXTENSION is off, here or on the active port */
 	IPOIB_RAIL_DOWN,		/* the link is down, or the bond says so */
-	IPOIB_RAIL_UNMATCHED,		/* the active port lacks this P_Key, or it is a ninth port */
+	IPOIB_RAIL_UNMATCHED,		/* the active port lacks its P_Key, or it is the ninth */
 };
 
 enum ipoib_warning {

@@ -339,8 +339,7 @@ static const struct check checks[CHECK_COUNT] = {
 	[CHECK_ENGINE] = { "engine", check_engine, AFTER(PORT) },
 	[CHECK_RC] = {
 		"rc", check_echo, AFTER(ADDRESS) | AFTER(PATH), true, IPOIB_WAY_CONNECTION, false,
-		"see both kernel logs; if ud passed, \"set mode datagram\" will work, "
-		"with \"extension off\" on the InfiniBand face",
+		"see both kernel logs; if ud passed, datagrams will do: see \"mode\" in ipoibctl(8)",
 	},
 	[CHECK_RC_LARGEST] = {
 		"rc-largest", check_echo, AFTER(RC), true, IPOIB_WAY_CONNECTION, true,

@@ -112,6 +112,12 @@ static const struct outcome *transport_of(const struct trace *trace)
 	return prefers ? &peer_prefers : &too_little;
 }
 
+static bool is_tcp_only(const struct trace *trace)
+{
+	return transport_of(trace) == &by_connection && trace->peers.count &&
+	       record_attr(trace->peers.at[0], IPOIB_A_TCP_ONLY);
+}
+
 static const char *wire_of(const struct trace *trace)
 {
 	const struct record *way = open_connection(trace);
@@ -190,6 +196,8 @@ static void explain_json(const struct trace *trace)
 		json_put_string("transport", transport_of(trace)->name);
 		if (transport_of(trace) == &by_connection)
 			json_put_number("lanes", count_lanes(trace));
+		if (is_tcp_only(trace))
+			json_put_bool("tcp_only", true);
 	}
 	json_close();
 	if (arrival_of(trace)) {
@@ -236,7 +244,8 @@ static void print_peer(const struct trace *trace)
 		print_list("path", path_fields, &trace->peers);
 	else
 		printf(LABEL " not known yet\n", "path");
-	printf(LABEL " %s, %s\n", "wire", wire_of(trace), transport_of(trace)->words);
+	printf(LABEL " %s, %s%s\n", "wire", wire_of(trace), transport_of(trace)->words,
+	       is_tcp_only(trace) ? " if it is TCP, and otherwise by the card's engine" : "");
 	if (transport_of(trace) == &by_connection)
 		printf(LABEL " %u open: %s\n", "lanes", count_lanes(trace),
 		       count_lanes(trace) > 1 ? "the flow's hash picks one" :

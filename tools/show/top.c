@@ -2,7 +2,6 @@
 /* Shows live rates by peer and by guest. */
 
 #include <stdio.h>
-#include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -72,7 +71,8 @@ static void print_rate(const struct meter *meter, const struct rate *rate)
 		snprintf(name, sizeof(name), "%s 0x%06x", ip_format(&rate->node.gid, text),
 			 rate->node.qpn);
 	else
-		strcpy(name, meter->ethernet ? "multicast and floods" : "multicast and unknown");
+		snprintf(name, sizeof(name), "multicast and %s",
+			 meter->ethernet ? "floods" : "unknown");
 	printf("%-34s %4u", name, rate->vlan);
 	print_amount(8 * rate->traffic.bytes[SENT]);
 	print_amount(8 * rate->traffic.bytes[RECEIVED]);

@@ -64,6 +64,8 @@ flush_keeps_static_bindings_unless_told()
 	device_up a m0 198.51.100.21/32
 	in_host a arping -U -c 1 -I m0 198.51.100.21
 	wait_for 5 prints '198.51.100.21 +32 +02:00:00:00:00:21' ctl a guest list
+	prints 'guest add 198.51.100.21/32 02:00:00:00:00:21 --hint' ctl a save --hint
+	not prints 198.51.100.21 ctl a save
 	ip -n a link set m0 down
 	ctl a guest flush
 	not prints 198.51.100.21 ctl a guest list
@@ -199,6 +201,7 @@ settings_are_changed_and_shown()
 extension off learning off restore off max-bindings 70000 ageing 400 idle-timeout 9 vlans auto \
 rails off pkey 0xffff"
 	expect_eq "$(host_get c mode)" datagram
+	expect_refusal 'rails takes off or auto' ctl c set rails on
 }
 
 refused_setting_gives_the_drivers_reason_and_changes_nothing()

@@ -162,7 +162,7 @@ trace_works_on_the_infiniband_face()
 	transfer face ext1 4
 	wait_for 20 is_connected face face "${ip[ext1,4]}"
 	expect_trace face "ib0 ${ip[ext1,4]}" \
-		"gid ${gid[0]} .*lid $(port_lid 0) .*direction out.*sent to the peer$"
+		"gid ${gid[0]} .*lid $(port_lid 0) .*if it is TCP.*direction out.*sent to the peer$"
 	wait_for 10 answers face "${ip[stock,4]}"
 	expect_trace face "${ip[stock,4]}" 'by datagram: this end is in that mode'
 	expect_trace face 192.0.2.222 'no owner is known'
@@ -236,19 +236,19 @@ top_works_on_the_infiniband_face()
 		(.peers[1] | .gid == $stock and .connections == 0 and has_both(400; 500))'
 }
 
-# series FILE NAME LABELS DIRECTION: sets value, which is 0 if there is no such series.
+# series FILE NAME LABELS DIRECTION: sets amount, which is 0 if there is no such series.
 series()
 {
-	value=0
+	amount=0
 	file_has "$1" "ipoib_eth_$2_total.interface=\"ib0\",[^}]*$3[^}]*direction=\"$4\". ([0-9]+)" ||
 		return 0
-	value=${BASH_REMATCH[1]}
+	amount=${BASH_REMATCH[1]}
 }
 
 series_reaches()
 {
 	series "${@:2}"
-	((value >= $1))
+	((amount >= $1))
 }
 
 metrics_count_the_busiest_peers_and_guests()
@@ -260,7 +260,7 @@ metrics_count_the_busiest_peers_and_guests()
 	in_host vm ping -nq -c 100 -i 0.01 -s 1400 "${ip[far,4]}"
 	for way in tx rx; do
 		wait_for 10 series_reaches $((90 * 1442)) "$file" peer_bytes "gid=\"${gid[1]}\"" $way
-		expect_le "$value" $((110 * 1442)) "the peer's bytes"
+		expect_le "$amount" $((110 * 1442)) "the peer's bytes"
 		wait_for 10 series_reaches 90 "$file" guest_packets "mac=\"${mac[vm]}\"" $way
 	done
 
@@ -276,6 +276,8 @@ metrics_count_the_busiest_peers_and_guests()
 	prints "peer_packets_total[^}]*${gid[2]}[^}]*\"rx\". [1-9]" ctl face metrics --traffic
 	expect_refusal CAP_NET_RAW in_host ext1 setpriv --bounding-set -net_raw \
 		ipoibctl metrics --traffic
+	expect_refusal 'limit takes 1 to 10000' ctl ext1 metrics --traffic --limit 10001
+	expect_refusal 'need --traffic' ctl ext1 metrics --count 1
 	expect_refusal 'not a regular file' ctl ext1 metrics --output "$KTAP_TMP"
 }
 

@@ -4,7 +4,6 @@
 
 #include "core/mcast.h"
 #include "core/recv.h"
-#include "verbs/engine.h"
 
 #define GRH_LEN		sizeof(struct ib_grh)
 #define MAX_DATAGRAM	4096
@@ -240,7 +239,7 @@ static int prove_engine(struct ipoib_link *link)
 	return link->ud.engine_proven ? 0 : -ETIMEDOUT;
 }
 
-/* The link has learnt its attributes, and is attached to its broadcast group. */
+/* The link has joined its broadcast group. With -EAGAIN it is about to restart, on verbs. */
 int ipoib_ud_adopt(struct ipoib_link *link)
 {
 	struct ipoib_ud *ud = &link->ud;
@@ -259,22 +258,7 @@ int ipoib_ud_adopt(struct ipoib_link *link)
 
 	link->restart = true;
 	ipoib_iface_kick(link->iface, IPOIB_IFACE_LOOK);
-	return 0;
-}
-
-int ipoib_ud_attach(struct ipoib_link *link, union ib_gid *mgid, u16 mlid)
-{
-	if (link->ud.by_engine)
-		return ipoib_engine_attach(link->ud.engine, mgid, mlid);
-	return ib_attach_mcast(link->ud.qp.ib, mgid, mlid);
-}
-
-void ipoib_ud_detach(struct ipoib_link *link, union ib_gid *mgid, u16 mlid)
-{
-	if (link->ud.by_engine)
-		ipoib_engine_detach(link->ud.engine, mgid, mlid);
-	else
-		ib_detach_mcast(link->ud.qp.ib, mgid, mlid);
+	return -EAGAIN;
 }
 
 /* Returns whether it is stuck, and must start again. */

@@ -176,6 +176,7 @@ static enum ipoib_reason link_advance(struct ipoib_link *link, const struct ipoi
 				      unsigned long events)
 {
 	enum ipoib_reason reason;
+	int err;
 
 	if (link->state != IPOIB_LINK_DOWN)
 		ipoib_ud_resume(link);
@@ -201,6 +202,9 @@ static enum ipoib_reason link_advance(struct ipoib_link *link, const struct ipoi
 		reason = ipoib_broadcast_trouble(link);
 		if (reason)
 			return reason;
+		err = ipoib_ud_adopt(link);
+		if (err)
+			return err == -EAGAIN ? IPOIB_REASON_JOINING : IPOIB_REASON_NO_RESOURCES;
 
 		/* The stack's first packets, which look for duplicates, need these too. */
 		ipoib_groups_sync(link);

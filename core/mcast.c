@@ -91,7 +91,7 @@ static void group_set_state(struct ipoib_group *group, enum ipoib_group_state st
 static void group_detach(struct ipoib_group *group)
 {
 	if (group->attached)
-		ipoib_ud_detach(group->link, &group->mgid, group->mlid);
+		ipoib_ud_detach(&group->link->ud, &group->mgid, group->mlid);
 	group->attached = false;
 }
 
@@ -105,7 +105,7 @@ static int group_attach(struct ipoib_group *group)
 	if (group->attached)
 		return 0;
 
-	err = ipoib_ud_attach(link, &group->mgid, group->mlid);
+	err = ipoib_ud_attach(&link->ud, &group->mgid, group->mlid);
 	if (err) {
 		ipoib_count(link->port, groups_refused);
 		ipoib_link_alarm(link, IPOIB_WARN_GROUPS_EXHAUSTED, NULL);
@@ -137,15 +137,14 @@ static bool same_link_attr(const struct ipoib_group_attr *a, const struct ipoib_
 }
 
 /* The broadcast group defines the link, which cannot change while it is up. */
-static int link_adopt(struct ipoib_link *link, const struct ipoib_group_attr *attr)
+static void link_adopt(struct ipoib_link *link, const struct ipoib_group_attr *attr)
 {
 	if (link->state == IPOIB_LINK_UP) {
 		link->restart |= !same_link_attr(attr, &link->attr);
-		return 0;
+		return;
 	}
 	link->attr = *attr;
 	link->max_datagram = ib_mtu_enum_to_int(attr->mtu);
-	return ipoib_ud_adopt(link);
 }
 
 static int group_joined(struct ipoib_group *group)
@@ -157,11 +156,11 @@ static int group_joined(struct ipoib_group *group)
 		group_detach(group);
 	group->mlid = attr->mlid;
 
+	if (group->join.broadcast)
+		link_adopt(group->link, attr);
 	err = group_make_ah(group);
 	if (!err && group->join.member)
 		err = group_attach(group);
-	if (!err && group->join.broadcast)
-		err = link_adopt(group->link, attr);
 	return err;
 }
 

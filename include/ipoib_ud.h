@@ -2,10 +2,10 @@
 #ifndef _IPOIB_UD_H
 #define _IPOIB_UD_H
 
+#include "verbs/engine.h"
 #include "verbs/qp.h"
 #include "wire/ext.h"
 
-struct ipoib_engine;
 struct ipoib_link;
 
 /*
@@ -27,6 +27,21 @@ struct ipoib_ud {
 	bool tx_offloads;		/* checksums and segmentation, for IPv4 */
 };
 
+static inline int ipoib_ud_attach(struct ipoib_ud *ud, union ib_gid *mgid, u16 mlid)
+{
+	if (ud->by_engine)
+		return ipoib_engine_attach(ud->engine, mgid, mlid);
+	return ib_attach_mcast(ud->qp.ib, mgid, mlid);
+}
+
+static inline void ipoib_ud_detach(struct ipoib_ud *ud, union ib_gid *mgid, u16 mlid)
+{
+	if (ud->by_engine)
+		ipoib_engine_detach(ud->engine, mgid, mlid);
+	else
+		ib_detach_mcast(ud->qp.ib, mgid, mlid);
+}
+
 u64 ipoib_ud_pages(unsigned int size);
 void ipoib_ud_init(struct ipoib_link *link);
 void ipoib_ud_use_engine(struct ipoib_link *link, struct ipoib_engine *engine);
@@ -34,8 +49,6 @@ u32 ipoib_ud_qpn(const struct ipoib_link *link);
 int ipoib_ud_create(struct ipoib_link *link);
 int ipoib_ud_start(struct ipoib_link *link);
 int ipoib_ud_adopt(struct ipoib_link *link);
-int ipoib_ud_attach(struct ipoib_link *link, union ib_gid *mgid, u16 mlid);
-void ipoib_ud_detach(struct ipoib_link *link, union ib_gid *mgid, u16 mlid);
 bool ipoib_ud_tick(struct ipoib_link *link);
 void ipoib_ud_resume(struct ipoib_link *link);
 void ipoib_ud_halt(struct ipoib_link *link);

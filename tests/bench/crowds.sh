@@ -72,13 +72,13 @@ new_manager()
 	sm_start
 }
 
-# new_lid ADAPTER
+# new_lid ADAPTER: below 1000, or the crowd would answer connections in its place.
 new_lid()
 {
 	local old lid
 
 	old=$(port_lid "$1")
-	printf -v lid 0x%04x $((old ^ 0x400))
+	printf -v lid 0x%04x $((old ^ 0x200))
 	sm_stop
 	sed -i "s/^\($(port_guid "$1")\) .*/\1 $lid $lid/" "$SUBNET_DIR/sm$SM_MASTER/guid2lid"
 	sm_start

@@ -6,16 +6,25 @@
 PATH=$PATH:$TESTS_DIR/../build/bench
 
 # measure_each SAMPLES 'FUNCTION ARGUMENT...'...: prints "FUNCTION ARGUMENT... = NUMBER..."
+# One that fails does not stop the others.
 measure_each()
 {
-	local measurement numbers
+	local measurement numbers status=0
 
 	SAMPLES=$1
 	for measurement in "${@:2}"; do
+		# In the background, since bash ignores failures inside a command whose status is tested.
 		# shellcheck disable=SC2086 # a command and its arguments
-		numbers=$(scoped $measurement)
-		echo "$measurement = ${numbers//$'\n'/ }"
+		scoped $measurement >/run/samples &
+		if wait $!; then
+			numbers=$(</run/samples)
+			echo "$measurement = ${numbers//$'\n'/ }"
+		else
+			echo "FAILED: $measurement" >&2
+			status=1
+		fi
 	done
+	return $status
 }
 
 # profiled COMMAND...: with PROFILE=1, leaves the profile of what it has metered for bench.py.

@@ -24,11 +24,14 @@ static u8 byte_at(const struct message *msg, unsigned int offset)
 static bool add_piece(struct kunit *test, struct message msg, u16 offset, u16 len)
 {
 	struct sk_buff *skb = alloc_skb(PIECE_HLEN + len, GFP_KERNEL);
+	static struct napi_struct polls[2];
 	struct ipoib_ext_piece *piece;
 	unsigned int i;
 
 	KUNIT_ASSERT_NOT_NULL(test, skb);
 	ipoib_cb(skb)->rx.from.qpn = msg.sender;
+	/* The first piece comes by another queue, whose poll may be running elsewhere later. */
+	ipoib_cb(skb)->rx.napi = &polls[!!offset];
 	piece = skb_put_zero(skb, PIECE_HLEN) + IPOIB_ENCAP_LEN;
 	piece->id = htons(msg.id);
 	piece->offset = htons(offset);
@@ -48,6 +51,7 @@ static bool add_piece(struct kunit *test, struct message msg, u16 offset, u16 le
 	KUNIT_EXPECT_EQ(test, i, msg.total);
 	KUNIT_EXPECT_EQ(test, skb->len, msg.total);
 	KUNIT_EXPECT_EQ(test, ipoib_cb(skb)->rx.from.qpn, msg.sender);
+	KUNIT_EXPECT_TRUE(test, ipoib_cb(skb)->rx.napi == &polls[!!offset]);
 	kfree_skb(skb);
 	return true;
 }

@@ -53,6 +53,12 @@ static inline void ipoib_copy_gro_sizes(struct net_device *to, const struct net_
 #endif
 }
 
+/* Before 6.15, no driver's operations need more than RTNL. */
+#if !IPOIB_HAS_OPS_LOCK
+static inline void netdev_lock_ops(struct net_device *dev) {}
+static inline void netdev_unlock_ops(struct net_device *dev) {}
+#endif
+
 #if !IPOIB_HAS_ETH_IOCTL
 #define ndo_eth_ioctl ndo_do_ioctl
 #endif

@@ -14,6 +14,7 @@
 #include <linux/ethtool.h>
 #include <linux/hrtimer.h>
 #include <linux/netdevice.h>
+#include <net/netdev_lock.h>
 #include <net/genetlink.h>
 #include <net/ip_fib.h>
 #include <net/netdev_queues.h>
@@ -56,6 +57,7 @@ PROBE(NAPI_WITHOUT_WEIGHT, netif_napi_add(NULL, NULL, NULL))
 PROBE(NET_COOKIE, IS(MEMBER(net, net_cookie), u64))
 PROBE(NEWLINK_PARAMS, sizeof(struct rtnl_newlink_params))
 PROBE(NLA_STRSCPY, nla_strscpy)
+PROBE(OPS_LOCK, netdev_lock_ops)
 PROBE(PAGE_POOL_FRAGS, page_pool_dev_alloc_frag)
 PROBE(PAGE_POOL_NAPI, MEMBER(page_pool, p.napi))
 PROBE(QUEUE_NAPI, netif_queue_set_napi)

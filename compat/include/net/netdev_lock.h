@@ -1,6 +1,3 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Found only on kernels before 6.15, where no driver's operations need more than RTNL. */
+/* Found only on kernels before 6.15. OFED has such a stand-in too, so the rest is in compat.h. */
 #include <linux/netdevice.h>
-
-#define netdev_lock_ops(...) do {} while (0)
-#define netdev_unlock_ops(...) do {} while (0)

@@ -97,9 +97,9 @@ static bool send_message(struct ipoib_conn *conn, const void *message, size_t le
 	return true;
 }
 
-void ipoib_cm_send_fence(struct ipoib_conn *conn, u8 lane)
+void ipoib_cm_send_fence(struct ipoib_conn *conn, u8 lane, u8 serial)
 {
-	struct ipoib_ext_fence fence = { { IPOIB_EXT_VERSION, IPOIB_EXT_FENCE }, lane };
+	struct ipoib_ext_fence fence = { { IPOIB_EXT_VERSION, IPOIB_EXT_FENCE }, lane, serial };
 
 	send_message(conn, &fence, sizeof(fence));
 }
@@ -112,6 +112,9 @@ void ipoib_cm_name_rails(struct ipoib_conn *conn)
 
 	if (!conn->bonded || conn->outbound || conn->lane || conn->state != IPOIB_CONN_ESTABLISHED)
 		return;
+	/* A send would fail, and end a connection that is kept for the port's return. */
+	if (!ipoib_link_is_up(conn->link))
+		return;
 
 	ipoib_bond_name_rails(conn->link, &conn->peer, &rails);
 	hash = jhash(&rails, sizeof(rails), 0) | 1;
@@ -120,6 +123,23 @@ void ipoib_cm_name_rails(struct ipoib_conn *conn)
 	ipoib_datapath_enter();
 	conn->rails_hash = send_message(conn, &rails, sizeof(rails)) ? hash : 0;
 	ipoib_datapath_exit();
+}
+
+static void keep_fence(struct ipoib_conn *conn, const struct ipoib_ext_fence *fence)
+{
+	WRITE_ONCE(conn->fence_serials[fence->lane], fence->serial);
+	/* Whoever takes the bit, which is fully ordered, then sees this serial or a later one. */
+	smp_mb__before_atomic();
+	set_bit(fence->lane, conn->fences);
+}
+
+/* Without the memory, the rails stay as they were until the peer's next change. */
+static void keep_rails(struct ipoib_conn *conn, const struct ipoib_ext_rails *rails)
+{
+	struct ipoib_ext_rails *copy = kmemdup(rails, sizeof(*rails), GFP_ATOMIC | __GFP_NOWARN);
+
+	if (copy)
+		kfree(xchg(&conn->rails_named, copy));
 }
 
 /* Returns whether @skb is a fence, the answer to one, or the peer's rails. */
@@ -140,10 +160,9 @@ static noinline bool take_lane_message(struct ipoib_conn *conn, const struct sk_
 
 	skb_copy_bits(skb, IPOIB_ENCAP_LEN, &message, min_t(size_t, len, sizeof(message)));
 	if (!ipoib_ext_check_fence(&message.fence, len))
-		set_bit(message.fence.lane, conn->fences);
+		keep_fence(conn, &message.fence);
 	else if (!conn->lane && !ipoib_ext_check_rails(&message.rails, len))
-		kfree(xchg(&conn->rails_named,
-			   kmemdup(&message.rails, sizeof(message.rails), GFP_ATOMIC | __GFP_NOWARN)));
+		keep_rails(conn, &message.rails);
 	else
 		return false;
 	conn_post_event(conn, EVENT_LANE_MESSAGE);
@@ -155,6 +174,12 @@ static void receive_on_rail(struct ipoib_conn *conn, struct sk_buff *skb)
 {
 	if (unlikely(conn->outbound)) {
 		ipoib_drop(conn->qp.port, skb, rx_drop_unsupported);
+		return;
+	}
+	/* The home may have moved to another partition, and our worker not have heard yet. */
+	if (unlikely(!ipoib_link_is_up(conn->home) ||
+		     conn->home->local.pkey != conn->link->local.pkey)) {
+		ipoib_drop(conn->qp.port, skb, rx_drop_link_down);
 		return;
 	}
 	skb->dev = conn->home->port->dev;
@@ -355,7 +380,8 @@ static int conn_establish(struct ipoib_conn *conn)
 
 	/* A flow must be able to change lanes, whatever its packets are like. */
 	if (conn->lane && (!conn->remote.lanes || (conn->extended && !agrees) ||
-			   (conn->bonded && !bonded) || conn_remote_limit(conn) < conn->max_message))
+			   (conn->bonded && !bonded) ||
+			   conn_remote_limit(conn) < conn->max_message))
 		return -EPROTO;
 	conn->bonded &= bonded;
 	conn->extended &= agrees;
@@ -484,6 +510,7 @@ static void answer_on_lane(struct ipoib_conn *first, unsigned int lane)
 	if (!lane || !conn || conn == first || conn->bonded || conn->fence_acked)
 		return;
 	conn->fence_acked = true;
+	ipoib_queue_sync(first->qp.queue);
 	if (ipoib_rc_ack_fence(&conn->qp))
 		ipoib_cm_fail(conn);
 }
@@ -492,21 +519,27 @@ static void answer_on_lane(struct ipoib_conn *first, unsigned int lane)
 static void answer_fences(struct ipoib_conn *conn)
 {
 	DECLARE_BITMAP(fences, IPOIB_LANE_NUMBERS);
+	u8 serials[IPOIB_LANE_NUMBERS];
 	unsigned int i;
 
+	if (conn->state == IPOIB_CONN_CLOSING)
+		return;
 	for (i = 0; i < ARRAY_SIZE(fences); i++)
 		fences[i] = xchg(&conn->fences[i], 0);
-	ipoib_queue_sync(conn->qp.queue);
 
-	for_each_set_bit(i, fences, IPOIB_LANE_NUMBERS) {
-		if (conn->bonded) {
-			ipoib_datapath_enter();
-			ipoib_cm_send_fence(conn, i);
-			ipoib_datapath_exit();
-		} else {
+	if (!conn->bonded) {
+		for_each_set_bit(i, fences, IPOIB_MAX_LANES)
 			answer_on_lane(conn, i);
-		}
+		return;
 	}
+
+	for_each_set_bit(i, fences, IPOIB_LANE_NUMBERS)
+		serials[i] = READ_ONCE(conn->fence_serials[i]);
+	ipoib_queue_sync(conn->qp.queue);
+	ipoib_datapath_enter();
+	for_each_set_bit(i, fences, IPOIB_LANE_NUMBERS)
+		ipoib_cm_send_fence(conn, i, serials[i]);
+	ipoib_datapath_exit();
 }
 
 static void conn_work(struct ipoib_work *work)

@@ -33,7 +33,7 @@ static unsigned int flows_to_move(const struct ipoib_rail_load *from,
 	u64 capacity = likely_capacity(from, to, to_active);
 	unsigned int rivals = to->flows, most = from->flows, n = 0;
 
-	/* On a cable with room, flows are limited by something else, and small ones hardly count. */
+	/* On a cable with room, something else limits flows, and small ones hardly count. */
 	if (!to->full)
 		rivals = min(rivals, DIV_ROUND_CLOSEST(to->rate, share));
 

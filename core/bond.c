@@ -14,16 +14,18 @@
 static LIST_HEAD(members);
 static DEFINE_SPINLOCK(members_lock);
 
-#define for_each_in_bond(other, iface)			\
-	list_for_each_entry(other, &members, bond.node)	\
-		if (other->bond.dev != (iface)->bond.dev) {} else
+static bool same_bond(const struct ipoib_iface *a, const struct ipoib_iface *b)
+{
+	return a->bond.dev == b->bond.dev;
+}
 
 static void kick_members(const struct ipoib_iface *iface)
 {
 	struct ipoib_iface *other;
 
-	for_each_in_bond(other, iface)
-		ipoib_iface_kick(other, IPOIB_IFACE_RAILS);
+	list_for_each_entry(other, &members, bond.node)
+		if (same_bond(other, iface))
+			ipoib_iface_kick(other, IPOIB_IFACE_RAILS);
 }
 
 /* A port keeps its place while others come and go, so that their rails are not disturbed. */
@@ -33,8 +35,8 @@ static void join(struct ipoib_iface *iface, const struct net_device *bond)
 	unsigned long taken = 0;
 
 	WRITE_ONCE(iface->bond.dev, bond);
-	for_each_in_bond(other, iface)
-		if (other->bond.place < IPOIB_MAX_RAILS)
+	list_for_each_entry(other, &members, bond.node)
+		if (same_bond(other, iface) && other->bond.place < IPOIB_MAX_RAILS)
 			taken |= BIT(other->bond.place);
 	iface->bond.place = ffz(taken);
 	iface->bond.active = false;
@@ -86,11 +88,12 @@ static struct ipoib_iface *active_member(const struct ipoib_iface *iface)
 {
 	struct ipoib_iface *other, *active = NULL;
 
-	for_each_in_bond(other, iface) {
-		if (other->bond.active && active)
+	list_for_each_entry(other, &members, bond.node) {
+		if (!same_bond(other, iface) || !other->bond.active)
+			continue;
+		if (active)
 			return NULL;
-		if (other->bond.active)
-			active = other;
+		active = other;
 	}
 	return active;
 }
@@ -174,8 +177,8 @@ void ipoib_bond_rails(const struct ipoib_link *home, struct ipoib_link *rails[IP
 	memset(rails, 0, IPOIB_MAX_RAILS * sizeof(*rails));
 
 	spin_lock_bh(&members_lock);
-	for_each_in_bond(other, home->iface) {
-		link = running_link(other, home->local.pkey);
+	list_for_each_entry(other, &members, bond.node) {
+		link = same_bond(other, home->iface) ? running_link(other, home->local.pkey) : NULL;
 		if (link && role_of(link, &served) == IPOIB_RAIL_READY && served == home)
 			rails[rail_number(link, home)] = link;
 	}

@@ -8,9 +8,13 @@
 
 #define EARNING_BYTES	SZ_256K		/* within a second */
 
-/* Between bonded nodes a fence may follow a full queue, and the loss of its lane is noticed. */
+/*
+ * How long a lane waits for the answer to its fence. Between bonded nodes a fence may follow a
+ * full queue, and is repeated meanwhile. That also shows whether its connection is dead.
+ */
 #define FENCE_TIME		HZ
 #define BONDED_FENCE_TIME	(5 * HZ)
+#define FENCE_REPEAT		(HZ / 4)
 
 #define ONE_SECOND	IPOIB_LANE_NUMBERS	/* in a flow's entry */
 
@@ -152,7 +156,7 @@ static void start_lane(struct ipoib_lanes *lanes, unsigned int number)
 static bool converge(struct ipoib_lanes *lanes)
 {
 	unsigned long patience = lanes->rails ? BONDED_FENCE_TIME : FENCE_TIME;
-	DECLARE_BITMAP(started, IPOIB_LANE_NUMBERS) = {};
+	DECLARE_BITMAP(to_fence, IPOIB_LANE_NUMBERS) = {};
 	struct ipoib_link *links[IPOIB_MAX_RAILS];
 	unsigned int i, number;
 	bool held = false;
@@ -169,19 +173,22 @@ static bool converge(struct ipoib_lanes *lanes)
 		number = ipoib_lane_number_at(lanes, i);
 		if (lane->ready) {
 			start_lane(lanes, number);
-			__set_bit(number, started);
+			__set_bit(number, to_fence);
 		} else if (!lane->conn && READ_ONCE(lane->wanted)) {
 			ipoib_lane_open(lanes, number, links[ipoib_rail_of(number)]);
 		} else if (!ipoib_recent(&lane->held, patience)) {
 			/* If it is still held, the fence or its answer has been lost. */
 			ipoib_lane_release(lane);
+		} else if (lanes->rails && jiffies - lane->fenced >= FENCE_REPEAT) {
+			lane->fenced = jiffies;
+			__set_bit(number, to_fence);
 		}
 		held |= !!lane->held;
 	}
 	spin_unlock_bh(&ipoib_lanes_lock);
 	rcu_read_unlock();
 
-	ipoib_lanes_fence(lanes, started);
+	ipoib_lanes_fence(lanes, to_fence);
 	return held;
 }
 
@@ -198,7 +205,7 @@ static void lanes_work(struct ipoib_work *work)
 	if (lanes->rails)
 		again = ipoib_rails_balance(lanes, !held);
 	if (again || held)
-		ipoib_work_after(work, again ?: FENCE_TIME);
+		ipoib_work_after(work, held ? FENCE_REPEAT : again);
 }
 
 /* The peer has returned a fence or named its rails, or our own bond has changed. */

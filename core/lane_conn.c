@@ -31,7 +31,9 @@ void ipoib_lane_hold(struct ipoib_lane *lane, unsigned int fence_on)
 {
 	ipoib_sq_pause(&rcu_dereference_protected(lane->open, true)->qp.sq);
 	ipoib_stamp(&lane->held);
+	lane->fenced = jiffies;
 	lane->fence_on = fence_on;
+	lane->serial++;
 }
 
 void ipoib_lane_release(struct ipoib_lane *lane)
@@ -41,10 +43,11 @@ void ipoib_lane_release(struct ipoib_lane *lane)
 	WRITE_ONCE(lane->held, 0);
 }
 
-/* Flows have just been led to the held lanes in @numbers. Marks the end of their old ways. */
+/* Flows have been led to the held lanes in @numbers. Marks the end of their old ways. */
 void ipoib_lanes_fence(struct ipoib_lanes *lanes, const unsigned long *numbers)
 {
 	struct net_device *dev = lanes->first->qp.port->dev;
+	struct ipoib_lane *lane;
 	struct ipoib_conn *old;
 	unsigned int i;
 
@@ -52,28 +55,32 @@ void ipoib_lanes_fence(struct ipoib_lanes *lanes, const unsigned long *numbers)
 		return;
 
 	ipoib_datapath_enter();
-	/* Whoever has chosen the old way for a packet holds one of these locks until it is there. */
+	/* A sender that has chosen the old way holds one of these until its packet is there. */
 	for (i = 0; i < dev->num_tx_queues; i++) {
 		__netif_tx_lock(netdev_get_tx_queue(dev, i), smp_processor_id());
 		__netif_tx_unlock(netdev_get_tx_queue(dev, i));
 	}
 	for_each_set_bit(i, numbers, IPOIB_LANE_NUMBERS) {
-		old = rcu_dereference(ipoib_lane_at(lanes, ipoib_lane_at(lanes, i)->fence_on)->open);
+		lane = ipoib_lane_at(lanes, i);
+		old = rcu_dereference(ipoib_lane_at(lanes, lane->fence_on)->open);
 		if (old)
-			ipoib_cm_send_fence(old, i);
+			ipoib_cm_send_fence(old, i, old->bonded ? lane->serial : 0);
 	}
 	ipoib_datapath_exit();
 }
 
-/* Under the lock. Starts the lanes whose fences have come back on @conn. */
+/* Starts the lanes whose fences have come back on @conn. */
 void ipoib_lanes_take_fences(struct ipoib_lanes *lanes, struct ipoib_conn *conn)
 {
-	unsigned int i;
+	unsigned int i, number;
 
-	for (i = 0; i < lanes->total; i++)
-		if (test_and_clear_bit(ipoib_lane_number_at(lanes, i), conn->fences) &&
-		    lanes->lane[i].fence_on == conn->lane)
+	for (i = 0; i < lanes->total; i++) {
+		number = ipoib_lane_number_at(lanes, i);
+		if (test_and_clear_bit(number, conn->fences) &&
+		    lanes->lane[i].fence_on == conn->lane &&
+		    lanes->lane[i].serial == READ_ONCE(conn->fence_serials[number]))
 			ipoib_lane_release(&lanes->lane[i]);
+	}
 }
 
 /* ---- The link's side ---- */
@@ -243,7 +250,7 @@ static u16 other_lid(struct ipoib_lanes *lanes, unsigned int number)
 	return number & mask ? (first & ~mask) | ((first + number) & mask) : 0;
 }
 
-/* Under RCU and the lock. @link is up, or NULL if the lane cannot be had. */
+/* Under RCU too. @link is up, or NULL if the lane cannot be had. */
 void ipoib_lane_open(struct ipoib_lanes *lanes, unsigned int number, struct ipoib_link *link)
 {
 	struct ipoib_lane *lane = ipoib_lane_at(lanes, number);
@@ -273,7 +280,7 @@ void ipoib_lane_open(struct ipoib_lanes *lanes, unsigned int number, struct ipoi
 	ipoib_work_now(&lc->work);
 }
 
-/* Under the lock. Whether the connection of @lane, if it has one, is from @link to @far. */
+/* Whether the connection of @lane, if it has one, is from @link to @far. */
 bool ipoib_lane_leads(const struct ipoib_lane *lane, const struct ipoib_link *link,
 		      const struct ipoib_addr *far)
 {

@@ -30,7 +30,9 @@ struct ipoib_lane {
 	struct ipoib_lane_conn *conn;
 	struct ipoib_conn *ready;	/* established, and not yet @open */
 	unsigned long held;		/* since when it waits for a fence, or 0 */
+	unsigned long fenced;		/* when that was last sent */
 	u8 fence_on;			/* the lane that has that fence */
+	u8 serial;
 } ____cacheline_aligned;
 
 /* A flow that sends so much on a backup port within a round is a busy one. */
@@ -43,7 +45,7 @@ struct ipoib_rails {
 	unsigned long flow_bytes[IPOIB_NR_FLOWS];	/* in this round */
 
 	/* The worker's. */
-	struct ipoib_addr far[IPOIB_MAX_RAILS];		/* as the peer has named them; QPN 0: none */
+	struct ipoib_addr far[IPOIB_MAX_RAILS];		/* the peer's ports; QPN 0: none */
 	u8 token[IPOIB_TOKEN_LEN];
 	struct ipoib_rail_load loads[IPOIB_MAX_RAILS];
 	unsigned long was_full[IPOIB_MAX_RAILS];	/* when each last was */
@@ -84,17 +86,17 @@ static inline unsigned int ipoib_lane_in_use(struct ipoib_lanes *lanes, unsigned
 	return rcu_access_pointer(ipoib_lane_at(lanes, number)->open) ? number : 0;
 }
 
-/* lane_conn.c. These three under the lock. */
-void ipoib_lane_hold(struct ipoib_lane *lane, unsigned int fence_on);
-void ipoib_lane_release(struct ipoib_lane *lane);
-void ipoib_lane_abandon(struct ipoib_lanes *lanes, unsigned int number);
-
-/* The worker's. */
+/* lane_conn.c; under the lock. */
 void ipoib_lane_open(struct ipoib_lanes *lanes, unsigned int number, struct ipoib_link *link);
 bool ipoib_lane_leads(const struct ipoib_lane *lane, const struct ipoib_link *link,
 		      const struct ipoib_addr *far);
-void ipoib_lanes_fence(struct ipoib_lanes *lanes, const unsigned long *numbers);
+void ipoib_lane_abandon(struct ipoib_lanes *lanes, unsigned int number);
+void ipoib_lane_hold(struct ipoib_lane *lane, unsigned int fence_on);
+void ipoib_lane_release(struct ipoib_lane *lane);
 void ipoib_lanes_take_fences(struct ipoib_lanes *lanes, struct ipoib_conn *conn);
+
+/* The same file; the worker's, without the lock. */
+void ipoib_lanes_fence(struct ipoib_lanes *lanes, const unsigned long *numbers);
 
 /* rail.c; the worker's. */
 void ipoib_rails_read(struct ipoib_lanes *lanes);

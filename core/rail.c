@@ -183,7 +183,7 @@ static void keep_first(struct ipoib_conn *first, u64 bytes)
 		return;
 	ipoib_touch(&first->used);
 	ipoib_datapath_enter();
-	ipoib_cm_send_fence(first, 0);
+	ipoib_cm_send_fence(first, 0, 0);
 	ipoib_datapath_exit();
 }
 

@@ -33,7 +33,7 @@ struct ipoib_conn {
 	bool offered;			/* we offered the extension for it */
 	bool extended;
 	bool bonded;			/* both nodes are, so the receiver answers on it */
-	u8 lane;			/* its number; 0: it is the first with its peer, in its direction */
+	u8 lane;			/* its number; 0 for a first connection */
 	struct ipoib_lanes *lanes;	/* of a first one that we opened, if it can have any */
 	enum ipoib_conn_state state;
 	unsigned int max_message;	/* that may be sent on it */
@@ -59,6 +59,7 @@ struct ipoib_conn {
 	struct ipoib_cm_data remote;	/* from the REQ or the REP */
 	unsigned long events;		/* that the worker has yet to act on */
 	DECLARE_BITMAP(fences, IPOIB_LANE_NUMBERS);	/* that have arrived, by their lanes */
+	u8 fence_serials[IPOIB_LANE_NUMBERS];	/* of the latest for each lane */
 	struct ipoib_ext_rails *rails_named;	/* the peer's latest, until it is taken */
 	u32 rails_hash;			/* of those that we have named; 0 before that */
 	struct ipoib_rail_ticket ticket;	/* a rail's */
@@ -122,7 +123,7 @@ struct ipoib_conn *ipoib_conn_next(struct ipoib_link *link, unsigned long *curso
 unsigned int ipoib_conns_count(const struct ipoib_link *link);
 
 /* Under RCU, with bottom halves off. */
-void ipoib_cm_send_fence(struct ipoib_conn *conn, u8 lane);
+void ipoib_cm_send_fence(struct ipoib_conn *conn, u8 lane, u8 serial);
 
 /* The worker's. @accepted is told of each inbound connection that is established. */
 struct ipoib_conns *ipoib_conns_create(struct ipoib_port *port,

@@ -125,7 +125,7 @@ static inline unsigned int ipoib_index_of(unsigned int number)
 struct ipoib_ext_fence {
 	struct ipoib_ext_hdr hdr;
 	u8 lane;
-	u8 reserved;
+	u8 serial;			/* between bonded nodes, tells a new fence from a repeat */
 };
 
 #define IPOIB_TOKEN_LEN		8

@@ -9,12 +9,17 @@
 STREAMS=${BASH_SOURCE[0]%/*}/streams.py
 
 # bonded_host_add HOST DRIVER PORT...: ib0, ib1 and so on are in bond0, and ib0 is active.
+# With ACTIVE_QUEUES, that one has so many queues.
 bonded_host_add()
 {
 	local i
 
 	[[ -d /sys/module/bonding ]] || modprobe bonding max_bonds=0
 	host_add "$1" "$2" "$3"
+	if [[ ${ACTIVE_QUEUES-} ]]; then
+		in_host "$1" ethtool -L ib0 combined "$ACTIVE_QUEUES"
+		defer in_host "$1" ethtool -L ib0 combined 1
+	fi
 	for ((i = 4; i <= $#; i++)); do
 		host_add_port "$1" ib$((i - 3)) "$2" "${!i}"
 	done
@@ -38,19 +43,19 @@ port_is()
 # streams_run FROM TO ADDRESS COUNT [IDLE]: until this case ends. See streams.py.
 streams_run()
 {
-	: >"$KTAP_TMP/streams"
-	spawn "$STREAMS" "$@" >>"$KTAP_TMP/streams"
+	: >"$SUBNET_DIR/streams"
+	spawn "$STREAMS" "$@" >>"$SUBNET_DIR/streams"
 	streams_pid=$!
-	wait_for 60 test -s "$KTAP_TMP/streams"
+	wait_for 60 test -s "$SUBNET_DIR/streams"
 }
 
 # Sets streams_bytes, streams_least and streams_silence, of the time since the last call.
 streams_read()
 {
-	: >"$KTAP_TMP/streams"
+	: >"$SUBNET_DIR/streams"
 	kill -USR1 "$streams_pid"
-	wait_for 20 test -s "$KTAP_TMP/streams"
-	[[ $(<"$KTAP_TMP/streams") =~ bytes=([0-9]+)\ least=([0-9]+)\ silence=([0-9]+)\ damaged=([0-9]+) ]]
+	wait_for 20 test -s "$SUBNET_DIR/streams"
+	[[ $(<"$SUBNET_DIR/streams") =~ bytes=([0-9]+)\ least=([0-9]+)\ silence=([0-9]+)\ damaged=([0-9]+) ]]
 	# shellcheck disable=SC2034 # for the callers
 	streams_bytes=${BASH_REMATCH[1]} streams_silence=${BASH_REMATCH[3]}
 	streams_least=${BASH_REMATCH[2]}

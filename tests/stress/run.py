@@ -18,7 +18,7 @@ def main() -> bool:
     parser.add_argument("--events", type=int, default=1000)
     parser.add_argument("--jobs", type=int, default=1, help="labs at once")
     parser.add_argument("words", nargs="*", metavar="PART|CASE|PART:CASE")
-    parser.set_defaults(build=None, cpus=None, qemu="")
+    parser.set_defaults(build=None, cpus=None, qemu="", initramfs=None)
     args = parser.parse_args()
     if args.events < 1:
         parser.error("there must be at least one event")

@@ -89,8 +89,13 @@ static size_t ext_generate(struct dice *dice, u8 *msg, u8 flags)
 	}
 
 	msg[0] = IPOIB_EXT_VERSION;
-	msg[1] = 1 + roll(dice, IPOIB_EXT_NR_KINDS - 1);
+	msg[1] = 1 + roll(dice, IPOIB_EXT_RAILS);
 	switch (msg[1]) {
+	case IPOIB_EXT_FENCE:
+		msg[2] %= 128;
+		return 4;
+	case IPOIB_EXT_RAILS:
+		return 152 + count;
 	case IPOIB_EXT_PIECE:
 		put16(msg + 4, offset);
 		put16(msg + 6, offset + 4 + count + roll(dice, 2) * 1000);
@@ -218,10 +223,17 @@ static bool check_message(struct kunit *test, const u8 *msg, size_t avail, size_
 		     (is_station(msg + 4) && get16(msg + 2) % 4096 && get16(msg + 2) < 2 * 4096));
 		return true;
 	case IPOIB_EXT_FENCE:
+		if (ipoib_ext_check_fence((const void *)msg, len))
+			return false;
+		must(len == 4 && ipoib_rail_of(msg[2]) < IPOIB_MAX_RAILS);
+		must(ipoib_lane_number(ipoib_rail_of(msg[2]), ipoib_index_of(msg[2])) == msg[2]);
 		return true;
 	default:
-		must(ipoib_ext_kind(msg, len) < 0);
-		return false;
+		must(ipoib_ext_kind(msg, len) < 0 && ipoib_ext_check_fence((const void *)msg, len));
+		if (ipoib_ext_check_rails((const void *)msg, len))
+			return false;
+		must(len >= 12 + 7 * 20 && msg[0] == 1 && msg[1] == 16);
+		return true;
 	}
 }
 

@@ -23,7 +23,7 @@ gateway := ipoib_mac_fixup.o $(addprefix eth/gateway/, agent.o ask.o failover.o 
 	gateway.o learn.o migrate.o policy.o probe.o snoop.o to_wire.o transmit.o verify.o)
 eth := $(switch) $(gateway) $(addprefix eth/, announce.o balance.o bond.o diagnose.o frame.o \
 	host.o incident.o netdev.o peer.o rx.o segment.o share.o tx.o vlan.o)
-ib := $(addprefix ib/, address.o admin.o engine.o groups.o lookup.o netdev.o rx.o tx.o)
+ib := $(addprefix ib/, address.o admin.o debugfs.o engine.o groups.o lookup.o netdev.o rx.o tx.o)
 ctl := $(addprefix ctl/, ethtool.o netlink.o report.o settings.o trace.o)
 main := ipoib_main.o
 

@@ -63,7 +63,7 @@ struct ipoib_link {
 	struct ipoib_waits waits;
 	struct ipoib_window window;
 	struct ipoib_alarm alarms[IPOIB_NR_ALARMS];
-	spinlock_t lock;		/* changes to peers, groups, unknown LIDs and reasm */
+	spinlock_t lock;		/* changes to peers, groups and unknown LIDs */
 	struct rhashtable peers_by_lid;	/* changes under the lock */
 	struct list_head due_peers;	/* under the lock: those that @peer_work must look at */
 	struct ipoib_work peer_work;

@@ -518,6 +518,7 @@ static struct ipoib_group *group_create(struct ipoib_link *link, const union ib_
 	group->mgid = *mgid;
 	group->ip = *ip;
 	group->link = link;
+	group->created = jiffies;
 	group->used = jiffies - IDLE_TIME - 1;
 	group->until = jiffies;
 	group->borrowed = true;
@@ -664,26 +665,45 @@ static struct ipoib_group *listen_locked(struct ipoib_link *link, const union ib
 	return group;
 }
 
-/* Somebody on this host wants @ip for at least @time. Returns true if nobody did before. */
-bool ipoib_group_listen(struct ipoib_link *link, const struct in6_addr *ip, unsigned long time,
-			u16 holder)
+static bool listen_for(struct ipoib_link *link, const union ib_gid *mgid, const struct in6_addr *ip,
+		       unsigned long time, u16 holder)
 {
 	struct ipoib_group *group;
-	union ib_gid mgid;
 	bool news;
 
 	if (!ipoib_link_is_up(link))
 		return false;
 
-	group_mgid(link, &mgid, ip);
 	spin_lock(&link->lock);
-	group = group_find(link, &mgid);
+	group = group_find(link, mgid);
 	news = !group || !group->listened;
-	group = listen_locked(link, &mgid, ip, holder);
+	group = listen_locked(link, mgid, ip, holder);
 	if (group && time_before(group->until, jiffies + time))
 		group->until = jiffies + time;
 	spin_unlock(&link->lock);
 	return news;
+}
+
+/* Somebody on this host wants @ip for at least @time. Returns true if nobody did before. */
+bool ipoib_group_listen(struct ipoib_link *link, const struct in6_addr *ip, unsigned long time,
+			u16 holder)
+{
+	union ib_gid mgid;
+
+	group_mgid(link, &mgid, ip);
+	return listen_for(link, &mgid, ip, time, holder);
+}
+
+/* The same for the host, and a group of another protocol. It must be in the link's partition. */
+void ipoib_group_listen_raw(struct ipoib_link *link, const union ib_gid *mgid, unsigned long time)
+{
+	struct in6_addr tail;
+	union ib_gid ours;
+
+	memcpy(&tail, mgid, sizeof(tail));
+	make_mgid(link, &ours, ntohs(tail.s6_addr16[1]), &tail);
+	if (ipoib_gid_equal(mgid, &ours))
+		listen_for(link, mgid, &in6addr_any, time, IPOIB_GROUP_HOST);
 }
 
 /* A listener has left, and any other has @time to report. Returns whether to send a query. */

@@ -27,7 +27,8 @@ struct ipoib_group {
 	union ib_gid mgid;
 	struct ipoib_link *link;
 	struct ipoib_ah __rcu *ah;
-	struct in6_addr ip;		/* :: for the link's own groups */
+	struct in6_addr ip;		/* :: unless it is an IP group */
+	unsigned long created;
 	unsigned long used;
 	unsigned long heard;		/* when a packet last came, if it can be evicted */
 	struct ipoib_waitq waiting;	/* for the join */
@@ -71,6 +72,7 @@ bool ipoib_groups_are_full(const struct ipoib_link *link);
 unsigned int ipoib_groups_count(const struct ipoib_link *link);
 bool ipoib_group_listen(struct ipoib_link *link, const struct in6_addr *ip, unsigned long time,
 			u16 holder);
+void ipoib_group_listen_raw(struct ipoib_link *link, const union ib_gid *mgid, unsigned long time);
 bool ipoib_group_doubt(struct ipoib_link *link, const struct in6_addr *ip, unsigned long time);
 
 /* The worker's. */

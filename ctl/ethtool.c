@@ -99,6 +99,13 @@ static int set_rxnfc(struct net_device *dev, struct ethtool_rxnfc *rule)
 	return unlock_card(dev, card_ops(dev)->set_rxnfc(lock_card(dev), rule));
 }
 
+static int flash_device(struct net_device *dev, struct ethtool_flash *flash)
+{
+	if (!card_ops(dev)->flash_device)
+		return -EOPNOTSUPP;
+	return unlock_card(dev, card_ops(dev)->flash_device(lock_card(dev), flash));
+}
+
 /* From what the worker last saw: asking a RoCE port takes RTNL, which we hold. */
 static int get_link_ksettings(struct net_device *dev, struct ethtool_link_ksettings *settings)
 {
@@ -282,6 +289,24 @@ static void get_channels(struct net_device *dev, struct ethtool_channels *channe
 	channels->combined_count = dev->real_num_tx_queues;
 }
 
+/* The card receives the datagrams, so its queues follow ours as far as it has any. */
+static int set_cards_channels(struct net_device *dev, unsigned int count)
+{
+	const struct ethtool_ops *ops = card_ops(dev);
+	struct ethtool_channels channels = {};
+	struct net_device *card;
+
+	if (!ops->get_channels || !ops->set_channels)
+		return 0;
+	card = lock_card(dev);
+	ops->get_channels(card, &channels);
+	count = min(count, channels.max_combined);
+	if (count == channels.combined_count)
+		return unlock_card(dev, 0);
+	channels.combined_count = count;
+	return unlock_card(dev, ops->set_channels(card, &channels));
+}
+
 static int set_channels(struct net_device *dev, struct ethtool_channels *channels)
 {
 	struct ipoib_port *port = netdev_priv(dev);
@@ -292,7 +317,8 @@ static int set_channels(struct net_device *dev, struct ethtool_channels *channel
 		return -ENOMEM;
 	}
 
-	return ipoib_port_set_queues(port, channels->combined_count) ?: ipoib_iface_restart(dev);
+	return set_cards_channels(dev, channels->combined_count) ?:
+	       ipoib_port_set_queues(port, channels->combined_count) ?: ipoib_iface_restart(dev);
 }
 
 static int get_coalesce(struct net_device *dev, IPOIB_COALESCE_PARAMETERS)
@@ -350,6 +376,7 @@ const struct ethtool_ops ipoib_ethtool_ops = {
 	.get_ts_info = get_ts_info,
 	.get_rxnfc = get_rxnfc,
 	.set_rxnfc = set_rxnfc,
+	.flash_device = flash_device,
 	.get_link_ksettings = get_link_ksettings,
 	.get_sset_count = get_sset_count,
 	.get_strings = get_strings,

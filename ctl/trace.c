@@ -15,30 +15,29 @@ static enum ipoib_fate fate_at_peer(struct ipoib_peer *peer, const struct ipoib_
 	return IPOIB_FATE_PEER;
 }
 
-/* @tag is a carried VLAN, or 0. Sets @to if the frame is for one peer. */
-static enum ipoib_fate fate_of_mac(struct ipoib_segment *seg, u16 tag, const u8 *mac,
-				   struct ipoib_peer **to)
+static enum ipoib_fate fate_of_mac(struct ipoib_segment *seg, const u8 *mac,
+				   const struct ipoib_route *route)
 {
-	struct ipoib_route route = ipoib_route_of(seg, mac, tag);
-
 	if (is_multicast_ether_addr(mac))
 		return IPOIB_FATE_MULTICAST;
-	if (route.kind == IPOIB_ROUTE_LOCAL)
+	if (route->kind == IPOIB_ROUTE_LOCAL || route->kind == IPOIB_ROUTE_QUIET)
 		return IPOIB_FATE_LOCAL;
-	if (route.kind != IPOIB_ROUTE_UNKNOWN) {
-		*to = route.peer;
-		return fate_at_peer(route.peer, route.station);
-	}
+	if (route->kind != IPOIB_ROUTE_UNKNOWN)
+		return fate_at_peer(route->peer, route->station);
 	return ipoib_link_is_extended(seg->link) ? IPOIB_FATE_FLOOD : IPOIB_FATE_UNRESOLVED;
 }
 
 /* These return nonzero if the message is full. */
 
+/* @tag is a carried VLAN, or 0. */
 static int put_mac_fate(struct sk_buff *skb, struct ipoib_segment *seg, u16 tag, const u8 *mac)
 {
-	struct ipoib_peer *peer = NULL;
+	struct ipoib_route route = ipoib_route_of(seg, mac, tag);
+	bool to_peer = route.kind == IPOIB_ROUTE_SWITCH || route.kind == IPOIB_ROUTE_GATEWAY;
+	struct ipoib_peer *peer = to_peer ? route.peer : NULL;
 
-	return nla_put_u8(skb, IPOIB_A_FATE, fate_of_mac(seg, tag, mac, &peer)) ||
+	return nla_put_u8(skb, IPOIB_A_FATE, fate_of_mac(seg, mac, &route)) ||
+	       (route.kind == IPOIB_ROUTE_QUIET && nla_put_flag(skb, IPOIB_A_QUIET)) ||
 	       nla_put(skb, IPOIB_A_MAC, ETH_ALEN, mac) ||
 	       (peer && (nla_put(skb, IPOIB_A_GID, sizeof(peer->addr.gid), &peer->addr.gid) ||
 			 nla_put_u32(skb, IPOIB_A_QPN, peer->addr.qpn)));

@@ -120,6 +120,14 @@ static void note_extended(struct ipoib_peer *peer, u8 flags)
 	ipoib_peer_note(peer, IPOIB_PEER_HWADDR_KNOWN);
 }
 
+static bool host_takes_any_size(const struct ipoib_segment *seg, const struct sk_buff *skb)
+{
+	const struct net_device *dev = seg->port->dev;
+
+	return dev->features & NETIF_F_GRO_HW &&
+	       (!ipoib_setting(seg->eth, promiscuous) || ether_addr_equal(skb->data, dev->dev_addr));
+}
+
 static void accept_frame(struct ipoib_segment *seg, struct sk_buff *skb,
 			 const struct ipoib_packet *pkt)
 {
@@ -129,8 +137,7 @@ static void accept_frame(struct ipoib_segment *seg, struct sk_buff *skb,
 	count(port, skb);
 	/* The MTU may or may not count an inner tag, so that is for the bridge to judge. */
 	if (likely(pkt->len <= mtu) || (skb_is_gso(skb) && skb_is_gso_tcp(skb)) ||
-	    eth_type_vlan(pkt->proto) || !ipoib_setting(seg->eth, promiscuous) ||
-	    ether_addr_equal(skb->data, port->dev->dev_addr))
+	    eth_type_vlan(pkt->proto) || host_takes_any_size(seg, skb))
 		ipoib_deliver(seg, skb);
 	else if (skb_is_gso(skb))
 		large_send_for_guest(seg, skb, pkt, mtu);
@@ -147,7 +154,7 @@ static struct ipoib_station *learn_source(struct ipoib_peer *peer, const struct 
 	bool behind = owner && rcu_access_pointer(owner->peer) == peer;
 
 	if (likely(behind && (owner == sender || !READ_ONCE(owner->derived)))) {
-		ipoib_touch(&binding->seen);
+		ipoib_binding_heard(binding);
 		return owner;
 	}
 	if ((!binding || behind) && pkt->first_hop && !ipoib_peer_qpn_change_pending(peer))
@@ -320,7 +327,7 @@ static bool is_from_known_source(struct ipoib_segment *seg, const struct sk_buff
 		return false;
 
 	binding = ipoib_binding_find(seg, &frame->pkt.src);
-	owner = binding ? rcu_dereference(binding->owner) : NULL;
+	owner = ipoib_binding_station(binding);
 	peer = owner ? rcu_dereference(owner->peer) : NULL;
 	if (!peer || !ipoib_addr_equal(&peer->addr, &rx->from) ||
 	    !ipoib_peer_has(peer, IPOIB_PEER_EXTENDED) ||
@@ -330,7 +337,7 @@ static bool is_from_known_source(struct ipoib_segment *seg, const struct sk_buff
 	    ether_addr_equal_unaligned(mac, seg->port->dev->dev_addr))
 		return false;
 
-	ipoib_touch(&binding->seen);
+	ipoib_binding_heard(binding);
 	ipoib_touch(&owner->seen);
 	ipoib_peer_heard(peer);
 	return true;

@@ -59,13 +59,6 @@ static void switch_multicast(struct ipoib_segment *seg, struct sk_buff *skb,
 		flood(seg, skb, pkt, NULL);
 }
 
-/* A bridge sends us a frame for its own guest only if it has lost track of it. It knows best. */
-static bool bridge_has_lost(const struct ipoib_segment *seg, const struct ipoib_station *station)
-{
-	return netif_is_bridge_port(seg->port->dev) && station && ipoib_older(&station->seen, HZ) &&
-	       (station->vlan || !ipoib_is_own_mac(seg, station->mac));
-}
-
 static void switch_unicast(struct ipoib_segment *seg, struct sk_buff *skb,
 			   const struct ipoib_packet *pkt)
 {
@@ -77,7 +70,7 @@ static void switch_unicast(struct ipoib_segment *seg, struct sk_buff *skb,
 		ipoib_switch_send(to.peer, skb, pkt);
 	else if (to.kind == IPOIB_ROUTE_GATEWAY)
 		ipoib_gateway_xmit(seg, skb, pkt, to.station);
-	else if (to.kind == IPOIB_ROUTE_LOCAL && !bridge_has_lost(seg, to.station))
+	else if (to.kind == IPOIB_ROUTE_LOCAL)
 		ipoib_discard_local(seg, skb);
 	else
 		flood(seg, skb, pkt, to.station);

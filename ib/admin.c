@@ -342,14 +342,21 @@ int ipoib_ib_register(void)
 {
 	int err = rtnl_link_register(&link_ops);
 
-	if (err != -EEXIST)
+	if (err == -EEXIST) {
+		pr_err("ipoib_eth: the InfiniBand face replaces ib_ipoib, which is loaded; unload it first\n");
+		return -EBUSY;
+	}
+	if (err)
 		return err;
-	pr_err("ipoib_eth: the InfiniBand face replaces ib_ipoib, which is loaded; unload it first\n");
-	return -EBUSY;
+	err = ipoib_ib_debugfs_start();
+	if (err)
+		rtnl_link_unregister(&link_ops);
+	return err;
 }
 
 void ipoib_ib_unregister(void)
 {
+	ipoib_ib_debugfs_stop();
 	rtnl_link_unregister(&link_ops);
 }
 

@@ -23,17 +23,14 @@ bool ipoib_ib_group_ip(struct in6_addr *ip, const struct ipoib_hwaddr *hw)
 }
 
 /* With umcast, a group that a program has joined through RDMA CM is left to it. */
-static bool is_left_to_others(struct ipoib_ib *ib, const struct in6_addr *ip,
-			      const struct ipoib_hwaddr *hw)
+static bool is_left_to_others(struct ipoib_ib *ib, const struct in6_addr *ip, union ib_gid *mgid)
 {
 	struct ipoib_port *port = &ib->iface.port;
 	struct ib_sa_mcmember_rec record;
-	union ib_gid mgid;
 
 	if (!ipoib_setting(ib, umcast) || ipoib_group_find(ib->link, ip))
 		return false;
-	memcpy(&mgid, hw->gid, sizeof(mgid));
-	return !ib_sa_get_mcmember_rec(port->ibdev, port->num, &mgid, &record);
+	return !ib_sa_get_mcmember_rec(port->ibdev, port->num, mgid, &record);
 }
 
 void ipoib_ib_join_groups(struct ipoib_link *link)
@@ -41,6 +38,7 @@ void ipoib_ib_join_groups(struct ipoib_link *link)
 	struct net_device *dev = link->port->dev;
 	struct netdev_hw_addr *entry;
 	struct in6_addr ip;
+	union ib_gid mgid;
 
 	if (!ipoib_link_is_up(link))
 		return;
@@ -50,7 +48,10 @@ void ipoib_ib_join_groups(struct ipoib_link *link)
 	netdev_for_each_mc_addr(entry, dev) {
 		const struct ipoib_hwaddr *hw = (const void *)entry->addr;
 
-		if (ipoib_ib_group_ip(&ip, hw) && !is_left_to_others(link->owner, &ip, hw))
+		memcpy(&mgid, hw->gid, sizeof(mgid));
+		if (!ipoib_ib_group_ip(&ip, hw))
+			ipoib_group_listen_raw(link, &mgid, LISTEN_TIME);
+		else if (!is_left_to_others(link->owner, &ip, &mgid))
 			ipoib_group_listen(link, &ip, LISTEN_TIME, IPOIB_GROUP_HOST);
 	}
 	netif_addr_unlock(dev);

@@ -29,6 +29,7 @@ struct ipoib_ib {
 	struct list_head children;
 	struct list_head child_node;
 	bool from_sysfs;
+	struct dentry *groups_file, *paths_file;
 
 	/* The worker's. */
 	unsigned int announced;		/* addresses */
@@ -67,6 +68,10 @@ extern unsigned int ipoib_ib_tx_size, ipoib_ib_rx_size;
 struct ipoib_ib *ipoib_ib_of(const struct net_device *dev);
 void ipoib_ib_setup(struct net_device *dev);
 int ipoib_ib_add(struct net_device *dev, struct ib_device *ibdev, u32 num, u16 pkey);
+
+/* debugfs.c */
+int ipoib_ib_debugfs_start(void);
+void ipoib_ib_debugfs_stop(void);
 
 /* engine.c */
 extern bool ipoib_ib_use_engine;

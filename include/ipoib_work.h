@@ -28,10 +28,12 @@
  * - QPN changes (eth/peer.c). When a known GID shows a new QPN, it asks the old QPN for up to
  *   a second, to learn whether the peer has restarted.
  *
- * Of a group, a connection, or a connection's lanes:
+ * Of a group, a connection, or lanes:
  * - Group (core/mcast.c). When it is wanted, unused or due for a retry, it joins or leaves.
  * - Connection (ipoib_cm.c). On a CM event or an error, it moves the connection to its next state.
- * - Lanes (core/lane.c). When flows have earned a lane, it opens one.
+ * - Lanes (core/lane.c). When flows have earned a lane, it asks for one. Between bonded nodes it
+ *   also balances the rails and repeats unanswered fences, up to four times a second.
+ * - Lane (core/lane_conn.c). On the worker of the lane's own port, it connects or closes the lane.
  *
  * Of a queue, or an address handle:
  * - Pace (verbs/pace.c), a timer. Every 2 ms while connections are busy, it has the poll look

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The last step of receiving, for both faces: a finished packet goes to the stack. */
+#include <linux/if_vlan.h>
 #include <linux/jhash.h>
 #include <net/busy_poll.h>
 #include <net/gso.h>
@@ -75,6 +76,15 @@ static void give(struct ipoib_queue *queue, struct sk_buff *skb)
 	}
 }
 
+/* Without rx-gro-hw, a peer's larger MTU does not count. An inner VLAN tag may exceed ours. */
+static void give_within_mtu(struct ipoib_port *port, struct ipoib_queue *queue, struct sk_buff *skb)
+{
+	if (skb->len > READ_ONCE(port->dev->mtu) + (eth_type_vlan(skb->protocol) ? VLAN_HLEN : 0))
+		ipoib_drop(port, skb, rx_drop_too_big);
+	else
+		give(queue, skb);
+}
+
 /* Gives the frames that a cable would have brought. */
 static noinline void give_segments(struct ipoib_port *port, struct ipoib_queue *queue,
 				   struct sk_buff *skb)
@@ -94,7 +104,7 @@ static noinline void give_segments(struct ipoib_port *port, struct ipoib_queue *
 	skb_list_walk_safe(segments, skb, next) {
 		skb_mark_not_on_list(skb);
 		__skb_pull(skb, hlen);
-		give(queue, skb);
+		give_within_mtu(port, queue, skb);
 	}
 }
 
@@ -109,12 +119,12 @@ void ipoib_hand_up(struct ipoib_port *port, struct sk_buff *skb)
 	if (features & NETIF_F_RXHASH)
 		set_hash(port, skb);
 
-	if (likely(features & NETIF_F_GRO_HW || !skb_is_gso(skb))) {
+	if (likely(features & NETIF_F_GRO_HW)) {
 		give(queue, skb);
-	} else if (skb_shinfo(skb)->gso_segs > 1) {
+	} else if (skb_is_gso(skb) && skb_shinfo(skb)->gso_segs > 1) {
 		give_segments(port, queue, skb);
 	} else {
 		skb_gso_reset(skb);
-		give(queue, skb);
+		give_within_mtu(port, queue, skb);
 	}
 }

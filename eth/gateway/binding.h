@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A binding's members. Outside the gateway, only the receive path reads them, to save a look-up. */
+/* A binding's members, which are the gateway's. The receive path uses the functions here. */
 #ifndef _IPOIB_BINDING_H
 #define _IPOIB_BINDING_H
 
@@ -41,6 +41,17 @@ struct ipoib_binding *ipoib_binding_find(struct ipoib_segment *seg, const struct
 static inline bool ipoib_binding_is_guess(const struct ipoib_binding *binding)
 {
 	return !READ_ONCE(binding->claimed) && !READ_ONCE(binding->is_static);
+}
+
+static inline struct ipoib_station *ipoib_binding_station(const struct ipoib_binding *binding)
+{
+	return binding ? rcu_dereference(binding->owner) : NULL;
+}
+
+/* A packet has come from the address. */
+static inline void ipoib_binding_heard(struct ipoib_binding *binding)
+{
+	ipoib_touch(&binding->seen);
 }
 
 /*

@@ -40,6 +40,10 @@ static const struct outcome fates[] = {
 	},
 };
 
+static const struct outcome quiet_guest = {
+	"local", "kept from the fabric by the bridge, or flooded if that has forgotten this guest",
+};
+
 static const struct outcome no_vlan = {
 	"down", "dropped: this VLAN has no link that is up", "tx_drop_no_vlan",
 };
@@ -134,6 +138,10 @@ static const struct outcome *fate_of(const struct trace *trace)
 	if (trace->fate == IPOIB_FATE_PEER && !has_path(trace) &&
 	    transport_of(trace) != &by_connection)
 		return &no_path;
+	for (size_t i = 0; i < trace->answers.count; i++)
+		if (trace->fate == IPOIB_FATE_LOCAL &&
+		    record_attr(trace->answers.at[i], IPOIB_A_QUIET))
+			return &quiet_guest;
 	return trace->fate < ARRAY_SIZE(fates) ? &fates[trace->fate] : &unknown_outcome;
 }
 

@@ -102,6 +102,7 @@ trace_says_who_gets_a_packet_and_why_not()
 
 	expect_trace ext1 "${ip[vm,4]}" "kept from the fabric.*arriving +given to the guest ${mac[vm]}"
 	expect_trace ext1 "${ip[ext1,4]}" 'kept from the fabric.*arriving +given to this host$'
+	wait_for 20 prints 'flooded if that has forgotten' ctl ext1 trace ib0 "${mac[vm]}"
 	expect_trace ext1 192.0.2.222 'no owner is known.*given to this host: nobody has'
 	expect_trace ext1 $NOBODY 'leaving +flooded'
 	expect_trace ext1 224.0.0.1 'group .*state joined.*all who listen$'

@@ -64,6 +64,42 @@ large_frames_can_be_turned_off()
 	expect_seen "$1_b" Flags
 }
 
+packet_for_a_larger_mtu_does_not_pass_whole()
+{
+	local host mtu counter=rx_fragmented before
+
+	mtu=$(host_get "$1_b" mtu)
+	for host in "$1"_{a,b}; do
+		defer ip -n "$host" link set ib0 mtu "$mtu"
+		if [[ $1 == ib ]]; then
+			counter=rx_drop_too_big
+			defer ctl_mode "$host" datagram
+			ctl_mode "$host" connected
+		fi
+	done
+	ip -n "$1_a" link set ib0 mtu 65520
+	wait_for 30 sends_large_frames "$1" 4
+	wait_for 30 large_ping "$1"
+
+	offloads_set "$1_b" ib0 rx-gro-hw off
+	defer offloads_set "$1_b" ib0 rx-gro-hw on
+	watch "$1_b" "greater $(($(longest_frame "$1_b") + 1))" -Q in
+	before=$(count "$1_b" $counter)
+	large_ping "$1" || [[ $1 == ib ]]
+	count_passes "$1_b" $counter "$before"
+	expect_unseen "$1_b" ICMP
+}
+
+ctl_mode()
+{
+	in_host "$1" ipoibctl set ib0 mode "$2"
+}
+
+large_ping()
+{
+	in_host "$1_a" ping -c 1 -W 2 -M dont -s 30000 "${ip[$1_b,4]}"
+}
+
 retransmissions()
 {
 	in_host "$1" nstat -asz TcpRetransSegs | awk '/Tcp/ { print $2 }'
@@ -227,6 +263,7 @@ small_packets_go_inline_where_the_adapter_takes_them()
 ktap_run \
 	small_packets_go_inline_where_the_adapter_takes_them \
 	"large_frames_can_be_turned_off "{ours,ib} \
+	"packet_for_a_larger_mtu_does_not_pass_whole "{ours,ib} \
 	"xdp_gets_no_frame_above_the_mtu "{ours,ib} \
 	"big_tcp_reaches_the_socket_whole "{"ours 4","ib 6"} \
 	"big_tcp_is_cut_for_stock "{"ours 4","ib 6"} \

@@ -134,6 +134,54 @@ counter_agrees()
 	[[ $(counter ib0 "$1") == $(<"/sys/class/net/ib0/statistics/$1") ]]
 }
 
+# debugfs_entry FILE GID_REGEX: without the time of its creation.
+debugfs_entry()
+{
+	awk -v RS= -v gid="^GID: $2\n" '$0 ~ gid' "/sys/kernel/debug/ipoib/$1" |
+		sed -E 's/^(  created:) +-?[0-9]+$/\1/' | grep .
+}
+
+debugfs_entries()
+{
+	load "$1"
+	hosts_up "$1"
+	wait_for 10 prints 'complete: +yes' debugfs_entry ib0_path "$2"
+	debugfs_entry ib0_path "$2"
+	debugfs_entry ib0_mcg ff12:401b:ffff:0:0:0:ffff:ffff
+	ip link set ib0 down name other
+	defer ip link set other name ib0
+	ls /sys/kernel/debug/ipoib/other_{mcg,path}
+}
+
+# iproute2 takes no address of this length.
+other_protocols_group_is_joined_on_request()
+{
+	load "$1"
+	hosts_up "$1"
+	spawn python3 -Sc 'if True:
+		import signal, socket, struct
+		group = bytes.fromhex("00ffffff ff12201bffff0000 0000000000000007")
+		with socket.socket(socket.AF_PACKET, socket.SOCK_DGRAM) as packets:
+			SOL_PACKET, ADD_MEMBERSHIP, MULTICAST = 263, 1, 0
+			packets.setsockopt(SOL_PACKET, ADD_MEMBERSHIP, struct.pack(
+				"iHH32s", socket.if_nametoindex("ib0"), MULTICAST, len(group), group))
+			signal.pause()'
+	wait_for 20 prints 'complete: +yes.*send_only: +no' debugfs_entry ib0_mcg ff12:201b:ffff:0:0:0:0:7
+}
+
+debugfs_lists_groups_and_paths_as_stocks_does()
+{
+	local driver gid
+
+	gid=$(port_gid 1 | sed -E 's/(^|:)0{1,3}/\1/g')
+	for driver in stock ib; do
+		scoped debugfs_entries $driver "$gid" >"$KTAP_TMP/$driver"
+		driver_unload $driver
+		not test -e /sys/kernel/debug/ipoib
+	done
+	diff "$KTAP_TMP"/{stock,ib}
+}
+
 # Tools take the first name in that folder for the card's IPoIB interface.
 cards_first_interface_is_infiniband()
 {
@@ -194,6 +242,10 @@ card_with_an_engine_answers_ethtool_as_for_stock()
 		load $driver
 		interface=$(ls /sys/class/infiniband/swib2/device/net)
 		ethtool -G "$interface" rx 8192 tx 64
+		ethtool -L "$interface" combined 2
+		[[ $driver == stock ]] || prints 'Current.*Combined:\s+2' ethtool -l udengine0
+		ethtool -L "$interface" combined 1
+		[[ $driver == stock ]] || prints 'Current.*Combined:\s+1' ethtool -l udengine0
 		ethtool -C "$interface" adaptive-rx off adaptive-tx off rx-usecs 7 tx-usecs 9
 		{
 			ethtool -i "$interface" | grep -E '^(driver|firmware-version|bus-info):'
@@ -523,6 +575,8 @@ ktap_run \
 	"scripts_read_test_and_copy_the_mode "{ib,stock} \
 	stocks_ring_sizes_are_taken \
 	tools_see_what_they_saw_of_stock \
+	"other_protocols_group_is_joined_on_request "{ib,stock} \
+	debugfs_lists_groups_and_paths_as_stocks_does \
 	virtual_functions_are_set_up_as_by_stock \
 	ethernet_face_governs_virtual_functions \
 	card_with_an_engine_answers_ethtool_as_for_stock \

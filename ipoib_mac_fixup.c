@@ -226,7 +226,7 @@ static int reserve_locked(struct ipoib_segment *seg, struct ipoib_static *line)
 		if (!line->station)
 			return -ENOMEM;
 		ipoib_station_pin(seg, line->station);
-		if (line->station->derived)
+		if (line->station->synthetic)
 			return -EADDRINUSE;
 	}
 
@@ -269,7 +269,7 @@ void ipoib_static_commit(struct ipoib_static *line)
 	spin_lock_bh(&seg->lock);
 	old = ipoib_owner_of(seg, binding);
 	existed = binding->is_static || old;
-	if (old && old->derived && binding->claimed) {
+	if (old && old->synthetic && binding->claimed) {
 		ether_addr_copy(binding->former, old->mac);
 		if (line->station)
 			ether_addr_copy(line->station->last_host, old->mac);

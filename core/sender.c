@@ -137,7 +137,7 @@ void ipoib_sender_read_trailer(struct ipoib_peer *peer, const struct sk_buff *sk
 	u8 flags = 0;
 
 	if (ipoib_setting(peer->link->iface, extension))
-		flags = ipoib_ext_mark_flags(skb->data + end, skb->len - end);
+		flags = ipoib_trailer_flags(skb->data + end, skb->len - end);
 	ipoib_peer_update(peer, IPOIB_PEER_OURS_CONNECTED,
 			  flags & IPOIB_FLAG_CONNECTED ? IPOIB_PEER_OURS_CONNECTED : 0);
 	if (flags & IPOIB_FLAG_STARTED)

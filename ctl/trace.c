@@ -9,7 +9,7 @@
 
 static enum ipoib_fate fate_at_peer(struct ipoib_peer *peer, const struct ipoib_station *station)
 {
-	if (READ_ONCE(station->derived) && ipoib_peer_is_extended(peer) &&
+	if (READ_ONCE(station->synthetic) && ipoib_peer_is_extended(peer) &&
 	    !ipoib_recent(&ipoib_eth_peer(peer)->mac_in_use, IPOIB_MIGRANT_TIME))
 		return IPOIB_FATE_PEER_UNBRIDGED;
 	return IPOIB_FATE_PEER;

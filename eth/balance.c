@@ -68,18 +68,18 @@ static void learn_from_siblings(struct ipoib_segment *seg, const u8 *mac, u16 vl
 	struct ipoib_peer *peer;
 
 	/* The MAC that we gave a peer never moves. */
-	if (own && READ_ONCE(own->derived))
+	if (own && READ_ONCE(own->synthetic))
 		return;
 
 	while ((sibling = next_sibling(seg, &iter))) {
 		model = ipoib_station_find(sibling, mac, vlan);
 		peer = ipoib_station_peer(model);
-		if (!peer || !(READ_ONCE(model->heard) || READ_ONCE(model->derived)) ||
+		if (!peer || !(READ_ONCE(model->heard) || READ_ONCE(model->synthetic)) ||
 		    (own && !time_after(READ_ONCE(model->seen), READ_ONCE(own->seen))))
 			continue;
 
 		peer = ipoib_peer_copy(seg->link, peer);
-		if (!peer || READ_ONCE(model->derived))
+		if (!peer || READ_ONCE(model->synthetic))
 			return;
 		own = ipoib_station_remote(seg, mac, vlan, peer);
 		/* Otherwise two ports could keep each other's entries alive. */

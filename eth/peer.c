@@ -82,7 +82,7 @@ static bool assign_mac(struct ipoib_segment *seg, struct ipoib_peer *peer)
 	for (i = 0; i < PEERS_PER_GID; i++) {
 		peer_mac_at(seg, mac, &peer->addr.gid, i);
 		station = ipoib_station_find(seg, mac, 0);
-		if (station && (station->derived || station->pins))
+		if (station && (station->synthetic || station->pins))
 			continue;
 
 		/* Whoever else used this MAC was looping it back, or forging it. */
@@ -91,7 +91,7 @@ static bool assign_mac(struct ipoib_segment *seg, struct ipoib_peer *peer)
 		station = ipoib_station_create(seg, mac, 0, peer, true);
 		if (!station)
 			return false;
-		station->derived = true;
+		station->synthetic = true;
 		rcu_assign_pointer(ipoib_eth_peer(peer)->station, station);
 		return true;
 	}

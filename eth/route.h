@@ -36,7 +36,7 @@ static inline struct ipoib_route ipoib_route_of(struct ipoib_segment *seg, const
 
 	to.peer = ipoib_station_peer(to.station);
 	if (to.peer && !vlan &&
-	    (READ_ONCE(to.station->derived) || !ipoib_peer_is_extended(to.peer)))
+	    (READ_ONCE(to.station->synthetic) || !ipoib_peer_is_extended(to.peer)))
 		to.kind = IPOIB_ROUTE_GATEWAY;
 	else if (likely(to.peer && heard && ipoib_peer_is_extended(to.peer)))
 		to.kind = IPOIB_ROUTE_SWITCH;

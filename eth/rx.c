@@ -153,7 +153,7 @@ static struct ipoib_station *learn_source(struct ipoib_peer *peer, const struct 
 	struct ipoib_station *owner = ipoib_binding_holder(ipoib_peer_segment(peer), binding);
 	bool behind = owner && rcu_access_pointer(owner->peer) == peer;
 
-	if (likely(behind && (owner == sender || !READ_ONCE(owner->derived)))) {
+	if (likely(behind && (owner == sender || !READ_ONCE(owner->synthetic)))) {
 		ipoib_binding_heard(binding);
 		return owner;
 	}

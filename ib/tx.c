@@ -34,28 +34,29 @@ struct ipoib_peer *ipoib_ib_peer_at(struct ipoib_link *link, const struct ipoib_
 	return peer;
 }
 
-static bool takes_mark(const struct ipoib_link *link, const struct ipoib_packet *pkt)
+static bool takes_trailer(const struct ipoib_link *link, const struct ipoib_packet *pkt)
 {
 	if (!ipoib_setting(link->iface, extension) ||
-	    pkt->len > ipoib_group_mtu(link, sizeof(struct ipoib_ext_mark)))
+	    pkt->len > ipoib_group_mtu(link, sizeof(struct ipoib_short_trailer)))
 		return false;
 	return pkt->class == IPOIB_CLASS_ARP ? pkt->len == IPOIB_ARP_WIRE_LEN :
 					       pkt->class == IPOIB_CLASS_ND;
 }
 
 /* Tells our own nodes what a hardware address cannot. Without memory, it goes unsaid. */
-static struct sk_buff *add_mark(struct ipoib_ib *ib, struct sk_buff *skb)
+static struct sk_buff *add_trailer(struct ipoib_ib *ib, struct sk_buff *skb)
 {
 	u8 flags = ipoib_link_connects_to_ours(ib->link) ? IPOIB_FLAG_CONNECTED : 0;
+	size_t len = sizeof(struct ipoib_short_trailer);
 	struct sk_buff *out;
 
 	if (ipoib_recent(&ib->link->announce.started, HZ) && !ipoib_conns_count(ib->link))
 		flags |= IPOIB_FLAG_STARTED;
 
-	out = skb_copy_expand(skb, 0, sizeof(struct ipoib_ext_mark), GFP_ATOMIC | __GFP_NOWARN);
+	out = skb_copy_expand(skb, 0, len, GFP_ATOMIC | __GFP_NOWARN);
 	if (!out)
 		return skb;
-	ipoib_ext_mark_write(skb_put(out, sizeof(struct ipoib_ext_mark)), flags);
+	ipoib_short_trailer_write(skb_put(out, len), flags);
 	consume_skb(skb);
 	return out;
 }
@@ -113,8 +114,8 @@ static noinline void xmit_any(struct net_device *dev, struct ipoib_peer *peer, s
 
 	if (unlikely(!ipoib_packet_is_ip(&pkt) || ipoib_packet_is_control(&pkt))) {
 		ipoib_cb(skb)->tx.ud_only = true;
-		if (takes_mark(link, &pkt))
-			skb = add_mark(ib, skb);
+		if (takes_trailer(link, &pkt))
+			skb = add_trailer(ib, skb);
 	} else if (unlikely(skb_shinfo(skb)->tx_flags & SKBTX_HW_TSTAMP)) {
 		/* A connection's packets get no hardware time stamps, which PTP needs. */
 		ipoib_cb(skb)->tx.ud_only = link->ud.by_engine && pkt.transport == IPPROTO_UDP &&

@@ -41,7 +41,7 @@ struct ipoib_tx_cb {
 	u8 extended:1;
 	u8 only_whole:1;		/* a standard message would lose some of it */
 	u8 flooded:1;			/* counted in tx_flooded, and not in tx_extended */
-	u8 marked:1;			/* even a standard message shows @flags */
+	u8 flags_in_encap:1;		/* even a standard message shows @flags */
 	u8 as_packet:1;			/* of the kind IPOIB_EXT_PACKET */
 	u8 more:1;			/* another follows at once, so the doorbell may wait */
 	u8 admitted:1;			/* no full send queue refuses it */

@@ -120,22 +120,22 @@ const struct ipoib_ext_trailer *ipoib_ext_trailer_parse(const void *tail, size_t
 	return trailer;
 }
 
-void ipoib_ext_mark_write(void *out, u8 flags)
+void ipoib_short_trailer_write(void *out, u8 flags)
 {
-	struct ipoib_ext_mark mark = { htonl(IPOIB_EXT_MAGIC), IPOIB_EXT_VERSION, flags };
+	struct ipoib_short_trailer trailer = { htonl(IPOIB_EXT_MAGIC), IPOIB_EXT_VERSION, flags };
 
-	mark.balance = ip_compute_csum(&mark, sizeof(mark));
-	memcpy(out, &mark, sizeof(mark));
+	trailer.balance = ip_compute_csum(&trailer, sizeof(trailer));
+	memcpy(out, &trailer, sizeof(trailer));
 }
 
-u8 ipoib_ext_mark_flags(const void *tail, size_t len)
+u8 ipoib_trailer_flags(const void *tail, size_t len)
 {
-	const struct ipoib_ext_mark *mark = tail;
+	const struct ipoib_short_trailer *trailer = tail;
 
-	if (len < sizeof(*mark) || mark->magic != htonl(IPOIB_EXT_MAGIC) ||
-	    mark->version != IPOIB_EXT_VERSION)
+	if (len < sizeof(*trailer) || trailer->magic != htonl(IPOIB_EXT_MAGIC) ||
+	    trailer->version != IPOIB_EXT_VERSION)
 		return 0;
-	return mark->flags;
+	return trailer->flags;
 }
 
 int ipoib_ext_kind(const void *msg, size_t len)

@@ -9,14 +9,14 @@
 #define IPOIB_EXT_MAGIC		0x49624574	/* "IbEt" */
 #define IPOIB_EXT_VERSION	1
 
-/* The flags of a trailer or a mark. In an encapsulation they follow IPOIB_FLAGS_MARK. */
+/* The flags of either trailer. In an encapsulation they follow IPOIB_FLAGS_MAGIC. */
 #define IPOIB_FLAG_EXTENDED	0x01	/* the sender takes frames */
 #define IPOIB_FLAG_CONNECTED	0x02	/* the sender is in connected mode */
 #define IPOIB_FLAG_COPY		0x04	/* for standard nodes; ours discard it */
 #define IPOIB_FLAG_LEARN	0x08	/* our nodes learn from it, and then discard it */
 #define IPOIB_FLAG_STARTED	0x10	/* the sender holds no connection */
 #define IPOIB_FLAG_BALANCED	0x20	/* a bond chose the source MAC, so bind no address to it */
-#define IPOIB_FLAGS_MARK	0x4900
+#define IPOIB_FLAGS_MAGIC	0x4900
 
 enum ipoib_ext_kind {
 	IPOIB_EXT_PIECE = 1,
@@ -182,7 +182,7 @@ struct ipoib_ext_trailer {
 #define IPOIB_TRAILER_LEN	(sizeof(struct ipoib_ext_trailer) + sizeof(__sum16))
 
 /* What a node without MACs sends in a trailer's place. It is how every trailer starts. */
-struct ipoib_ext_mark {
+struct ipoib_short_trailer {
 	__be32 magic;
 	u8 version;
 	u8 flags;
@@ -219,17 +219,17 @@ void ipoib_ext_trailer_write(void *out, const u8 *source, const u8 *dest, const 
 /* @tail is what follows the packet. NULL unless it is a valid trailer. */
 const struct ipoib_ext_trailer *ipoib_ext_trailer_parse(const void *tail, size_t len);
 
-void ipoib_ext_mark_write(void *out, u8 flags);
+void ipoib_short_trailer_write(void *out, u8 flags);
 
-/* The flags of the mark or trailer at @tail, or 0. */
-u8 ipoib_ext_mark_flags(const void *tail, size_t len);
+/* The flags of the trailer, short or not, at @tail, or 0. */
+u8 ipoib_trailer_flags(const void *tail, size_t len);
 
 /* The flags in @encap, or 0 if it has none. */
 static inline u8 ipoib_ext_flags(const struct ipoib_encap *encap)
 {
 	u16 word = ntohs(encap->reserved);
 
-	if ((word & 0xff00) != IPOIB_FLAGS_MARK || !(word & IPOIB_FLAG_EXTENDED))
+	if ((word & 0xff00) != IPOIB_FLAGS_MAGIC || !(word & IPOIB_FLAG_EXTENDED))
 		return 0;
 	return word & 0xff;
 }

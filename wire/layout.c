@@ -15,7 +15,7 @@ static void *put_encap(void *at, __be16 type, u8 flags)
 	struct ipoib_encap *encap = at;
 
 	encap->type = type;
-	encap->reserved = flags ? htons(IPOIB_FLAGS_MARK | flags) : 0;
+	encap->reserved = flags ? htons(IPOIB_FLAGS_MAGIC | flags) : 0;
 	return encap + 1;
 }
 
@@ -62,7 +62,7 @@ static void *put_link_headers(void *at, const struct sk_buff *skb, u8 gso_type)
 	if (tx->as_packet)
 		return put_packet_headers(at, skb, gso_type);
 	if (!tx->extended)
-		return put_encap(at, tx->proto, tx->marked ? tx->flags : 0);
+		return put_encap(at, tx->proto, tx->flags_in_encap ? tx->flags : 0);
 
 	at = put_encap(at, htons(IPOIB_EXT_ETHERTYPE), tx->flags);
 	frame = skb_vlan_tag_present(skb) ? put_tag(at, skb) : at;

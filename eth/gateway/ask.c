@@ -120,7 +120,8 @@ struct ipoib_binding *ipoib_agent_peer_source(struct ipoib_segment *seg,
 		holder = ipoib_binding_holder(seg, binding);
 
 		/* An address at the peer that last had @target may be the moved guest's own. */
-		if (holder && holder != suspect && READ_ONCE(holder->derived) && distance < least) {
+		if (holder && holder != suspect && READ_ONCE(holder->synthetic) &&
+		    distance < least) {
 			least = distance;
 			best = binding;
 		}

@@ -45,7 +45,7 @@ static void inherit_binding(void *object, void *context)
 
 	if (is_guest(active, owner))
 		owner = ipoib_station_local(active, owner->mac, 0, 0, &arrived);
-	else if (READ_ONCE(owner->derived) && !ipoib_binding_find(active, &binding->key.ip))
+	else if (READ_ONCE(owner->synthetic) && !ipoib_binding_find(active, &binding->key.ip))
 		/* Some guests answer only a probe whose source is a neighbour's address. */
 		owner = ipoib_station_find(active, owner->mac, 0);
 	else
@@ -60,7 +60,7 @@ static void inherit_peer(void *object, void *link)
 	struct ipoib_station *station = object;
 	struct ipoib_peer *peer = ipoib_station_peer(station);
 
-	if (peer && READ_ONCE(station->derived))
+	if (peer && READ_ONCE(station->synthetic))
 		ipoib_peer_copy(link, peer);
 }
 

@@ -209,7 +209,7 @@ struct sk_buff *ipoib_control_from_wire(const struct ipoib_control *ctl, struct 
 		ipoib_drop(seg->port, skb, rx_drop_overtaken);
 		return NULL;
 	}
-	if (READ_ONCE(claimed->derived))
+	if (READ_ONCE(claimed->synthetic))
 		ipoib_stamp(&ipoib_eth_peer(peer)->mac_in_use);
 	/* Duplicate detection and announcements do not show what a peer takes to be on link. */
 	if (!trailer && ipoib_claim_resolves(&ctl->claim))

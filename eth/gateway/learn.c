@@ -77,13 +77,13 @@ static void note_conflict(struct ipoib_segment *seg, struct ipoib_binding *bindi
 {
 	struct ipoib_peer *from = rcu_dereference(old->peer), *to = rcu_dereference(new->peer);
 	bool usual = (from && to) || (from && ipoib_station_moved_here(new, IPOIB_MIGRANT_TIME)) ||
-		     (binding->is_static && new->derived);
+		     (binding->is_static && new->synthetic);
 
 	/*
 	 * One peer appears under the MAC that we gave it or under a true one, as its extension
 	 * is off or on.
 	 */
-	if (from && from == to && (old->derived || new->derived))
+	if (from && from == to && (old->synthetic || new->synthetic))
 		return;
 	ipoib_count(seg->port, binding_conflicts);
 
@@ -140,7 +140,7 @@ static void change_owner(struct ipoib_segment *seg, struct ipoib_binding *bindin
 	ether_addr_copy(binding->former, old->mac);
 	note_move(seg, binding);
 	if (claimed && !ipoib_station_is_local(owner))
-		note_departure(seg, old, owner->derived);
+		note_departure(seg, old, owner->synthetic);
 }
 
 /*
@@ -153,7 +153,7 @@ static bool claim_static(struct ipoib_segment *seg, struct ipoib_binding *bindin
 	struct ipoib_station *owner = ipoib_owner_of(seg, binding);
 	bool away = claimant != owner;
 
-	if (away && !claimant->derived) {
+	if (away && !claimant->synthetic) {
 		if (owner)
 			note_conflict(seg, binding, owner, claimant);
 		return false;
@@ -213,7 +213,7 @@ static void note_source(struct ipoib_segment *seg, const struct in6_addr *ip,
 		return;
 	if (ipoib_station_is_local(claimant))
 		WRITE_ONCE(seg->gw->local_source, name);
-	else if (claimant->derived)
+	else if (claimant->synthetic)
 		WRITE_ONCE(seg->gw->peer_sources[subnet], name);
 }
 
@@ -295,7 +295,7 @@ bool ipoib_binding_claim(struct ipoib_segment *seg, const struct in6_addr *ip,
 	if (arrived)
 		ipoib_binding_hold_group(seg, ip);
 	/* Guests take a router's MAC from its advertisement, and may use it much later. */
-	if (role == IPOIB_ROLE_ROUTER && READ_ONCE(claimant->derived) && peer)
+	if (role == IPOIB_ROLE_ROUTER && READ_ONCE(claimant->synthetic) && peer)
 		ipoib_peer_promote(peer);
 	if (taken)
 		ipoib_probes_note_claim(seg->gw->probes, ip, when);

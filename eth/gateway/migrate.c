@@ -157,7 +157,7 @@ void ipoib_migrate_sent_from(struct ipoib_segment *seg, struct ipoib_station *mi
 		return;
 
 	if (binding && !ipoib_binding_is_guess(binding)) {
-		if (!peer || !READ_ONCE(holder->derived) ||
+		if (!peer || !READ_ONCE(holder->synthetic) ||
 		    !ipoib_probe_start(probes, IPOIB_PROBE_MIGRANT, &pkt->src, migrant->mac))
 			return;
 		ipoib_probe_start(probes, IPOIB_PROBE_TAKEOVER, &pkt->src, migrant->mac);

@@ -375,7 +375,7 @@ bool ipoib_may_send_from(struct ipoib_segment *seg, u16 vlan, const u8 *mac)
 	if (vlan || ipoib_setting(seg->eth, learning))
 		return true;
 	station = ipoib_station_find(seg, mac, 0);
-	return !station || ipoib_station_is_local(station) || READ_ONCE(station->derived) ||
+	return !station || ipoib_station_is_local(station) || READ_ONCE(station->synthetic) ||
 	       READ_ONCE(station->pins);
 }
 

@@ -113,7 +113,7 @@ static void put_trailer(struct ipoib_segment *seg, const struct ethhdr *eth, con
 	if (!named || named[0] & 1 || ether_addr_equal_unaligned(named, unknown))
 		named = eth->h_source;
 	ipoib_ext_trailer_write(skb_put(out, IPOIB_TRAILER_LEN), eth->h_source,
-				dest && !READ_ONCE(dest->derived) ? dest->mac : unknown, named,
+				dest && !READ_ONCE(dest->synthetic) ? dest->mac : unknown, named,
 				ipoib_cb(out)->tx.flags);
 }
 

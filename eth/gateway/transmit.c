@@ -111,7 +111,7 @@ static void route_unknown(struct ipoib_segment *seg, struct sk_buff *skb,
  * The peer will choose the guest by the IP address. Where its guests are known by their own
  * MACs, that would lead past a filter on them, so we allow it only while caches catch up.
  */
-static void route_derived(struct ipoib_peer *peer, struct sk_buff *skb,
+static void route_synthetic(struct ipoib_peer *peer, struct sk_buff *skb,
 			  const struct ipoib_packet *pkt)
 {
 	unsigned long *in_use = &ipoib_eth_peer(peer)->mac_in_use;
@@ -140,8 +140,8 @@ static void route_unicast(struct ipoib_segment *seg, struct sk_buff *skb,
 
 	if (has_the_frame(peer, skb))
 		consume_skb(skb);
-	else if (likely(peer && READ_ONCE(station->derived)))
-		route_derived(peer, skb, pkt);
+	else if (likely(peer && READ_ONCE(station->synthetic)))
+		route_synthetic(peer, skb, pkt);
 	else if (peer)
 		ipoib_send_to_peer(peer, skb, pkt);
 	else if (ipoib_station_is_here(station) || ipoib_is_own_mac(seg, dest))

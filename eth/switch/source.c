@@ -55,14 +55,14 @@ struct ipoib_station *ipoib_station_local(struct ipoib_segment *seg, const u8 *m
 	struct ipoib_station *station = ipoib_station_find(seg, mac, vlan);
 
 	if (unlikely(!ipoib_station_is_here(station))) {
-		if (station && READ_ONCE(station->derived))
+		if (station && READ_ONCE(station->synthetic))
 			return ERR_PTR(-ELOOP);
 
 		spin_lock(&seg->lock);
 		station = ipoib_station_find(seg, mac, vlan);
 		if (!station)
 			station = learn_new(seg, mac, vlan, NULL);
-		else if (station->derived)
+		else if (station->synthetic)
 			station = NULL;
 		else if (!ipoib_station_is_local(station))
 			ipoib_station_move(seg, station, NULL);
@@ -114,7 +114,7 @@ struct ipoib_station *ipoib_station_remote(struct ipoib_segment *seg, const u8 *
 			station = NULL;
 		else if (!station)
 			station = learn_new(seg, mac, vlan, peer);
-		else if (!station->derived)
+		else if (!station->synthetic)
 			ipoib_station_move(seg, station, peer);
 		else
 			station = ERR_PTR(-EADDRINUSE);

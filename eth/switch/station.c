@@ -93,7 +93,7 @@ void ipoib_station_move(struct ipoib_segment *seg, struct ipoib_station *station
 	if (peer)
 		list_add(&station->node, &ipoib_eth_peer(peer)->stations);
 	else
-		station->derived = false;
+		station->synthetic = false;
 	rcu_assign_pointer(station->peer, peer);
 	charge(seg, station, 1);
 }
@@ -149,7 +149,7 @@ void ipoib_station_pin(struct ipoib_segment *seg, struct ipoib_station *station)
 /* One that only static bindings had made goes with the last of them. */
 void ipoib_station_unpin(struct ipoib_segment *seg, struct ipoib_station *station)
 {
-	if (--station->pins || station->derived)
+	if (--station->pins || station->synthetic)
 		return;
 	set_exempt(seg, station, false);
 	if (!station->heard && !station->nr_learnt)
@@ -195,7 +195,7 @@ static void age_station(void *object, void *context)
 	struct ipoib_station *station = object;
 	struct ipoib_segment *seg = context;
 
-	if (station->derived || station->nr_learnt ||
+	if (station->synthetic || station->nr_learnt ||
 	    !ipoib_older(&station->seen, ipoib_setting(seg->link->iface, ageing) * HZ))
 		return;
 	WRITE_ONCE(station->heard, false);

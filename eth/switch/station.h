@@ -28,7 +28,7 @@ struct ipoib_station {
 	u8 mac[ETH_ALEN] __aligned(4);	/* with the next, the key */
 	u16 vlan;			/* a carried one, where it has no bindings; or 0 */
 	struct ipoib_peer __rcu *peer;	/* NULL: local */
-	bool derived;			/* the MAC that we gave the peer itself */
+	bool synthetic;			/* the MAC that we gave the peer itself */
 	bool heard;			/* it has sent from there; it was not only named */
 	bool left;			/* it was here, and we have not handed it over */
 	bool move_notice_due;		/* the fabric has still to be told that it is here */

@@ -14,7 +14,7 @@ struct sk_buff *ipoib_message_alloc(struct ipoib_segment *seg, unsigned int len)
 		return NULL;
 	((struct ethhdr *)skb_put_zero(skb, ETH_HLEN))->h_proto = htons(IPOIB_EXT_ETHERTYPE);
 	ipoib_cb(skb)->tx.ud_only = true;
-	ipoib_cb(skb)->tx.marked = true;
+	ipoib_cb(skb)->tx.flags_in_encap = true;
 	return skb;
 }
 
@@ -143,7 +143,7 @@ struct ipoib_group *ipoib_group_for(struct ipoib_segment *seg, const struct sk_b
 /*
  * Sends a packet in the standard form, to the group of its address: a multicast
  * MAC has too few of its bits. A trailer tells our nodes its source MAC, or that
- * it is a copy. Where none fits, a copy is marked in its encapsulation.
+ * it is a copy. Where none fits, a copy has the flag in its encapsulation.
  */
 void ipoib_send_to_ip_group(struct ipoib_segment *seg, struct sk_buff *skb,
 			    const struct ipoib_packet *pkt)
@@ -154,7 +154,7 @@ void ipoib_send_to_ip_group(struct ipoib_segment *seg, struct sk_buff *skb,
 		if (ipoib_trailer_fits(seg, skb, pkt))
 			skb = add_trailer(seg, skb);
 		else
-			tx->marked = !!(tx->flags & IPOIB_FLAG_COPY);
+			tx->flags_in_encap = !!(tx->flags & IPOIB_FLAG_COPY);
 	}
 	if (skb)
 		ipoib_send_to_group(seg->link, ipoib_group_for(seg, skb, &pkt->dst), skb, pkt);

@@ -242,8 +242,8 @@ static bool check_trailer(struct kunit *test, const u8 *tail, size_t len)
 	const struct ipoib_ext_trailer *trailer = ipoib_ext_trailer_parse(tail, len);
 	u8 again[IPOIB_TRAILER_LEN] __aligned(2);
 
-	ipoib_ext_mark_write(again, ipoib_ext_mark_flags(tail, len));
-	must(!ip_compute_csum(again, sizeof(struct ipoib_ext_mark)));
+	ipoib_short_trailer_write(again, ipoib_trailer_flags(tail, len));
+	must(!ip_compute_csum(again, sizeof(struct ipoib_short_trailer)));
 	must(!again[5] || !memcmp(again, tail, 6));
 	if (!trailer)
 		return false;

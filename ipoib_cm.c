@@ -82,10 +82,11 @@ static void conn_post_event(struct ipoib_conn *conn, unsigned int event)
 	ipoib_work_now(&conn->work);
 }
 
-/* Sends a message of the driver's own. Only the outbound side's are never refused. */
+/* Sends a message of the driver's own. Returns false if it, or another meanwhile, was dropped. */
 static bool send_message(struct ipoib_conn *conn, const void *message, size_t len)
 {
 	struct sk_buff *skb = alloc_skb(len, GFP_ATOMIC | __GFP_NOWARN);
+	u64 drops = READ_ONCE(conn->qp.sq.drops);
 
 	if (!skb)
 		return false;
@@ -94,7 +95,7 @@ static bool send_message(struct ipoib_conn *conn, const void *message, size_t le
 	ipoib_cb(skb)->tx.parts = 1;
 	ipoib_cb(skb)->tx.admitted = conn->outbound;
 	ipoib_sq_send(&conn->qp.sq, skb);
-	return true;
+	return drops == READ_ONCE(conn->qp.sq.drops);
 }
 
 void ipoib_cm_send_fence(struct ipoib_conn *conn, u8 lane, u8 serial)
@@ -183,7 +184,7 @@ static void receive_on_rail(struct ipoib_conn *conn, struct sk_buff *skb)
 		return;
 	}
 	skb->dev = conn->home->port->dev;
-	skb_record_rx_queue(skb, conn->qp.queue->index % skb->dev->real_num_rx_queues);
+	skb_record_rx_queue(skb, conn->qp.queue->index % ipoib_setting(conn->home->port, queues));
 	ipoib_count(conn->home->port, rx_rc_packets);
 	ipoib_recv(conn->home, skb);
 }
@@ -533,6 +534,9 @@ static void answer_fences(struct ipoib_conn *conn)
 		return;
 	}
 
+	/* A peer that takes no answers must not make us keep them. It repeats its fences. */
+	if (!skb_queue_empty_lockless(&conn->qp.sq.backlog))
+		return;
 	for_each_set_bit(i, fences, IPOIB_LANE_NUMBERS)
 		serials[i] = READ_ONCE(conn->fence_serials[i]);
 	ipoib_queue_sync(conn->qp.queue);

@@ -201,7 +201,26 @@ static unsigned int plan_slices(const struct way *way, struct sk_buff *skb,
 	return slices <= IPOIB_MAX_PARTS ? slices : 0;
 }
 
-/* TCP does not mind smaller segments than it asked for, so they are cut to fit. */
+/*
+ * TCP does not mind smaller segments than it asked for. Linux can cut a GRO list only at its
+ * members' own size. Returns false if @skb has been dropped.
+ */
+static bool fit_segments(const struct way *way, struct sk_buff *skb, const struct ipoib_packet *pkt)
+{
+	int mss = room(way, skb) - pkt->hdr_len;
+
+	if (likely(skb_shinfo(skb)->gso_size <= mss) || mss < IPOIB_GSO_MIN_SIZE)
+		return true;
+	if (skb_unclone(skb, GFP_ATOMIC | __GFP_NOWARN) ||
+	    (skb_has_frag_list(skb) && skb_linearize(skb))) {
+		ipoib_drop(way->link->port, skb, tx_drop_no_memory);
+		return false;
+	}
+	skb_shinfo(skb)->gso_size = mss;
+	skb_shinfo(skb)->gso_segs = DIV_ROUND_UP(pkt->len - pkt->hdr_len, mss);
+	return true;
+}
+
 static void send_tcp(const struct way *way, struct sk_buff *skb, const struct ipoib_packet *pkt)
 {
 	unsigned int max = room(way, skb), slices = plan_slices(way, skb, pkt), parts;
@@ -212,7 +231,8 @@ static void send_tcp(const struct way *way, struct sk_buff *skb, const struct ip
 	if ((!slices && (max < pkt->hdr_len + IPOIB_GSO_MIN_SIZE || skb_has_frag_list(skb) ||
 			 ipoib_gso_is_big(skb, pkt))) ||
 	    !fit_gather_list(way, skb)) {
-		send_by_software_gso(way, skb, pkt);
+		if (fit_segments(way, skb, pkt))
+			send_by_software_gso(way, skb, pkt);
 		return;
 	}
 
@@ -233,7 +253,7 @@ static void send_tcp(const struct way *way, struct sk_buff *skb, const struct ip
 		post(way, skb, IPOIB_TX_LSO, 1);
 	else if (parts <= IPOIB_MAX_PARTS)
 		post(way, skb, IPOIB_TX_SEGMENT, parts);
-	else
+	else if (fit_segments(way, skb, pkt))
 		send_by_software_gso(way, skb, pkt);
 }
 
@@ -241,16 +261,8 @@ static void send_tcp(const struct way *way, struct sk_buff *skb, const struct ip
 static void send_tcp_by_engine(const struct way *way, struct sk_buff *skb,
 			       const struct ipoib_packet *pkt)
 {
-	unsigned int mss = room(way, skb) - pkt->hdr_len;
-
-	if (unlikely(skb_shinfo(skb)->gso_size > mss)) {
-		if (skb_unclone(skb, GFP_ATOMIC | __GFP_NOWARN)) {
-			ipoib_drop(way->link->port, skb, tx_drop_no_memory);
-			return;
-		}
-		skb_shinfo(skb)->gso_size = mss;
-		skb_shinfo(skb)->gso_segs = DIV_ROUND_UP(pkt->len - pkt->hdr_len, mss);
-	}
+	if (!fit_segments(way, skb, pkt))
+		return;
 
 	skb_set_transport_header(skb, skb_checksum_start_offset(skb));
 	if (pkt->len > U16_MAX || skb_shinfo(skb)->gso_type & SKB_GSO_TCP_ECN ||

@@ -82,8 +82,9 @@ static void conn_tick(void *object, void *context)
 	/* There was no memory for it. */
 	if (!conn->rails_hash)
 		ipoib_cm_name_rails(conn);
-	if (conn->outbound && conn->state == IPOIB_CONN_ESTABLISHED) {
-		ipoib_pool_weigh(conn);
+	if (conn->state == IPOIB_CONN_ESTABLISHED) {
+		if (conn->outbound)
+			ipoib_pool_weigh(conn);
 		ipoib_sq_trim(&conn->qp.sq);
 	}
 

@@ -87,7 +87,8 @@ struct sk_buff *ipoib_gso_segment(struct sk_buff *skb, const struct ipoib_packet
 	bool plain = ipoib_checksum_is_plain(skb, pkt);
 	struct sk_buff *segments, *segment;
 
-	if (plain && ipoib_gso_is_big(skb, pkt))
+	/* Linux can cut a GRO list only at its members' own size. */
+	if (plain && ipoib_gso_is_big(skb, pkt) && !skb_has_frag_list(skb))
 		return cut_big_tcp(skb, pkt);
 
 	segments = skb_gso_segment(skb, NETIF_F_SG | (plain ? NETIF_F_HW_CSUM : 0));
@@ -223,8 +224,12 @@ bool ipoib_gso_restore(struct sk_buff *skb, const struct ipoib_ext_frame *frame,
 	}
 	info->gso_size = size;
 	info->gso_segs = DIV_ROUND_UP(skb->len - hdr_len, size);
-	/* All that the stack would check has been. GRO may then join the slices of BIG TCP. */
-	if (offload.protocol == IPPROTO_TCP && !offload.tunnel && info->gso_segs > 1)
+	/*
+	 * All that the stack would check has been. GRO may then join the slices of BIG TCP, but
+	 * not a packet with linear payload: older kernels crash when they cut the result up again.
+	 */
+	if (offload.protocol == IPPROTO_TCP && !offload.tunnel && info->gso_segs > 1 &&
+	    skb_headlen(skb) <= hdr_len)
 		info->gso_type &= ~SKB_GSO_DODGY;
 	if (offload.tunnel)
 		restore_tunnel(skb, &offload, hlen);

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Sends one large TCP frame from a tap, and prints how many bytes arrive.
 
-Usage: large_send.py FROM TO ADDRESS MAC SEGMENT_SIZE
+Usage: large_send.py FROM TO ADDRESS MAC SEGMENT_SIZE SIZE
 
 The tap joins br0 in the namespace FROM. TO has the IPv4 address and the MAC.
 """
@@ -16,22 +16,21 @@ import sys
 import packets as p
 from namespace import enter
 
-PAYLOAD = 65000
 TUNSETIFF = 0x400454ca
 TAP_WITH_VIRTIO_HEADER = 0x5002
 SO_RCVBUFFORCE = 33
 
 
-def frame(address, mac, segment_size):
+def frame(address, mac, segment_size, size):
     # It needs a checksum, and is TCP over IPv4.
     virtio = struct.pack("<BBHHHH", 1, 1, 54, segment_size, 34, 16)
     packet = p.ipv4(p.ip("192.0.2.210"), p.ip(address), p.TCP,
-                    p.tcp(bytes(PAYLOAD), window=999), flags=p.DONT_FRAGMENT)
+                    p.tcp(bytes(size), window=999), flags=p.DONT_FRAGMENT)
     return virtio + p.ethernet(p.link_address(mac),
                                p.link_address("525400000101"), p.IPV4, packet)
 
 
-def main(sender, receiver, address, mac, segment_size):
+def main(sender, receiver, address, mac, segment_size, size):
     enter(receiver)
     listener = socket.socket(socket.AF_INET, socket.SOCK_RAW,
                              socket.IPPROTO_TCP)
@@ -45,12 +44,12 @@ def main(sender, receiver, address, mac, segment_size):
     subprocess.run("ip link set tap0 master br0 up; until bridge link show "
                    "dev tap0 | grep -q forwarding; do :; done",
                    shell=True, check=True, timeout=60)
-    os.write(tap, frame(address, mac, int(segment_size)))
+    os.write(tap, frame(address, mac, int(segment_size), int(size)))
 
     arrived = 0
     try:
-        while arrived < PAYLOAD:
-            arrived += len(listener.recv(1 << 17)) - 40
+        while arrived < int(size):
+            arrived += len(listener.recv(1 << 18)) - 40
     except TimeoutError:
         pass
     print(arrived)

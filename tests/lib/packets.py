@@ -53,7 +53,9 @@ def pseudo_header(source, dest, protocol, body):
 
 
 def ipv4(source, dest, protocol, payload, hops=64, flags=0, identifier=0):
-    header = struct.pack("!BxHHHBB2x4s4s", 0x45, 20 + len(payload), identifier,
+    # BIG TCP gives no length.
+    length = 20 + len(payload) if 20 + len(payload) < 1 << 16 else 0
+    header = struct.pack("!BxHHHBB2x4s4s", 0x45, length, identifier,
                          flags, hops, protocol, source, dest)
     return sealed(header, 10) + payload
 

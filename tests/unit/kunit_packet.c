@@ -163,11 +163,39 @@ static void linear_area_holds_the_link_headers_whatever_the_rest_says(struct kun
 	tight_free(msg);
 }
 
+/* Returns the type of a received large send, of whose payload @linear bytes are not in pages. */
+static unsigned int restored_type(struct kunit *test, unsigned int linear)
+{
+	unsigned int hdr_len = ETH_HLEN + sizeof(struct iphdr) + sizeof(struct tcphdr), type;
+	struct sk_buff *skb = alloc_skb(hdr_len + linear, GFP_KERNEL);
+	struct page *page = alloc_page(GFP_KERNEL);
+	struct ipoib_ext_frame frame = {
+		.gso_type = IPOIB_GSO_TCPV4,
+		.gso_size = htons(1000),
+		.csum_start = htons(ETH_HLEN + sizeof(struct iphdr)),
+	};
+
+	KUNIT_ASSERT_TRUE(test, skb && page);
+	skb_put_zero(skb, hdr_len + linear);
+	skb_add_rx_frag(skb, 0, page, 0, 3000, PAGE_SIZE);
+	KUNIT_EXPECT_TRUE(test, ipoib_gso_restore(skb, &frame, ETH_HLEN, hdr_len, ETH_DATA_LEN));
+	type = skb_shinfo(skb)->gso_type;
+	kfree_skb(skb);
+	return type;
+}
+
+static void gro_may_join_only_large_sends_without_linear_payload(struct kunit *test)
+{
+	KUNIT_EXPECT_EQ(test, restored_type(test, 0), SKB_GSO_TCPV4);
+	KUNIT_EXPECT_EQ(test, restored_type(test, 2000), SKB_GSO_TCPV4 | SKB_GSO_DODGY);
+}
+
 static struct kunit_case packet_cases[] = {
 	KUNIT_CASE(class_is_the_same_wherever_the_frame_is_split),
 	KUNIT_CASE(truncated_ip_is_refused_and_padding_is_not_counted),
 	KUNIT_CASE(ports_in_the_padding_do_not_make_it_dhcp),
 	KUNIT_CASE(linear_area_holds_the_link_headers_whatever_the_rest_says),
+	KUNIT_CASE(gro_may_join_only_large_sends_without_linear_payload),
 	{}
 };
 

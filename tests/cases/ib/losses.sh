@@ -27,13 +27,13 @@ setup()
 	tune stock core/optmem_max=4000000
 }
 
-# large_send_arrives_whole FROM TO SEGMENT_SIZE
+# large_send_arrives_whole FROM TO SEGMENT_SIZE SIZE
 large_send_arrives_whole()
 {
 	reach "$1" "$2"
 	neighbour_find "$1" "${ip[$2,4]}"
-	expect_eq "$(python3 "$TESTS_DIR/lib/large_send.py" "$1" "$2" "${ip[$2,4]}" "$lladdr" "$3")" \
-		65000 "the number of bytes that arrived"
+	expect_eq "$(python3 "$TESTS_DIR/lib/large_send.py" "$1" "$2" "${ip[$2,4]}" "$lladdr" "${@:3}")" \
+		"$4" "the number of bytes that arrived"
 }
 
 # It takes errors only from the host itself, which is how stock's come.
@@ -146,7 +146,8 @@ many_ipv6_neighbours_answer_the_first_solicitation()
 }
 
 ktap_run \
-	"large_send_arrives_whole "{"eth1 eth2","ext1 ext2","std1 std2","ext1 stock"}" 88" \
+	"large_send_arrives_whole "{"eth1 eth2","ext1 ext2","std1 std2","ext1 stock"}" 88 65000" \
+	"large_send_arrives_whole std1 std2 32000 160000" \
 	"host_behind_a_firewall_learns_a_smaller_mtu "{stock2,ib,ext1} \
 	smaller_mtu_is_learnt_on_a_device_above \
 	publishers_to_many_groups_lose_nothing \

@@ -2,7 +2,7 @@
 #
 # make test-kernel [T='router tc:*,tc_flower'] [CONTROL=if-needed]
 #
-# Linux's forwarding selftests, from Debian's source package: see Documentation/testing.md.
+# Linux's forwarding and driver selftests, from Debian's source package: see Documentation/testing.md.
 
 .PHONY: test-kernel
 

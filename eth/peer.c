@@ -22,7 +22,7 @@ struct ipoib_qpn_change {
 	struct rcu_head rcu;
 };
 
-struct in6_addr ipoib_peer_ip(struct ipoib_peer *peer)
+static struct in6_addr ipoib_peer_ip(struct ipoib_peer *peer)
 {
 	struct ipoib_segment *seg = ipoib_peer_segment(peer);
 	struct in6_addr ip;

@@ -43,7 +43,6 @@ static inline bool ipoib_peer_qpn_change_pending(const struct ipoib_peer *peer)
 }
 
 /* Under RCU, with bottom halves off. */
-struct in6_addr ipoib_peer_ip(struct ipoib_peer *peer);
 void ipoib_peer_set_ip(struct ipoib_peer *peer, const struct in6_addr *ip);
 struct ipoib_peer *ipoib_peer_copy(struct ipoib_link *link, struct ipoib_peer *model);
 bool ipoib_peer_hold(struct ipoib_peer *peer, struct sk_buff *skb);

@@ -105,22 +105,22 @@ static inline bool ipoib_gro_is_empty(const struct napi_struct *napi)
 #define IPOIB_RING_PARAMETERS struct ethtool_ringparam *ring, \
 	struct kernel_ethtool_ringparam *kernel, struct netlink_ext_ack *ack
 #define IPOIB_RING_EXTACK ack
-#define IPOIB_RING_CALL(op, dev) (op)(dev, ring, kernel, ack)
+#define IPOIB_RING_CALL(op, dev) op(dev, ring, kernel, ack)
 #else
 #define IPOIB_RING_PARAMETERS struct ethtool_ringparam *ring
 #define IPOIB_RING_EXTACK NULL
-#define IPOIB_RING_CALL(op, dev) (op)(dev, ring)
+#define IPOIB_RING_CALL(op, dev) op(dev, ring)
 #endif
 
 #if IPOIB_HAS_KERNEL_COALESCE
 #define IPOIB_COALESCE_PARAMETERS struct ethtool_coalesce *coalesce, \
 	struct kernel_ethtool_coalesce *kernel, struct netlink_ext_ack *ack
 #define IPOIB_COALESCE_EXTACK ack
-#define IPOIB_COALESCE_CALL(op, dev) (op)(dev, coalesce, kernel, ack)
+#define IPOIB_COALESCE_CALL(op, dev) op(dev, coalesce, kernel, ack)
 #else
 #define IPOIB_COALESCE_PARAMETERS struct ethtool_coalesce *coalesce
 #define IPOIB_COALESCE_EXTACK NULL
-#define IPOIB_COALESCE_CALL(op, dev) (op)(dev, coalesce)
+#define IPOIB_COALESCE_CALL(op, dev) op(dev, coalesce)
 #endif
 
 #if !IPOIB_HAS_KERNEL_TS_INFO && !defined(kernel_ethtool_ts_info)

@@ -99,18 +99,13 @@ void *ipoib_table_next(struct ipoib_table *table, unsigned long *cursor)
 	return object;
 }
 
-static void *visit_next(struct ipoib_table *table, unsigned long *cursor, spinlock_t *lock,
-			ipoib_visit_fn *visit, void *context)
+static void *visit_next(struct ipoib_table *table, unsigned long *cursor, ipoib_visit_fn *visit,
+			void *context)
 {
-	void *object;
+	void *object = ipoib_table_next(table, cursor);
 
-	if (lock)
-		spin_lock(lock);
-	object = ipoib_table_next(table, cursor);
 	if (object)
 		visit(object, context);
-	if (lock)
-		spin_unlock(lock);
 	return object;
 }
 
@@ -132,10 +127,16 @@ void ipoib_table_walk(struct ipoib_table *table, unsigned long *cursor, spinlock
 	cursor = cursor ?: &start;
 	do {
 		if (table->worker_removes) {
-			object = visit_next(table, cursor, NULL, visit, context);
+			object = visit_next(table, cursor, visit, context);
+		} else if (lock) {
+			ipoib_datapath_enter();
+			spin_lock(lock);
+			object = visit_next(table, cursor, visit, context);
+			spin_unlock(lock);
+			ipoib_datapath_exit();
 		} else {
 			ipoib_datapath_enter();
-			object = visit_next(table, cursor, lock, visit, context);
+			object = visit_next(table, cursor, visit, context);
 			ipoib_datapath_exit();
 		}
 		cond_resched();

@@ -125,7 +125,8 @@ static bool host_takes_any_size(const struct ipoib_segment *seg, const struct sk
 	const struct net_device *dev = seg->port->dev;
 
 	return dev->features & NETIF_F_GRO_HW &&
-	       (!ipoib_setting(seg->eth, promiscuous) || ether_addr_equal(skb->data, dev->dev_addr));
+	       (!ipoib_setting(seg->eth, promiscuous) ||
+		ether_addr_equal(skb->data, dev->dev_addr));
 }
 
 static void accept_frame(struct ipoib_segment *seg, struct sk_buff *skb,

@@ -43,6 +43,47 @@ static void engine_get_drvinfo(struct net_device *dev, struct ethtool_drvinfo *i
 	strscpy(info->driver, "udengine", sizeof(info->driver));
 }
 
+static void replace_ops(struct net_device_ops *ops, const struct net_device_ops *card)
+{
+	*ops = *card;
+	ops->ndo_init = engine_init;
+	ops->ndo_open = NULL;
+	ops->ndo_stop = NULL;
+	ops->ndo_tx_timeout = NULL;
+	ops->ndo_start_xmit = ipoib_engine_resume;
+	ops->ndo_select_queue = ipoib_engine_token_queue;
+	ops->ndo_get_iflink = engine_get_iflink;
+}
+
+static void replace_ethtool_ops(struct ethtool_ops *ops, const struct ethtool_ops *card)
+{
+	*ops = *card;
+	ops->get_drvinfo = engine_get_drvinfo;
+}
+
+static void engine_free(struct ipoib_engine *engine)
+{
+	if (!engine)
+		return;
+	kfree(engine->own_ops);
+	kfree(engine->own_ethtool_ops);
+	kfree(engine);
+}
+
+static struct ipoib_engine *engine_alloc(void)
+{
+	struct ipoib_engine *engine = kzalloc(sizeof(*engine), GFP_KERNEL);
+
+	if (!engine)
+		return NULL;
+	engine->own_ops = kmalloc(sizeof(*engine->card_ops), GFP_KERNEL);
+	engine->own_ethtool_ops = kmalloc(sizeof(*engine->card_ethtool_ops), GFP_KERNEL);
+	if (engine->own_ops && engine->own_ethtool_ops)
+		return engine;
+	engine_free(engine);
+	return NULL;
+}
+
 static void engine_destructor(struct net_device *dev)
 {
 	struct ipoib_engine *engine = ipoib_engine_of(dev);
@@ -51,7 +92,7 @@ static void engine_destructor(struct net_device *dev)
 		engine->card_destructor(dev);
 	if (engine->root != engine)
 		dev_put(engine->root->dev);
-	kfree(engine);
+	engine_free(engine);
 }
 
 static void engine_setup(struct net_device *dev)
@@ -71,20 +112,12 @@ static void take_over(struct ipoib_engine *engine, struct net_device *dev)
 	ipoib_engine_rn(engine)->clnt_priv = engine;
 
 	engine->card_ops = dev->netdev_ops;
-	engine->ops = *dev->netdev_ops;
-	engine->ops.ndo_init = engine_init;
-	engine->ops.ndo_open = NULL;
-	engine->ops.ndo_stop = NULL;
-	engine->ops.ndo_tx_timeout = NULL;
-	engine->ops.ndo_start_xmit = ipoib_engine_resume;
-	engine->ops.ndo_select_queue = ipoib_engine_token_queue;
-	engine->ops.ndo_get_iflink = engine_get_iflink;
-	dev->netdev_ops = &engine->ops;
+	replace_ops(engine->own_ops, engine->card_ops);
+	dev->netdev_ops = engine->own_ops;
 
 	engine->card_ethtool_ops = dev->ethtool_ops;
-	engine->ethtool_ops = *dev->ethtool_ops;
-	engine->ethtool_ops.get_drvinfo = engine_get_drvinfo;
-	dev->ethtool_ops = &engine->ethtool_ops;
+	replace_ethtool_ops(engine->own_ethtool_ops, engine->card_ethtool_ops);
+	dev->ethtool_ops = engine->own_ethtool_ops;
 
 	/* A registration that fails may or may not call the destructor. */
 	engine->card_destructor = dev->priv_destructor;
@@ -146,11 +179,11 @@ struct ipoib_engine *ipoib_engine_create(struct ipoib_port *port, struct ipoib_e
 	if (IS_ERR(dev))
 		return ERR_CAST(dev);
 
-	engine = kzalloc(sizeof(*engine), GFP_KERNEL);
+	engine = engine_alloc();
 	err = !engine ? -ENOMEM : rdma_init_netdev(port->ibdev, port->num, RDMA_NETDEV_IPOIB,
 						   DEVICE_NAME, NET_NAME_ENUM, engine_setup, dev);
 	if (err) {
-		kfree(engine);
+		engine_free(engine);
 		free_netdev(dev);
 		return ERR_PTR(err);
 	}

@@ -29,7 +29,7 @@ struct ipoib_engine {
 	struct completion echo;
 
 	/* Under RTNL. */
-	unsigned int users;		/* links that need it open: its own, and a root's children */
+	unsigned int users;		/* links that need it open, a root's children too */
 	bool open;
 	u16 pkey_index;			/* that it was opened with */
 	bool stalled;			/* the worker's */
@@ -38,8 +38,7 @@ struct ipoib_engine {
 	const struct net_device_ops *card_ops;
 	const struct ethtool_ops *card_ethtool_ops;
 	void (*card_destructor)(struct net_device *dev);
-	struct net_device_ops ops;
-	struct ethtool_ops ethtool_ops;
+	void *own_ops, *own_ethtool_ops;
 
 	struct ipoib_engine_backlog backlogs[IPOIB_MAX_QUEUES];
 };

@@ -112,7 +112,7 @@ static void route_unknown(struct ipoib_segment *seg, struct sk_buff *skb,
  * MACs, that would lead past a filter on them, so we allow it only while caches catch up.
  */
 static void route_synthetic(struct ipoib_peer *peer, struct sk_buff *skb,
-			  const struct ipoib_packet *pkt)
+			    const struct ipoib_packet *pkt)
 {
 	unsigned long *in_use = &ipoib_eth_peer(peer)->mac_in_use;
 	struct ipoib_segment *seg = ipoib_peer_segment(peer);

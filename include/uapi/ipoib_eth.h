@@ -190,7 +190,7 @@ enum ipoib_attr {
 	IPOIB_A_ACTIVE,		/* u32, the index of the bond's active interface */
 	IPOIB_A_ACTIVE_GID,	/* 16 bytes, of the active port of the peer's bond */
 	IPOIB_A_TCP_ONLY,	/* flag, all else goes to the peer by the card's engine */
-	IPOIB_A_QUIET,		/* flag, a frame that the bridge sends us for this guest is flooded */
+	IPOIB_A_QUIET,		/* flag, the bridge's frames for this guest are flooded */
 	__IPOIB_A_MAX
 };
 

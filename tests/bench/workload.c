@@ -225,7 +225,8 @@ static void read_flow(void)
 
 static const struct kind {
 	const char *name;
-	void (*client)(void), (*server)(void);
+	void (*client)(void);
+	void (*server)(void);
 	int type, warm_rounds, rounds;
 	int units;		/* in a round; 0 for one in each 64 KiB */
 	bool connects_itself, unmetered;
@@ -351,7 +352,7 @@ int main(int argc, char **argv)
 	const struct kind *kind = kinds, *end = kinds + sizeof(kinds) / sizeof(*kinds);
 	int samples;
 
-	/* On one CPU, an end that ran at every wake-up would never have a batch, as a busy one has. */
+	/* On one CPU, an end that ran at every wake-up would never have a batch. */
 	check(sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){}), "sched_setscheduler");
 	if (argc == 6 && !strcmp(argv[1], "relay"))
 		relay(argv + 2);

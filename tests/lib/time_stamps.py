@@ -1,6 +1,9 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0
-"""time_stamps.py INTERFACE PEER: fails unless a ping and its answer get hardware time stamps."""
+"""Fails unless a ping and its answer get hardware time stamps.
+
+Usage: time_stamps.py INTERFACE PEER
+"""
 import ctypes
 import fcntl
 import select
@@ -17,7 +20,8 @@ ECHO_REQUEST = bytes.fromhex("0800f7ff00000000")
 
 def configure(sock, tx, rx):
     config = (ctypes.c_int * 3)(0, tx, rx)
-    request = struct.pack("16sP16x", sys.argv[1].encode(), ctypes.addressof(config))
+    request = struct.pack("16sP16x", sys.argv[1].encode(),
+                          ctypes.addressof(config))
     fcntl.ioctl(sock, SIOCSHWTSTAMP, request)
 
 
@@ -31,10 +35,13 @@ def hardware_stamp(sock, event, flags):
     return False
 
 
-with socket.socket(socket.AF_INET, socket.SOCK_RAW, socket.IPPROTO_ICMP) as icmp:
+with socket.socket(socket.AF_INET, socket.SOCK_RAW,
+                   socket.IPPROTO_ICMP) as icmp:
     configure(icmp, TX_ON, FILTER_ALL)
-    icmp.setsockopt(socket.SOL_SOCKET, SO_TIMESTAMPING, TX_HARDWARE | RX_HARDWARE | RAW_HARDWARE)
+    icmp.setsockopt(socket.SOL_SOCKET, SO_TIMESTAMPING,
+                    TX_HARDWARE | RX_HARDWARE | RAW_HARDWARE)
     icmp.sendto(ECHO_REQUEST, (sys.argv[2], 0))
-    assert hardware_stamp(icmp, select.POLLERR, socket.MSG_ERRQUEUE), "none for the request"
+    assert hardware_stamp(icmp, select.POLLERR, socket.MSG_ERRQUEUE), \
+        "none for the request"
     assert hardware_stamp(icmp, select.POLLIN, 0), "none for the answer"
     configure(icmp, 0, 0)

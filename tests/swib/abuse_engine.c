@@ -45,7 +45,8 @@ static struct net_device *engine_new(struct ib_device *device)
 	dev = rdma_alloc_netdev(device, 1, RDMA_NETDEV_IPOIB, "abuse", NET_NAME_UNKNOWN, set_up);
 	if (IS_ERR(dev))
 		return NULL;
-	if (rdma_init_netdev(device, 1, RDMA_NETDEV_IPOIB, "abuse", NET_NAME_UNKNOWN, set_up, dev)) {
+	if (rdma_init_netdev(device, 1, RDMA_NETDEV_IPOIB, "abuse", NET_NAME_UNKNOWN, set_up,
+			     dev)) {
 		free_netdev(dev);
 		return NULL;
 	}

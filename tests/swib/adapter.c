@@ -66,6 +66,12 @@ static struct swib_port *port_of(struct ib_device *ib, u32 num)
 	return &to_adapter(ib)->ports[num - 1];
 }
 
+/* The second is for an alias GUID, which a virtual function cannot have. */
+static int gid_count(struct ib_device *ib)
+{
+	return to_adapter(ib)->variant.is_vf ? 1 : 2;
+}
+
 static int swib_query_port(struct ib_device *ib, ipoib_port_num_t num, struct ib_port_attr *attr)
 {
 	const struct swib_port *port = port_of(ib, num);
@@ -91,7 +97,7 @@ static int swib_query_port(struct ib_device *ib, ipoib_port_num_t num, struct ib
 	attr->active_speed = info->linkspeedactive_enabled >> 4;
 	attr->max_vl_num = info->vlcap_inittype >> 4;
 	attr->max_msg_sz = SZ_1G;
-	attr->gid_tbl_len = 2;
+	attr->gid_tbl_len = gid_count(ib);
 	attr->pkey_tbl_len = SWIB_PKEYS;
 	spin_unlock_irqrestore(&swib_lock, flags);
 	return 0;
@@ -112,7 +118,7 @@ static int swib_modify_port(struct ib_device *ib, ipoib_port_num_t num, int mask
 static int swib_get_port_immutable(struct ib_device *ib, ipoib_port_num_t num,
 				   struct ib_port_immutable *immutable)
 {
-	immutable->gid_tbl_len = 2;
+	immutable->gid_tbl_len = gid_count(ib);
 	immutable->pkey_tbl_len = SWIB_PKEYS;
 	immutable->core_cap_flags = RDMA_CORE_PORT_IBA_IB;
 	if (to_adapter(ib)->variant.needs_grh)
@@ -123,7 +129,7 @@ static int swib_get_port_immutable(struct ib_device *ib, ipoib_port_num_t num,
 
 static int swib_query_gid(struct ib_device *ib, ipoib_port_num_t num, int index, union ib_gid *gid)
 {
-	if (index > 1)
+	if (index >= gid_count(ib))
 		return -EINVAL;
 	swib_port_gid(port_of(ib, num), gid);
 	if (index)

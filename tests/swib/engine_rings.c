@@ -19,7 +19,8 @@
 
 #define HEADROOM		(NET_IP_ALIGN + NET_SKB_PAD)
 #define PIECE_BYTES		2048
-#define WITH_SHINFO(len)	(SKB_DATA_ALIGN(len) + SKB_DATA_ALIGN(sizeof(struct skb_shared_info)))
+#define WITH_SHINFO(len)	(SKB_DATA_ALIGN(len) + \
+				 SKB_DATA_ALIGN(sizeof(struct skb_shared_info)))
 
 /* Sending */
 
@@ -87,7 +88,8 @@ static int map_send(struct engine_channel *channel, struct swib_send *send, stru
 	void *data = skb->data + send->header_len;
 
 	if (linear) {
-		if (!map_piece(channel, send->vec, virt_to_page(data), offset_in_page(data), linear))
+		if (!map_piece(channel, send->vec, virt_to_page(data), offset_in_page(data),
+			       linear))
 			return -ENOMEM;
 		count++;
 	}
@@ -129,7 +131,8 @@ static enum swib_counter broken_rule(const struct swib_engine *engine, const str
 	if (skb->encapsulation && skb->ip_summed == CHECKSUM_PARTIAL)
 		return SWIB_BAD_OFFLOAD;
 	if (skb_is_gso(skb) &&
-	    (!skb_is_gso_tcp(skb) || skb->ip_summed != CHECKSUM_PARTIAL || skb->len > MAX_LSO_BYTES ||
+	    (!skb_is_gso_tcp(skb) || skb->ip_summed != CHECKSUM_PARTIAL ||
+	     skb->len > MAX_LSO_BYTES ||
 	     tcp_headers(skb) > min_t(u32, skb_headlen(skb), SWIB_MAX_HEADER)))
 		return SWIB_BAD_OFFLOAD;
 	return 0;
@@ -286,8 +289,8 @@ static struct sk_buff *build_packet(struct engine_channel *channel, struct engin
 	for (i = 1; left; i++, left -= len) {
 		len = min(left, rings->pieces[i].len);
 		sync_piece(channel, buffer, i);
-		skb_add_rx_frag(skb, i - 1, take_piece(channel, buffer, i), buffer->pieces[i].offset,
-				len, rings->pieces[i].stride);
+		skb_add_rx_frag(skb, i - 1, take_piece(channel, buffer, i),
+				buffer->pieces[i].offset, len, rings->pieces[i].stride);
 	}
 	return skb;
 }

@@ -15,7 +15,7 @@ static int count_functions(struct device *dev)
 	return adapter->variant.vfs;
 }
 
-struct bus_type swib_sriov_bus = {
+typeof(platform_bus_type) swib_sriov_bus = {
 	.name = "swib",
 	.num_vf = count_functions,
 };

@@ -12,6 +12,7 @@
 #define pr_fmt(fmt) "swib: " fmt
 
 #include <linux/hashtable.h>
+#include <linux/platform_device.h>
 #include <linux/uio.h>
 #include <rdma/ib_mad.h>
 #include <rdma/ib_sa.h>
@@ -469,7 +470,8 @@ static inline void swib_meter_note(const struct swib_adapter *adapter)
 }
 
 /* sriov.c */
-extern struct bus_type swib_sriov_bus;
+/* Older kernels write to a bus, and in newer ones it is constant. */
+extern typeof(platform_bus_type) swib_sriov_bus;
 extern const struct ib_device_ops swib_sriov_ops;
 struct device *swib_sriov_add(struct swib_adapter *adapter);
 

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # lab-part: slow
-# lab-ci: no
+# lab-cpus: 2
 #
 # The InfiniBand face in stock's place: what configured that configures this. Our interfaces
 # stay in the first namespace, where udev is.

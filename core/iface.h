@@ -19,6 +19,8 @@ struct ipoib_face {
 	unsigned int least_mtu;		/* of the default */
 	unsigned int least_max_mtu;	/* an MTU up to this is cut to fit, and not refused */
 	bool takes_frames;		/* Ethernet's, with the extension */
+	const u16 *groups;		/* the signatures of the groups that those need */
+	unsigned int nr_groups;
 
 	/* Under RCU, with bottom halves off. A message starts at its encapsulation. */
 	void (*receive)(struct ipoib_link *link, struct sk_buff *skb);

@@ -167,7 +167,7 @@ static void update_flags(struct ipoib_link *link)
 
 	if (ipoib_setting(link->iface, connected))
 		flags |= IPOIB_FLAG_CONNECTED;
-	WRITE_ONCE(link->flags, ipoib_hears_floods(link) ? flags : 0);
+	WRITE_ONCE(link->flags, ipoib_hears_face_groups(link) ? flags : 0);
 	if (was_extended && !ipoib_link_is_extended(link))
 		ipoib_cm_renegotiate(link);
 }
@@ -208,7 +208,7 @@ static enum ipoib_reason link_advance(struct ipoib_link *link, const struct ipoi
 
 		/* The stack's first packets, which look for duplicates, need these too. */
 		ipoib_groups_sync(link);
-		if (ipoib_floods_are_joining(link))
+		if (ipoib_face_groups_are_joining(link))
 			return IPOIB_REASON_JOINING;
 		update_flags(link);
 		link_set_state(link, IPOIB_LINK_UP);

@@ -6,8 +6,6 @@
 #include "verbs/ah.h"
 
 #define MGID_LINK_LOCAL		0xff12
-#define SIGNATURE_FLOOD_OTHER	0xe71b
-#define SIGNATURE_FLOOD_IP	0xe72b
 
 #define MIN_GROUPS		16U
 #define MAX_HOST_GROUPS		16384	/* a subnet has no more multicast LIDs */
@@ -62,9 +60,6 @@ struct ipoib_groups {
 	unsigned int nr_in[NR_CLASSES];
 	unsigned int idle_evictions;	/* since the last tick */
 	unsigned long none_idle;	/* classes that were searched in vain since then */
-
-	/* The worker's. */
-	union ib_gid flood_mgids[IPOIB_NR_FLOODS];
 };
 
 static const struct rhashtable_params by_mgid =
@@ -596,44 +591,43 @@ void ipoib_group_heard(struct ipoib_link *link, const union ib_gid *mgid)
 		ipoib_touch(&group->heard);
 }
 
-/* NULL while the extension is off. */
-struct ipoib_group *ipoib_flood_group(struct ipoib_link *link, enum ipoib_flood which)
+/* One of the face's own groups. NULL while the extension is off. */
+struct ipoib_group *ipoib_face_group(struct ipoib_link *link, u16 signature)
 {
-	return group_find(link, &link->groups->flood_mgids[which]);
+	union ib_gid mgid;
+
+	make_mgid(link, &mgid, signature, &all_nodes_tail);
+	return group_find(link, &mgid);
 }
 
-/* The worker alone removes groups, so it needs no RCU to keep one. */
-static struct ipoib_group *pinned_flood_group(struct ipoib_link *link, enum ipoib_flood which)
+/* How many of the face's own groups are being joined, or else also @attached. */
+static unsigned int count_face_groups(struct ipoib_link *link, bool attached)
 {
-	struct ipoib_group *group;
+	const struct ipoib_face *face = link->iface->face;
+	const struct ipoib_group *group;
+	unsigned int i, count = 0;
 
 	rcu_read_lock();
-	group = ipoib_flood_group(link, which);
+	for (i = 0; i < face->nr_groups; i++) {
+		group = ipoib_face_group(link, face->groups[i]);
+		count += group && group->pinned &&
+			 (group->state == IPOIB_GROUP_JOINING || (attached && group->attached));
+	}
 	rcu_read_unlock();
-	return group && group->pinned ? group : NULL;
+	return count;
 }
 
-static bool is_joining(const struct ipoib_group *group)
+bool ipoib_face_groups_are_joining(struct ipoib_link *link)
 {
-	return group && group->state == IPOIB_GROUP_JOINING;
+	return count_face_groups(link, false);
 }
 
-static bool is_heard(const struct ipoib_group *group)
+/* False if the face has none. A join that is still under way counts too. */
+bool ipoib_hears_face_groups(struct ipoib_link *link)
 {
-	return group && (group->attached || is_joining(group));
-}
+	unsigned int wanted = link->iface->face->nr_groups;
 
-bool ipoib_floods_are_joining(struct ipoib_link *link)
-{
-	return is_joining(pinned_flood_group(link, IPOIB_FLOOD_OTHER)) ||
-	       is_joining(pinned_flood_group(link, IPOIB_FLOOD_IP));
-}
-
-/* A join that is still under way counts too. */
-bool ipoib_hears_floods(struct ipoib_link *link)
-{
-	return is_heard(pinned_flood_group(link, IPOIB_FLOOD_OTHER)) &&
-	       is_heard(pinned_flood_group(link, IPOIB_FLOOD_IP));
+	return wanted && count_face_groups(link, true) == wanted;
 }
 
 struct ipoib_group *ipoib_group_next(struct ipoib_link *link, unsigned long *cursor)
@@ -829,14 +823,19 @@ static bool pin_ip(struct ipoib_link *link, const struct in6_addr *ip)
 /* Joins the groups that nobody reports. A failure is made good at the next call. */
 void ipoib_groups_sync(struct ipoib_link *link)
 {
-	bool frames = link->iface->face->takes_frames && ipoib_setting(link->iface, extension);
+	bool extension = ipoib_setting(link->iface, extension);
+	const struct ipoib_face *face = link->iface->face;
 	struct in6_addr ip;
+	union ib_gid mgid;
+	unsigned int i;
 
 	ipv6_addr_set_v4mapped(htonl(INADDR_ALLHOSTS_GROUP), &ip);
 	pin_ip(link, &ip);
 	pin_ip(link, &in6addr_linklocal_allnodes);
-	pin(link, &link->groups->flood_mgids[IPOIB_FLOOD_OTHER], &in6addr_any, frames);
-	pin(link, &link->groups->flood_mgids[IPOIB_FLOOD_IP], &in6addr_any, frames);
+	for (i = 0; i < face->nr_groups; i++) {
+		make_mgid(link, &mgid, face->groups[i], &all_nodes_tail);
+		pin(link, &mgid, &in6addr_any, extension);
+	}
 }
 
 static void retry_group(void *object, void *context)
@@ -870,15 +869,10 @@ enum ipoib_reason ipoib_broadcast_trouble(const struct ipoib_link *link)
 /* Starts to join the broadcast group. The others need its attributes. */
 int ipoib_groups_start(struct ipoib_link *link)
 {
-	struct ipoib_groups *groups = link->groups;
 	struct ipoib_group *group;
 	union ib_gid mgid;
 
 	make_mgid(link, &mgid, IPOIB_SIGNATURE_IPV4, &all_nodes_tail);
-	make_mgid(link, &groups->flood_mgids[IPOIB_FLOOD_OTHER], SIGNATURE_FLOOD_OTHER,
-		  &all_nodes_tail);
-	make_mgid(link, &groups->flood_mgids[IPOIB_FLOOD_IP], SIGNATURE_FLOOD_IP, &all_nodes_tail);
-
 	group = pin(link, &mgid, &in6addr_any, true);
 	if (!group)
 		return -ENOMEM;

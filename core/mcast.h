@@ -14,13 +14,6 @@
 #define IPOIB_GROUP_HOST	0
 #define IPOIB_GROUP_LIKE_HOST	IPOIB_GROUP_HOLDERS	/* it may be a guest: half of the table */
 
-/* The two groups of the extension. All extended nodes are in both, and no standard node is. */
-enum ipoib_flood {
-	IPOIB_FLOOD_IP,			/* IP, ARP, tagged frames and notices */
-	IPOIB_FLOOD_OTHER,		/* other untagged frames, and move notices */
-	IPOIB_NR_FLOODS
-};
-
 /* A multicast group. The packet paths create groups; only the worker removes them. */
 struct ipoib_group {
 	struct ipoib_entry entry;
@@ -66,7 +59,7 @@ void ipoib_broadcast_mgid(union ib_gid *mgid, u16 pkey);
 struct ipoib_group *ipoib_group_get(struct ipoib_link *link, const struct in6_addr *ip, u16 holder);
 struct ipoib_group *ipoib_group_find(struct ipoib_link *link, const struct in6_addr *ip);
 void ipoib_group_heard(struct ipoib_link *link, const union ib_gid *mgid);
-struct ipoib_group *ipoib_flood_group(struct ipoib_link *link, enum ipoib_flood which);
+struct ipoib_group *ipoib_face_group(struct ipoib_link *link, u16 signature);
 struct ipoib_group *ipoib_group_next(struct ipoib_link *link, unsigned long *cursor);
 bool ipoib_groups_are_full(const struct ipoib_link *link);
 unsigned int ipoib_groups_count(const struct ipoib_link *link);
@@ -79,8 +72,8 @@ bool ipoib_group_doubt(struct ipoib_link *link, const struct in6_addr *ip, unsig
 struct ipoib_groups *ipoib_groups_create(void);
 void ipoib_groups_destroy(struct ipoib_groups *groups);
 enum ipoib_reason ipoib_broadcast_trouble(const struct ipoib_link *link);
-bool ipoib_floods_are_joining(struct ipoib_link *link);
-bool ipoib_hears_floods(struct ipoib_link *link);
+bool ipoib_face_groups_are_joining(struct ipoib_link *link);
+bool ipoib_hears_face_groups(struct ipoib_link *link);
 int ipoib_groups_start(struct ipoib_link *link);
 void ipoib_groups_sync(struct ipoib_link *link);
 void ipoib_groups_retry(struct ipoib_link *link);

@@ -96,11 +96,15 @@ static struct device_attribute dev_attr_mode = __ATTR(mode, 0644, ipoib_mode_sho
 static struct attribute *iface_attrs[] = { &dev_attr_mode.attr, &dev_attr_pkey.attr, NULL };
 static const struct attribute_group iface_group = { .attrs = iface_attrs };
 
+static const u16 flood_groups[] = { IPOIB_FLOOD_OTHER, IPOIB_FLOOD_IP };
+
 static const struct ipoib_face face = {
 	.peer_size = sizeof(struct ipoib_eth_peer),
 	.group_size = sizeof(struct ipoib_bulk),
 	.least_mtu = ETH_DATA_LEN,
 	.takes_frames = true,
+	.groups = flood_groups,
+	.nr_groups = ARRAY_SIZE(flood_groups),
 	.receive = ipoib_rx,
 	.too_big = ipoib_deliver_too_big,
 	.peer_used = ipoib_eth_peer_used,

@@ -9,6 +9,10 @@
 #define IPOIB_EXT_MAGIC		0x49624574	/* "IbEt" */
 #define IPOIB_EXT_VERSION	1
 
+/* The signatures of two groups. All extended nodes are in both, and no standard node is. */
+#define IPOIB_FLOOD_IP		0xe72b	/* IP, ARP, tagged frames and notices */
+#define IPOIB_FLOOD_OTHER	0xe71b	/* other untagged frames, and move notices */
+
 /* The flags of either trailer. In an encapsulation they follow IPOIB_FLAGS_MAGIC. */
 #define IPOIB_FLAG_EXTENDED	0x01	/* the sender takes frames */
 #define IPOIB_FLAG_CONNECTED	0x02	/* the sender is in connected mode */

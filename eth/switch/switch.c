@@ -22,7 +22,7 @@ void ipoib_message_send(struct ipoib_segment *seg, struct ipoib_peer *peer, stru
 {
 	const struct ipoib_ext_hdr *hdr;
 	struct ipoib_packet pkt;
-	enum ipoib_flood which;
+	u16 which;
 
 	if (!skb)
 		return;
@@ -32,7 +32,7 @@ void ipoib_message_send(struct ipoib_segment *seg, struct ipoib_peer *peer, stru
 	if (peer)
 		ipoib_send_to_peer(peer, skb, &pkt);
 	else
-		ipoib_send_to_group(seg->link, ipoib_flood_group(seg->link, which), skb, &pkt);
+		ipoib_send_to_group(seg->link, ipoib_face_group(seg->link, which), skb, &pkt);
 }
 
 void ipoib_notice_send(struct ipoib_segment *seg, struct ipoib_peer *peer, enum ipoib_ext_kind kind,
@@ -92,7 +92,7 @@ void ipoib_switch_send(struct ipoib_peer *peer, struct sk_buff *skb, const struc
 void ipoib_switch_flood(struct ipoib_segment *seg, struct sk_buff *skb,
 			const struct ipoib_packet *pkt)
 {
-	enum ipoib_flood which = IPOIB_FLOOD_OTHER;
+	u16 which = IPOIB_FLOOD_OTHER;
 
 	if (skb_vlan_tag_present(skb) || pkt->proto == htons(ETH_P_IP) ||
 	    pkt->proto == htons(ETH_P_IPV6) || pkt->proto == htons(ETH_P_ARP))
@@ -100,7 +100,7 @@ void ipoib_switch_flood(struct ipoib_segment *seg, struct sk_buff *skb,
 
 	ipoib_cb(skb)->tx.extended = true;
 	ipoib_cb(skb)->tx.flooded = which == IPOIB_FLOOD_IP;
-	ipoib_send_to_group(seg->link, ipoib_flood_group(seg->link, which), skb, pkt);
+	ipoib_send_to_group(seg->link, ipoib_face_group(seg->link, which), skb, pkt);
 }
 
 bool ipoib_trailer_fits(const struct ipoib_segment *seg, const struct sk_buff *skb,

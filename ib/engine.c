@@ -72,7 +72,7 @@ static struct net_device *stamper(struct net_device *dev,
 {
 	struct ipoib_engine *engine = ((struct ipoib_ib *)netdev_priv(dev))->engine;
 
-	return engine && (config->ifr || engine->ops.ndo_hwtstamp_get) ? engine->dev : NULL;
+	return engine && (config->ifr || engine->card_ops->ndo_hwtstamp_get) ? engine->dev : NULL;
 }
 
 int ipoib_ib_get_stamping(struct net_device *dev, struct kernel_hwtstamp_config *config)

@@ -30,9 +30,9 @@ defer()
 # scoped COMMAND...: what it defers is run as soon as it returns.
 scoped()
 {
-	local -a ktap_deferred=()
-
 	(
+		# A local variable would hide the caller's list, if a failure here ends the caller too.
+		ktap_deferred=()
 		trap ktap_clean_up EXIT
 		"$@"
 	)

@@ -51,14 +51,16 @@ streams_settle()
 
 rates()
 {
-	local i start
+	local i start end
 
+	# The bytes are counted as streams_read starts, and it may take a while to return.
 	for ((i = 0; i < SAMPLES; i++)); do
-		streams_read
 		start=${EPOCHREALTIME/./}
-		nap 2
 		streams_read
-		echo $((streams_bytes * 8 / (${EPOCHREALTIME/./} - start)))
+		nap 2
+		end=${EPOCHREALTIME/./}
+		streams_read
+		echo $((streams_bytes * 8 / (end - start)))
 	done
 }
 

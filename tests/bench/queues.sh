@@ -10,13 +10,18 @@ TAP_MAC=02:00:00:00:00:01
 
 # ---- Topologies. Each sets from and to, the hosts at the ends, and target, the far address. ----
 
-# cable_add HOST: until this measurement ends.
+# cable_add HOST: until this measurement ends. fq_codel is where Linux puts its default qdisc.
+# As the root of several queues, it would take a packet out before it knew that there was room.
 cable_add()
 {
-	local port
+	local port place=(root)
 
 	read -r _ port _ <"$SUBNET_DIR/hosts/$1"
-	in_host "$1" tc qdisc replace dev ib0 root handle 1: fq_codel
+	if [[ $(in_host "$1" tc qdisc show dev ib0 root) == "qdisc mq "* ]]; then
+		in_host "$1" tc qdisc replace dev ib0 root handle 2: mq
+		place=(parent 2:1)
+	fi
+	in_host "$1" tc qdisc replace dev ib0 "${place[@]}" handle 1: fq_codel
 	adapter_fault "$port" mbits $CABLE_MBITS
 }
 
@@ -75,8 +80,8 @@ path_add()
 	cable_add a
 }
 
-# Of fq_codel's 1024 queues, pings get one to themselves. Among very many flows, the luck
-# of the hash would otherwise decide how long they take.
+# Of fq_codel's 1024 queues, pings get one to themselves. The luck of the hash would
+# otherwise decide how long they take.
 pings_apart()
 {
 	in_host a tc -batch - <<-EOF
@@ -178,6 +183,8 @@ crowd_is_sent_to()
 {
 	local first
 
+	# The crowd are standard peers, to which the InfiniBand face connects only in this mode.
+	[[ $1 != ib ]] || in_host a ipoibctl set ib0 mode connected
 	crowd_accepts
 	# Or stock, as it goes down, waits 5 s for each connection that still has sends.
 	defer nap 2
@@ -204,6 +211,7 @@ beside_streams()
 	local i
 
 	path_add "$@"
+	pings_apart
 	streams 16
 	nap 2
 	for i in 1 2 3; do

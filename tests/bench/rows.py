@@ -156,12 +156,11 @@ def one_socket(figure: str, target: float) -> list[Row]:
 
 def slow_peers() -> list[Row]:
     """Large sends at the default MTU, and whole packets at the largest."""
-    return [row for name, packets, kbits in (("frozen", " 1400", 1),
-                                             ("slow", " 1400", 200),
-                                             ("65520", "::65520 0", 200))
-            for row in fair(f"memory-{name}",
-                            f"slow_peers {{}}{packets} {kbits}",
-                            "held", 64, ())]
+    commands = {"frozen": "slow_peers {} 1400 1",
+                "slow": "slow_peers {} 1400 200",
+                "65520": "slow_peers {}:connected:65520 0 200"}
+    return [row for name, command in commands.items()
+            for row in fair(f"memory-{name}", command, "held", 64, ())]
 
 
 def socket_holds() -> list[Row]:

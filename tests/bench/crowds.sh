@@ -108,11 +108,12 @@ reboot()
 }
 
 # Prints the time whenever b has had more echo requests. Its answers would add its own recovery.
+# It starts no program, since the clock runs on while the guest waits for the host's files.
 watch_arrivals()
 {
 	local before
 
-	while sleep 0.01; do
+	while nap 0.01; do
 		[[ $(</proc/net/snmp) =~ Icmp:\ [0-9]+ ]]
 		[[ ${BASH_REMATCH[0]} == "${before-${BASH_REMATCH[0]}}" ]] ||
 			echo "[$EPOCHREALTIME] bytes from a"
@@ -133,8 +134,8 @@ gap_after()
 	ip -n a neighbour flush all
 	warm_up a 192.0.2.2
 	spawn nsenter --net=/run/netns/a ping -nq -i 0.02 192.0.2.2 >/dev/null 2>&1
-	spawn nsenter --net=/run/netns/b bash -c "$(declare -f watch_arrivals); watch_arrivals" \
-		>"$arrivals"
+	spawn nsenter --net=/run/netns/b bash -c \
+		"$(declare -p nap_fd; declare -f nap watch_arrivals); watch_arrivals" >"$arrivals"
 	nap 1
 	"$@" >&2
 	start=$EPOCHREALTIME

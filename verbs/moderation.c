@@ -96,7 +96,7 @@ static bool mainly_sends_bulk(struct ipoib_moderation *mod, const struct dim_sam
 	u32 received = sample->byte_ctr - mod->last.byte_ctr - sent;
 
 	mod->last_tx_bytes = mod->tx_bytes;
-	return sent / 2 > received && sent / BULK_SEND > sample->pkt_ctr - mod->last.pkt_ctr;
+	return sent > received / 2 && sent / BULK_SEND > sample->pkt_ctr - mod->last.pkt_ctr;
 }
 
 /* In the poll, once for every DIM_NEVENTS interrupts. */

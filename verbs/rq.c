@@ -59,11 +59,17 @@ static noinline bool buf_copy_piece(struct ipoib_rq *rq, struct ipoib_rx_buf *bu
 {
 	unsigned int done, n;
 	struct page *page;
+	void *copy;
 
-	for (done = 0; done < len && (page = dev_alloc_page()); done += n) {
+	for (done = 0; done < len; done += n) {
 		n = min_t(unsigned int, len - done, PAGE_SIZE);
-		memcpy(page_address(page), page_address(buf->pieces[i]) + done, n);
-		skb_add_rx_frag(skb, skb_shinfo(skb)->nr_frags, page, 0, n, PAGE_SIZE);
+		copy = napi_alloc_frag(n);
+		if (!copy)
+			break;
+		memcpy(copy, page_address(buf->pieces[i]) + done, n);
+		page = virt_to_head_page(copy);
+		skb_add_rx_frag(skb, skb_shinfo(skb)->nr_frags, page, copy - page_address(page), n,
+				SKB_DATA_ALIGN(n));
 	}
 	ib_dma_sync_single_for_device(rq->port->ibdev, buf->sge[i].addr, len, DMA_FROM_DEVICE);
 	return done == len;

@@ -50,9 +50,14 @@ static struct neighbour *neighbour_of(struct ipoib_peer *peer, const struct in6_
  * of a minute to wonder. So we have it ask a silent peer, and then forget it and ask everybody.
  * It also asks a peer that it has remembered for longer than we have, since only the answer
  * shows whether that is one of ours. A permanent entry stays as it is.
+ *
+ * Our own nodes announce a restart. A silent one is more likely too busy to receive the
+ * question, so it gets all of Linux's tries before traffic to it stops.
  */
 void ipoib_ib_peer_used(struct ipoib_peer *peer, const struct ipoib_packet *pkt, u8 unanswered)
 {
+	bool lost = unanswered == IPOIB_PEER_LOST &&
+		    !ipoib_peer_has(peer, IPOIB_PEER_OURS_CONNECTED);
 	struct in6_addr claimed = ipoib_ib_peer(peer)->ip;
 	bool known = !ipv6_addr_any(&claimed);
 	struct neighbour *neighbour;
@@ -70,8 +75,7 @@ void ipoib_ib_peer_used(struct ipoib_peer *peer, const struct ipoib_packet *pkt,
 	    !ipoib_older(&neighbour->confirmed, IPOIB_PEER_CHECK_TIME))
 		ipoib_peer_heard(peer);
 	else
-		neigh_update(neighbour, NULL,
-			     unanswered == IPOIB_PEER_LOST ? NUD_FAILED : NUD_PROBE, 0, 0);
+		neigh_update(neighbour, NULL, lost ? NUD_FAILED : NUD_PROBE, 0, 0);
 	neigh_release(neighbour);
 }
 

@@ -134,6 +134,7 @@ gap_after()
 	ip -n a neighbour flush all
 	warm_up a 192.0.2.2
 	spawn nsenter --net=/run/netns/a ping -nq -i 0.02 192.0.2.2 >/dev/null 2>&1
+	# shellcheck disable=SC2154 # common.sh opens it
 	spawn nsenter --net=/run/netns/b bash -c \
 		"$(declare -p nap_fd; declare -f nap watch_arrivals); watch_arrivals" >"$arrivals"
 	nap 1

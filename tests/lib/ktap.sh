@@ -31,11 +31,16 @@ defer()
 scoped()
 {
 	(
-		# A local variable would hide the caller's list, if a failure here ends the caller too.
-		ktap_deferred=()
-		trap ktap_clean_up EXIT
+		ktap_open_scope
 		"$@"
 	)
+}
+
+# In a subshell. A local list would hide the caller's, if a failure here ends the caller too.
+ktap_open_scope()
+{
+	ktap_deferred=()
+	trap ktap_clean_up EXIT
 }
 
 fail()

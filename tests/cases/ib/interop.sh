@@ -178,7 +178,8 @@ large_packets_reach_a_datagram_only_peer()
 		forget_neighbours "$us" "$them"
 		wait_for 10 answers "$us" "$them" $family
 		[[ $family == 6 ]] || expect_pings "$us" "$them" 4 -M dont -s 30000
-		wait_for 10 answers "$us" "$them" $family -s 30000
+		# The packet may wait 2 s for a connection, and only an open socket takes the error.
+		wait_for 10 answers "$us" "$them" $family -s 30000 -W $((3 * KTAP_SLOWDOWN))
 		forget_neighbours "$us"
 		expect_transfer "$us" "$them" $family
 	done

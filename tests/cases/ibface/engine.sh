@@ -60,6 +60,13 @@ restart()
 	ip -n "$1" link set ib0 up
 }
 
+# A default socket may hold less than the ring takes, so SO_SNDBUFFORCE gives this one more.
+flood_stock()
+{
+	spawn_in a socat -u -b 2000 /dev/zero \
+		UDP-SENDTO:192.0.2.3:9,setsockopt-int=1:32:$((2 << 20))
+}
+
 stall_until_reset()
 {
 	local resets
@@ -67,7 +74,7 @@ stall_until_reset()
 	expect_reachable 10 a stock
 	resets=$(host_counter a watchdog_resets)
 	adapter_fault 0 stall 1
-	spawn_in a socat -u -b 2000 /dev/zero UDP-SENDTO:192.0.2.3:9
+	flood_stock
 	wait_for 20 host_counted_more a watchdog_resets "$resets"
 	stop $!
 	adapter_mend 0 stall
@@ -171,7 +178,7 @@ full_ring_stops_the_queue_above()
 	tc -n a qdisc replace dev ib0 root pfifo limit 1000
 	defer tc -n a qdisc del dev ib0 root
 	adapter_fault 0 mbits 2
-	spawn_in a socat -u -b 2000 /dev/zero UDP-SENDTO:192.0.2.3:9
+	flood_stock
 	wait_for 10 qdisc_holds_packets
 	stop $!
 	adapter_mend 0 mbits

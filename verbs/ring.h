@@ -21,9 +21,9 @@ struct tx_slot {
 	struct ipoib_ah *ah;		/* NULL if a later slot has taken it over */
 	struct sk_buff *skb;		/* NULL if it was copied */
 	u32 len;			/* of the packet */
-	bool last;
-	bool lost;
-	bool signalled;
+	bool last:1;
+	bool lost:1;
+	bool signalled:1;
 	u8 nr_maps;
 	u16 copied;			/* its first bytes; if any, @maps[0] has only a length */
 	struct tx_map maps[MAX_SKB_FRAGS + 1];
@@ -35,6 +35,9 @@ struct tx_chunk {
 	u64 heads_dma;
 	struct tx_slot slots[CHUNK_SLOTS];
 };
+
+/* A ring grows in the packet path, where a block of two pages may not be had. */
+static_assert(MAX_SKB_FRAGS > 17 || sizeof(struct tx_chunk) <= PAGE_SIZE);
 
 struct ipoib_tx_ring {
 	unsigned int size;		/* a power of two */

@@ -6,6 +6,12 @@
 
 #define WINDOW		32
 
+/*
+ * The core frees a query as soon as its callback has returned, even while another CPU is
+ * cancelling it. So the callback waits here for a cancellation that has begun.
+ */
+static DEFINE_SPINLOCK(cancel_lock);
+
 static int subnet_open(struct ipoib_fabric *fabric)
 {
 	union ib_gid gid;
@@ -95,8 +101,12 @@ static enum ipoib_reason subnet_locate(struct ipoib_fabric *fabric, const struct
 static void path_answered(int status, struct sa_path_rec *rec, IPOIB_PATH_CONTEXT)
 {
 	struct ipoib_path_query *query = context;
+	unsigned long flags;
 
-	WRITE_ONCE(query->ib.answered, true);
+	spin_lock_irqsave(&cancel_lock, flags);
+	query->ib.answered = true;
+	spin_unlock_irqrestore(&cancel_lock, flags);
+
 	if (!status)
 		query->path = *rec;
 	ipoib_request_answer(&query->req, status);
@@ -130,9 +140,10 @@ static int subnet_query_path(struct ipoib_path_query *query)
 
 static void subnet_end_query(struct ipoib_path_query *query)
 {
-	/* Once it is answered, the core is freeing what a cancellation would touch. */
-	if (!READ_ONCE(query->ib.answered))
+	spin_lock_irq(&cancel_lock);
+	if (!query->ib.answered)
 		ib_sa_cancel_query(query->ib.id, query->ib.query);
+	spin_unlock_irq(&cancel_lock);
 	wait_for_completion(&query->ib.over);
 }
 

@@ -158,6 +158,8 @@ int swib_rings_send(struct net_device *dev, struct sk_buff *skb, struct ib_ah *a
 	channel = &engine->rings->channels[skb_get_queue_mapping(skb)];
 	sq = &channel->qp.sq;
 	send = swib_sq_entry(sq, channel->posted);
+	send->opcode = IB_WC_SEND;
+	send->ah = NULL;
 	send->status = IB_WC_SUCCESS;
 	send->flags = skb->ip_summed == CHECKSUM_PARTIAL ? IB_SEND_IP_CSUM : 0;
 	send->av = to_ah(ah)->av;

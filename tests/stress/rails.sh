@@ -95,6 +95,7 @@ EXISTENCE=(remove_adapter)
 FAULTS+=(fail_verb)
 
 # Ports that have left and joined may have any places, so the bonds are put together anew.
+# The slowest cable carries too little to earn a rail, so each gets its speed back.
 calm()
 {
 	local port
@@ -103,6 +104,7 @@ calm()
 	printf 'link set %s nomaster\n' ib0 ib1 ib2 | ip -n a -batch -
 	printf 'link set %s nomaster\n' ib0 ib1 | ip -n b -batch -
 	for port in "${HOSTS[@]}"; do
+		tell_adapter "$port" mbits $MBITS
 		enslave "$port"
 	done
 }

@@ -37,7 +37,9 @@ struct tx_chunk {
 };
 
 /* A ring grows in the packet path, where a block of two pages may not be had. */
+#ifndef __CHECKER__	/* sparse does not pack struct tx_map as the compiler does */
 static_assert(MAX_SKB_FRAGS > 17 || sizeof(struct tx_chunk) <= PAGE_SIZE);
+#endif
 
 struct ipoib_tx_ring {
 	unsigned int size;		/* a power of two */

@@ -1,8 +1,11 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # lab-part: slow
+# lab-boot: ib_core.netns_mode=0
 #
 # Which ports get an interface, and where. No link comes up, so there is no manager.
+# An RDMA device belongs to one namespace here. That is chosen at boot, since Linux refuses
+# the change while a namespace of an earlier test still lingers.
 
 # shellcheck source=tests/lib/traffic.sh
 . "${0%/*}/../../lib/traffic.sh"
@@ -51,8 +54,7 @@ port_is_found_under_its_new_name()
 interface_follows_its_device_into_a_namespace()
 {
 	load_driver "face=$1" ports=swib0/1
-	defer wait_for 20 rdma system set netns shared
-	wait_for 20 rdma system set netns exclusive
+	expect_match "$(rdma system show)" 'netns exclusive' "the RDMA subsystem's mode"
 	ip netns add pod
 	defer ip netns del pod
 	expect_eq "$(served)" swib0/1 "the host's list of ports"

@@ -56,6 +56,13 @@ tidy()
 	[[ ! -e /sys/kernel/debug/kmemleak ]] || find_leaks
 }
 
+# Orphaned sockets and unfinished reassemblies outlive their file, with pages from
+# the driver's pools. A minute later, the kernel would report those during another file.
+holds_no_packets()
+{
+	! grep -qE '(orphan|^FRAG6?: inuse) [1-9]' /proc/net/sockstat*
+}
+
 # The kernel keeps the counters of unloaded modules until they are reset.
 save_coverage()
 (

@@ -16,7 +16,7 @@ LINES_SHOWN = 80
 
 
 def first_report(lines: list[str]) -> list[str]:
-    """The first report that no test asked for, under its case's name."""
+    """The first report that no test asked for, under a one-line headline."""
     case = "outside any case"
     expected = None
     excused = False
@@ -31,7 +31,7 @@ def first_report(lines: list[str]) -> list[str]:
             start = max(i - 1, 0)
             if not (expected and any(map(expected.search,
                                          lines[start:i + 1]))):
-                return [f"kernel report {case}:",
+                return [f"kernel report {case}: {line}",
                         *lines[start:i + LINES_SHOWN]]
             excused = True
     return []

@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 
 from guest import TOP, GuestLost, Lab, Machine
-from suite import CASES, TIDY_SECONDS, choose, kernel_is_clean, run_suite
+from suite import CASES, TIDY_SECONDS, choose, kernel_reports, run_suite
 
 DEBUG_SLOWDOWN = 5
 # With -icount, the time-stamp counter ticks once per virtual nanosecond.
@@ -77,7 +77,7 @@ def run_command(machine: Machine, command: str, pair: bool, seconds: float,
         good = False
     finally:
         lab.stop()
-    return kernel_is_clean(lab, show) and good
+    return not kernel_reports(lab, show) and good
 
 
 def variable(text: str) -> tuple[str, str]:

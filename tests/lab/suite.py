@@ -99,14 +99,15 @@ def choose(words: list[str], kernel: str, folder: Path = CASES,
                                  -f.path.stat().st_size))
 
 
-def kernel_is_clean(lab: Lab, output: Output) -> bool:
-    clean = True
+def kernel_reports(lab: Lab, output: Output) -> list[str]:
+    """Shows each guest's first report, and returns their headlines."""
+    headlines = []
     for guest in lab.guests:
         if report := first_report(guest.new_console_lines()):
-            clean = False
+            headlines.append(report[0])
             for line in (*report, f"(from {guest.console})"):
                 output(f"# {line}")
-    return clean
+    return headlines
 
 
 class FileRun:
@@ -117,6 +118,7 @@ class FileRun:
         self.planned = 0
         self.passed = 0
         self.failures: list[str] = []
+        self.left_lab_clean = False
         self._log = results / f"{test.name}.tap"
 
     def output(self, line: str) -> None:
@@ -140,10 +142,11 @@ class FileRun:
             self._run_cases(lab)
             if not lab.run_everywhere("tidy", TIDY_SECONDS, self.output):
                 self.failures.append("leaked memory, or a module is stuck")
+            self.left_lab_clean = lab.run_everywhere(
+                "holds_no_packets", TIDY_SECONDS, self.output)
         except GuestLost as error:
             self.failures.append(str(error))
-        if not kernel_is_clean(lab, self.output):
-            self.failures.append("kernel report")
+        self.failures += kernel_reports(lab, self.output)
         self.output(f"# {time.monotonic() - start:.0f} s")
 
     def _run_cases(self, lab: Lab) -> None:
@@ -178,9 +181,10 @@ def work(machine: Machine, queues: list[deque[FileRun]]) -> None:
         lab = lab or Lab(machine, test.name, test.needs_pair,
                          cpus=test.cpus, boot=test.boot)
         run.run(lab, boot)
-        # One file's wreckage must not fail the next.
         if run.failures:
             run.output(f"# console: {lab.guests[0].console}")
+        # One file's wreckage must not fail the next.
+        if run.failures or not run.left_lab_clean:
             lab.stop()
             lab = None
     if lab:

@@ -31,9 +31,6 @@ class Stream:
         self.sent = self.received = self.reported = self.damaged = 0
         self.heard, self.silence = time.monotonic(), 0.0
         sender.setblocking(False)
-        # Closing then leaves nothing to be retransmitted into the next test.
-        sender.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER,
-                          struct.pack("ii", 1, 0))
 
     def send(self):
         start = self.sent % PERIOD
@@ -70,7 +67,13 @@ def main(source, sink, address, count, idle="0"):
     enter(source)
 
     def connect():
-        return socket.create_connection((address, PORT)), listener.accept()[0]
+        pair = socket.create_connection((address, PORT)), listener.accept()[0]
+        # Both ends close with a reset. An orphan would outlive its link by
+        # minutes, and keep the pages of what came out of order.
+        for end in pair:
+            end.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER,
+                           struct.pack("ii", 1, 0))
+        return pair
 
     pairs = [connect() for _ in range(int(count) * (int(idle) + 1))]
     streams = [Stream(*pair) for pair in pairs[int(idle)::int(idle) + 1]]

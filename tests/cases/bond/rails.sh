@@ -147,6 +147,12 @@ refused_while_off()
 	stranger_asks 3 "$1" "$2" conn_refused
 }
 
+# It would keep our pages, which the kernel reports as a stalled pool a minute later.
+no_stream_outlives_its_host()
+{
+	expect_match "$(</proc/net/sockstat)" ' orphan 0 ' "the count of sockets"
+}
+
 ktap_run \
 	"streams_fill_both_cables "{ours,ib} \
 	busy_flows_leave_a_full_cable \
@@ -156,4 +162,5 @@ ktap_run \
 	"other_peer_sees_an_ordinary_bond "{stock,ours} \
 	only_the_peers_token_opens_a_rail \
 	streams_survive_the_removal_of_a_card \
+	no_stream_outlives_its_host \
 	subnet_down

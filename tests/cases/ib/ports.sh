@@ -5,7 +5,7 @@
 #
 # Which ports get an interface, and where. No link comes up, so there is no manager.
 # An RDMA device belongs to one namespace here. That is chosen at boot, since Linux refuses
-# the change while a namespace of an earlier test still lingers.
+# the change while any other namespace exists.
 
 # shellcheck source=tests/lib/traffic.sh
 . "${0%/*}/../../lib/traffic.sh"

@@ -13,6 +13,7 @@
 #include <linux/dim.h>
 #include <linux/ethtool.h>
 #include <linux/hrtimer.h>
+#include <linux/net_tstamp.h>
 #include <linux/netdevice.h>
 #include <net/netdev_lock.h>
 #include <net/genetlink.h>
@@ -43,7 +44,8 @@ PROBE(FORCE_FORWARDING, MEMBER(ipv6_devconf, force_forwarding))
 PROBE(GRO_BITMASK, MEMBER(napi_struct, gro_bitmask), MEMBER(napi_struct, rx_count))
 PROBE(GRO_IPV4_MAX_SIZE, MEMBER(net_device, gro_ipv4_max_size))
 PROBE(GRO_MAX_SIZE, MEMBER(net_device, gro_max_size))
-PROBE(HWTSTAMP_LOWER, generic_hwtstamp_set_lower)
+/* OFED hides the header of this structure, so its cards have only the ioctl. */
+PROBE(HWTSTAMP_LOWER, generic_hwtstamp_set_lower, sizeof(struct kernel_hwtstamp_config))
 PROBE(ETH_IOCTL, MEMBER(net_device_ops, ndo_eth_ioctl))
 PROBE(HRTIMER_SETUP, hrtimer_setup)
 PROBE(GRO_NODE, MEMBER(napi_struct, gro.bitmask))

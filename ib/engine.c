@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Puts the card's datagram engine, where there is one, beneath an InfiniBand interface. */
+#include <linux/net_tstamp.h>
 #include <linux/rtnetlink.h>
 
 #include "ib/ib.h"

@@ -157,6 +157,16 @@ ofed_that_is_not_whole_is_refused()
 	expect_build_refused 'has no include/rdma/ib_verbs.h' "${make[@]}" OFED_DIR=$half
 }
 
+# Enterprise Linux 8 leaves such a file after a build with OFED.
+symbols_of_an_earlier_ofed_are_forgotten()
+{
+	defer inside make clean
+	inside make clean
+	inside cp "$OFED/ofed/Module.symvers" .
+	inside make -C "$KDIR" M=/home/clone wire/addr.o
+	not inside grep -qs ib_register_client Module.symvers
+}
+
 # The imitation's modules, as a DKMS package.
 ofed_add_to_dkms()
 {
@@ -219,5 +229,6 @@ ktap_run \
 	dkms_takes_the_kernels_of_the_manual \
 	make_install_works_and_uninstalls \
 	ofed_that_is_not_whole_is_refused \
+	symbols_of_an_earlier_ofed_are_forgotten \
 	dkms_builds_after_ofed_and_only_with_its_headers \
 	edited_settings_survive_reinstalling_and_removal

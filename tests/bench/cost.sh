@@ -165,12 +165,11 @@ counts()
 	done
 }
 
-# spread FAMILY NODE NODE: of 64 flows' bytes, the percentage on each end's busiest vector.
-spread()
+# Of 64 new flows' bytes, the percentage on each end's busiest vector.
+busiest_vectors()
 {
 	local files
 
-	ends "$@"
 	files=("$SWIB/swib$(adapter_of "$from")/vector_bytes" "$SWIB/swib$(adapter_of "$to")/vector_bytes")
 	paste "${files[@]}" >"$SUBNET_DIR/before"
 	workload flows 131072 1 "$from" "$to" "$address"
@@ -182,6 +181,17 @@ spread()
 		}
 		{ count("a", $1 - $5); count("b", $4 - $8) }
 		END { for (end in sum) print end ":" 100 * most[end] / sum[end] }'
+}
+
+# spread FAMILY NODE NODE
+spread()
+{
+	local i
+
+	ends "$@"
+	for ((i = 0; i < SAMPLES; i++)); do
+		busiest_vectors
+	done
 }
 
 # large_mtu MEASUREMENT: on a subnet whose MTU is 4092.

@@ -14,15 +14,18 @@
 #define GAIN_DENOMINATOR	4
 
 /*
- * A rail that has not been full is taken to be like @from. The active port is taken to be
- * better, so that a lone flow ends up where it would be without rails unless that proves worse.
+ * A rail that has not been full is taken to be like @from, unless its bursts show it to be faster.
+ * The active port is taken to be better, so that a lone flow ends up where it would be without
+ * rails unless that proves worse.
  */
 static u64 likely_capacity(const struct ipoib_rail_load *from, const struct ipoib_rail_load *to,
 			   bool to_active)
 {
+	u64 guess = max_t(u64, to->busy_rate, (u64)from->rate << to_active);
+
 	if (to->full)
 		return to->rate;
-	return max_t(u64, to->rate, to->capacity ?: (u64)from->rate << to_active);
+	return max_t(u64, to->rate, to->capacity ?: guess);
 }
 
 /* How many of @from's flows would each gain by a move. */
@@ -55,7 +58,7 @@ struct ipoib_move ipoib_choose_move(const struct ipoib_rail_load *loads, unsigne
 	u32 share, least = U32_MAX;
 
 	for_each_set_bit(from, &rails, BITS_PER_LONG) {
-		if (loads[from].rate < IPOIB_BALANCE_MIN_RATE)
+		if (!loads[from].flows || loads[from].rate < IPOIB_BALANCE_MIN_RATE)
 			continue;
 		share = loads[from].rate / loads[from].flows;
 

@@ -4,12 +4,13 @@
 
 #include <linux/types.h>
 
-/* What one peer's flows have lately done on one rail. Rates are in KiB/s. */
+/* What one rail has lately carried to one peer. Rates are in KiB/s. */
 struct ipoib_rail_load {
 	u32 rate;
 	u32 capacity;			/* the rate when it last was full; 0: not known */
-	u16 flows;			/* without those that are much smaller than its largest */
-	bool full;			/* packets have hardly ever found it idle */
+	u16 flows;			/* that sent, but for those far smaller than its largest */
+	bool full;			/* it was hardly ever idle */
+	u32 busy_rate;			/* the rate for the time that it was not idle */
 };
 
 /* Below this rate, a rail counts as neither full nor worth relieving. */

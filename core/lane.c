@@ -91,14 +91,11 @@ static struct ipoib_conn *take(struct ipoib_lanes *lanes, unsigned int number, u
 static void note_load(struct ipoib_lanes *lanes, unsigned int flow, struct ipoib_conn *conn,
 		      struct sk_buff *skb)
 {
-	struct ipoib_lane *lane = ipoib_lane_at(lanes, conn->lane);
 	struct ipoib_rails *rails = lanes->rails;
 	unsigned long bytes = READ_ONCE(rails->flow_bytes[flow]) + skb->len;
 	bool spread = READ_ONCE(rails->spread);
 
 	WRITE_ONCE(rails->flow_bytes[flow], bytes);
-	if (!READ_ONCE(conn->qp.sq.awaited))
-		WRITE_ONCE(lane->idle_bytes, READ_ONCE(lane->idle_bytes) + skb->len);
 	if (!spread && ipoib_conn_rail(conn) && bytes >= IPOIB_SPREAD_BYTES)
 		WRITE_ONCE(rails->spread, true);
 

@@ -24,7 +24,6 @@ struct ipoib_lane {
 	struct ipoib_rate load;		/* bytes that took another lane instead */
 	struct ipoib_backoff backoff;
 	bool wanted;
-	unsigned long idle_bytes;	/* in this round, of packets that found it idle */
 
 	/* Under the lock. */
 	struct ipoib_lane_conn *conn;

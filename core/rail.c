@@ -15,7 +15,7 @@
 /* A flow counts if it has at least this part of the largest on its rail. */
 #define FLOW_PART	8
 
-/* A rail is full if less than this part of its bytes found their lane idle. */
+/* A rail is full if it was idle for less than this part of the round. */
 #define IDLE_PART	4
 
 /* Takes the peer's latest message of the kind RAILS, if there is one. */
@@ -67,11 +67,15 @@ void ipoib_rails_pair(struct ipoib_lanes *lanes, struct ipoib_link *links[IPOIB_
 	WRITE_ONCE(rails->paired, paired);
 }
 
-/* One round's bytes. */
+/*
+ * One round. A rail is judged by what it has carried, not by what it was given: flows that wait
+ * for each other give the same bursts to a fast cable as to a slow one.
+ */
 struct tally {
+	unsigned long ticks;
 	u64 bytes[IPOIB_MAX_RAILS];
-	u64 idle[IPOIB_MAX_RAILS];
-	unsigned long largest[IPOIB_MAX_RAILS];	/* of one flow */
+	unsigned long busy[IPOIB_MAX_RAILS];	/* the ticks of its busiest lane */
+	unsigned long largest[IPOIB_MAX_RAILS];	/* the bytes that one flow gave it */
 };
 
 static unsigned int lane_of_flow(struct ipoib_lanes *lanes, unsigned int flow)
@@ -88,32 +92,53 @@ static bool flow_counts(struct ipoib_lanes *lanes, const struct tally *tally, un
 
 static void count(struct ipoib_lanes *lanes, struct tally *tally)
 {
+	struct ipoib_sq_output output;
+	struct ipoib_conn *conn;
 	unsigned int i, rail;
 	unsigned long bytes;
 
+	tally->ticks = jiffies - lanes->rails->round;
 	for (i = 0; i < IPOIB_NR_FLOWS; i++) {
 		bytes = READ_ONCE(lanes->rails->flow_bytes[i]);
 		rail = ipoib_rail_of(lane_of_flow(lanes, i));
-		tally->bytes[rail] += bytes;
 		tally->largest[rail] = max(tally->largest[rail], bytes);
 	}
-	for (i = 0; i < lanes->total; i++)
-		tally->idle[i / lanes->count] += xchg(&lanes->lane[i].idle_bytes, 0);
+
+	spin_lock_bh(&ipoib_lanes_lock);
+	for (i = 0; i < lanes->total; i++) {
+		conn = rcu_dereference_protected(lanes->lane[i].open,
+						 lockdep_is_held(&ipoib_lanes_lock));
+		if (!conn)
+			continue;
+		output = ipoib_sq_take_output(&conn->qp.sq);
+		rail = i / lanes->count;
+		tally->bytes[rail] += output.bytes;
+		tally->busy[rail] = max(tally->busy[rail], output.busy);
+	}
+	spin_unlock_bh(&ipoib_lanes_lock);
+}
+
+static u32 kib_per_second(u64 bytes, unsigned long ticks)
+{
+	return div64_ul(bytes * HZ / SZ_1K, ticks);
 }
 
 static void measure(struct ipoib_lanes *lanes, const struct tally *tally, unsigned int rail)
 {
 	struct ipoib_rails *rails = lanes->rails;
 	struct ipoib_rail_load *load = &rails->loads[rail];
+	unsigned long part = tally->ticks / IDLE_PART;
 	unsigned int i, flows = 0;
 
-	for (i = 0; i < IPOIB_NR_FLOWS && tally->bytes[rail]; i++)
+	for (i = 0; i < IPOIB_NR_FLOWS && tally->largest[rail]; i++)
 		flows += flow_counts(lanes, tally, i, rail);
 
 	load->flows = flows;
-	load->rate = flows ? div_u64(tally->bytes[rail] * HZ / SZ_1K, jiffies - rails->round) : 0;
+	load->rate = kib_per_second(tally->bytes[rail], tally->ticks);
+	/* A few ticks are too coarse a measure of short bursts. */
+	load->busy_rate = kib_per_second(tally->bytes[rail], max(tally->busy[rail], part));
 	load->full = load->rate >= IPOIB_BALANCE_MIN_RATE &&
-		     tally->idle[rail] < tally->bytes[rail] / IDLE_PART;
+		     tally->busy[rail] + part > tally->ticks;
 
 	if (load->full && !rails->settling) {
 		load->capacity = load->rate;

@@ -29,6 +29,12 @@ struct ipoib_sq_pace {
 	unsigned long late;
 };
 
+/* What a send queue has got done. */
+struct ipoib_sq_output {
+	u64 bytes;			/* of the sends that have completed */
+	unsigned long busy;		/* ticks for which a completion was awaited */
+};
+
 /* The sending half of a QP. It refuses packets unless it has been opened. */
 struct ipoib_sq {
 	spinlock_t lock;		/* all below */
@@ -40,7 +46,8 @@ struct ipoib_sq {
 	unsigned int tail;
 	unsigned int unsignalled;	/* slots since the last signalled one */
 	unsigned int awaited;		/* completions */
-	unsigned long progress;
+	unsigned long progress;		/* since when the next one has been */
+	struct ipoib_sq_output output;	/* since it was last taken */
 	struct sk_buff_head backlog;	/* what the ring had no room for */
 	unsigned int held;		/* the memory of the packets here and in the ring */
 	unsigned long completed;	/* when a send last did, or 0 */
@@ -74,6 +81,7 @@ bool ipoib_sq_admits(struct ipoib_sq *sq, const struct sk_buff *skb);
 void ipoib_sq_send(struct ipoib_sq *sq, struct sk_buff *skb);
 void ipoib_sq_ring_for(struct ipoib_queue *queue);
 bool ipoib_sq_stalled(struct ipoib_sq *sq, unsigned long timeout);
+struct ipoib_sq_output ipoib_sq_take_output(struct ipoib_sq *sq);
 
 /* In the poll, under the ring's lock. */
 void ipoib_sq_fall_behind(struct ipoib_sq *sq);

@@ -379,6 +379,7 @@ static void slot_done(struct ib_cq *cq, struct ib_wc *wc)
 	struct ipoib_sq *sq = &qp->sq;
 	struct sk_buff *skb, *next, *sent = NULL;
 	unsigned int done = 0;
+	unsigned long now;
 
 	/* Senders leave a posted slot's mappings alone, so they need not wait for this. */
 	ipoib_slot_unmap(qp->port->ibdev, slot);
@@ -404,7 +405,10 @@ static void slot_done(struct ib_cq *cq, struct ib_wc *wc)
 		if (reached)
 			break;
 	}
-	sq->progress = jiffies;
+	now = jiffies;
+	sq->output.bytes += done;
+	sq->output.busy += now - sq->progress;
+	sq->progress = now;
 	ipoib_stamp(&sq->completed);
 	WRITE_ONCE(qp->queue->tx_done, qp->queue->tx_done + done);
 	if (unlikely(failed)) {
@@ -456,6 +460,22 @@ bool ipoib_sq_stalled(struct ipoib_sq *sq, unsigned long timeout)
 	stalled = sq->awaited && time_is_before_jiffies(sq->progress + timeout);
 	spin_unlock_bh(&sq->lock);
 	return stalled;
+}
+
+/* Returns its output since the last call. */
+struct ipoib_sq_output ipoib_sq_take_output(struct ipoib_sq *sq)
+{
+	struct ipoib_sq_output output;
+	unsigned long waited;
+
+	spin_lock_bh(&sq->lock);
+	waited = sq->awaited ? jiffies - sq->progress : 0;
+	output = sq->output;
+	output.busy += waited;
+	/* The next completion adds the whole wait, of which this part has now been told. */
+	sq->output = (struct ipoib_sq_output){ .busy = -waited };
+	spin_unlock_bh(&sq->lock);
+	return output;
 }
 
 /* Sleeps, but not for long, until all that it has taken so far is known to have left. */

@@ -90,6 +90,12 @@ cables_have_carried()
 	((total >= $1))
 }
 
+# A queue that drains can give one sample these shares, though no flow has moved.
+shares_stay()
+{
+	shares_are "$@" && shares_are "$@"
+}
+
 expect_both_cables_used()
 {
 	wait_for 30 shares_are 0=35-65 1=35-65
@@ -106,6 +112,7 @@ expect_backup_idle()
 # ---- Cases that are run with several arguments ----
 
 # Each change of speeds makes flows move, while held interrupts keep their packets waiting.
+# The flows have one sender, so all go at the pace of those on the slow cable.
 no_flow_is_reordered_when_it_changes_rails()
 {
 	local sender
@@ -114,14 +121,17 @@ no_flow_is_reordered_when_it_changes_rails()
 	wait_for 20 has_connection
 	defer cable_speed 0 20
 	defer cable_speed 1 20
+	# Twelve larger buffers would take as long to drain as a lane waits for its fence.
+	defer sysctl -qw net.core.wmem_default="$(sysctl -n net.core.wmem_default)"
+	sysctl -qw net.core.wmem_default=100000
 	flows_receive b 1400
 	adapter_fault 2 hold_interrupts 10
 	spawn_in a "$FLOWS" stream 192.0.2.2 12 1400 8
 	sender=$!
 	cable_speed 0 12 && cable_speed 1 4
-	wait_for 60 shares_are 0=62-90 1=10-38
+	wait_for 60 shares_stay 0=62-90 1=10-38
 	cable_speed 0 4 && cable_speed 1 12
-	wait_for 60 shares_are 0=10-38 1=62-90
+	wait_for 60 shares_stay 0=10-38 1=62-90
 	stop $sender
 	expect_flows 2000
 }

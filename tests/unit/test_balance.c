@@ -96,6 +96,25 @@ static void flows_that_have_room_stay(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, ipoib_choose_move(lone, 3).flows, 0);
 }
 
+/* All have the rate that the slow cable allows, so only its bursts show the other to be fast. */
+static void flows_in_step_leave_the_slow_cable(struct kunit *test)
+{
+	struct ipoib_rail_load loads[] = {
+		{ .rate = 10000, .flows = 6, .full = true, .busy_rate = 10000 },
+		{ .rate = 10000, .flows = 6, .busy_rate = 30000 },
+	};
+	struct ipoib_move move = ipoib_choose_move(loads, 3);
+
+	KUNIT_EXPECT_TRUE(test, move.to == 1 && move.flows == 3);
+}
+
+static void rail_that_only_drains_has_nothing_to_move(struct kunit *test)
+{
+	struct ipoib_rail_load loads[] = { { 0 }, { .rate = 10000, .full = true } };
+
+	KUNIT_EXPECT_EQ(test, ipoib_choose_move(loads, 3).flows, 0);
+}
+
 static struct kunit_case balance_cases[] = {
 	KUNIT_CASE(flows_on_one_of_equal_cables_fill_all),
 	KUNIT_CASE(faster_cable_gets_more_flows),
@@ -103,6 +122,8 @@ static struct kunit_case balance_cases[] = {
 	KUNIT_CASE(lone_flow_leaves_a_slow_backup_but_not_a_fast_one),
 	KUNIT_CASE(small_flows_do_not_keep_large_ones_away),
 	KUNIT_CASE(flows_that_have_room_stay),
+	KUNIT_CASE(flows_in_step_leave_the_slow_cable),
+	KUNIT_CASE(rail_that_only_drains_has_nothing_to_move),
 	{}
 };
 

@@ -155,13 +155,13 @@ counts()
 		adapter_zero "$adapter" "${names[@]}"
 	done
 	# A sample has three rounds.
-	workload write $STREAM_BYTES 1 "$from" "$to" "$address" >/dev/null
+	workload write $STREAM_BYTES "$SAMPLES" "$from" "$to" "$address" >/dev/null
 	for name in "${names[@]}"; do
 		total=0
 		for adapter in $adapters; do
 			total=$((total + $(adapter_counter "$adapter" "$name")))
 		done
-		echo "$name:$((1000 * (total << 20) / (3 * STREAM_BYTES)))e-3"
+		echo "$name:$((1000 * (total << 20) / (3 * SAMPLES * STREAM_BYTES)))e-3"
 	done
 }
 

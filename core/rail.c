@@ -12,7 +12,7 @@
 /* For how long the rate of a full rail is taken to be its capacity. */
 #define CAPACITY_TIME	(8 * HZ)
 
-/* A flow counts if it has at least this part of the largest on its rail. */
+/* A flow or a lane counts if it has at least this part of the largest flow on its rail. */
 #define FLOW_PART	8
 
 /* A rail is full if it was idle for less than this part of the round. */
@@ -74,7 +74,7 @@ void ipoib_rails_pair(struct ipoib_lanes *lanes, struct ipoib_link *links[IPOIB_
 struct tally {
 	unsigned long ticks;
 	u64 bytes[IPOIB_MAX_RAILS];
-	unsigned long busy[IPOIB_MAX_RAILS];	/* the ticks of its busiest lane */
+	u64 busy[IPOIB_MAX_RAILS];		/* the latest ticks at which any lane was */
 	unsigned long largest[IPOIB_MAX_RAILS];	/* the bytes that one flow gave it */
 };
 
@@ -113,32 +113,28 @@ static void count(struct ipoib_lanes *lanes, struct tally *tally)
 		output = ipoib_sq_take_output(&conn->qp.sq);
 		rail = i / lanes->count;
 		tally->bytes[rail] += output.bytes;
-		tally->busy[rail] = max(tally->busy[rail], output.busy);
+		if (output.bytes > tally->largest[rail] / FLOW_PART)
+			tally->busy[rail] |= output.busy;
 	}
 	spin_unlock_bh(&ipoib_lanes_lock);
-}
-
-static u32 kib_per_second(u64 bytes, unsigned long ticks)
-{
-	return div64_ul(bytes * HZ / SZ_1K, ticks);
 }
 
 static void measure(struct ipoib_lanes *lanes, const struct tally *tally, unsigned int rail)
 {
 	struct ipoib_rails *rails = lanes->rails;
 	struct ipoib_rail_load *load = &rails->loads[rail];
-	unsigned long part = tally->ticks / IDLE_PART;
-	unsigned int i, flows = 0;
+	unsigned int known = min_t(unsigned long, tally->ticks, BITS_PER_LONG_LONG);
+	unsigned int busy = hweight64(tally->busy[rail] & GENMASK_ULL(known - 1, 0));
+	unsigned int i, flows = 0, part = known / IDLE_PART;
 
 	for (i = 0; i < IPOIB_NR_FLOWS && tally->largest[rail]; i++)
 		flows += flow_counts(lanes, tally, i, rail);
 
 	load->flows = flows;
-	load->rate = kib_per_second(tally->bytes[rail], tally->ticks);
+	load->rate = div_u64(tally->bytes[rail] * HZ / SZ_1K, tally->ticks);
 	/* A few ticks are too coarse a measure of short bursts. */
-	load->busy_rate = kib_per_second(tally->bytes[rail], max(tally->busy[rail], part));
-	load->full = load->rate >= IPOIB_BALANCE_MIN_RATE &&
-		     tally->busy[rail] + part > tally->ticks;
+	load->busy_rate = div_u64((u64)load->rate * known, max(busy, part));
+	load->full = load->rate >= IPOIB_BALANCE_MIN_RATE && busy + part > known;
 
 	if (load->full && !rails->settling) {
 		load->capacity = load->rate;

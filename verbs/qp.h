@@ -32,7 +32,7 @@ struct ipoib_sq_pace {
 /* What a send queue has got done. */
 struct ipoib_sq_output {
 	u64 bytes;			/* of the sends that have completed */
-	unsigned long busy;		/* ticks for which a completion was awaited */
+	u64 busy;			/* bit n: it awaited a completion n ticks ago */
 };
 
 /* The sending half of a QP. It refuses packets unless it has been opened. */
@@ -46,8 +46,8 @@ struct ipoib_sq {
 	unsigned int tail;
 	unsigned int unsignalled;	/* slots since the last signalled one */
 	unsigned int awaited;		/* completions */
-	unsigned long progress;		/* since when the next one has been */
-	struct ipoib_sq_output output;	/* since it was last taken */
+	unsigned long progress;		/* when the wait for the next one began */
+	struct ipoib_sq_output output;	/* as of then */
 	struct sk_buff_head backlog;	/* what the ring had no room for */
 	unsigned int held;		/* the memory of the packets here and in the ring */
 	unsigned long completed;	/* when a send last did, or 0 */

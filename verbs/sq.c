@@ -78,6 +78,27 @@ static const struct sock *unconnected_socket(const struct sk_buff *skb)
 	return skb->sk && READ_ONCE(skb->sk->sk_state) == TCP_CLOSE ? skb->sk : NULL;
 }
 
+/* Its history of busy ticks, brought up to @now. */
+static u64 sq_busy_ticks(const struct ipoib_sq *sq, unsigned long now)
+{
+	unsigned long ticks = now - sq->progress;
+
+	if (ticks >= BITS_PER_LONG_LONG)
+		return sq->awaited ? U64_MAX : 0;
+	return sq->output.busy << ticks | (sq->awaited ? BIT_ULL(ticks) - 1 : 0);
+}
+
+/* Before it begins to await a completion, and before it takes one. */
+static void sq_note_progress(struct ipoib_sq *sq)
+{
+	unsigned long now = jiffies;
+
+	if (unlikely(now != sq->progress)) {
+		sq->output.busy = sq_busy_ticks(sq, now);
+		sq->progress = now;
+	}
+}
+
 /*
  * A small packet is copied, and the caller frees it. Nobody then waits for its completion,
  * so most of those sends have none. Returns false if @skb has been dropped.
@@ -103,13 +124,14 @@ static bool sq_post(struct ipoib_sq *sq, struct sk_buff *skb, bool more)
 		last->signalled = true;
 		sq->signal_next = false;
 		sq->unsignalled = 0;
-		if (!sq->awaited++) {
-			sq->progress = jiffies;
+		if (!sq->awaited) {
+			sq_note_progress(sq);
 			if (ipoib_pace_wants_proof(sq_qp(sq)))
 				sq->idle_post_ns = ktime_get_ns();
 			if (unconnected_socket(skb))
 				ipoib_pace_note_socket(sq_qp(sq), skb->sk);
 		}
+		sq->awaited++;
 	}
 
 	if (ipoib_ring_post(sq, skb, last, more))
@@ -379,7 +401,6 @@ static void slot_done(struct ib_cq *cq, struct ib_wc *wc)
 	struct ipoib_sq *sq = &qp->sq;
 	struct sk_buff *skb, *next, *sent = NULL;
 	unsigned int done = 0;
-	unsigned long now;
 
 	/* Senders leave a posted slot's mappings alone, so they need not wait for this. */
 	ipoib_slot_unmap(qp->port->ibdev, slot);
@@ -388,6 +409,7 @@ static void slot_done(struct ib_cq *cq, struct ib_wc *wc)
 	if (sq->idle_post_ns && slot->last && !failed)
 		ipoib_pace_prove(qp, slot->len, ktime_get_ns() - sq->idle_post_ns);
 	sq->idle_post_ns = 0;
+	sq_note_progress(sq);
 
 	/* Sends complete in order, and those that were silent have succeeded. */
 	while (sq->tail != sq->head) {
@@ -405,10 +427,7 @@ static void slot_done(struct ib_cq *cq, struct ib_wc *wc)
 		if (reached)
 			break;
 	}
-	now = jiffies;
 	sq->output.bytes += done;
-	sq->output.busy += now - sq->progress;
-	sq->progress = now;
 	ipoib_stamp(&sq->completed);
 	WRITE_ONCE(qp->queue->tx_done, qp->queue->tx_done + done);
 	if (unlikely(failed)) {
@@ -462,18 +481,15 @@ bool ipoib_sq_stalled(struct ipoib_sq *sq, unsigned long timeout)
 	return stalled;
 }
 
-/* Returns its output since the last call. */
+/* The bytes are those since the last call. */
 struct ipoib_sq_output ipoib_sq_take_output(struct ipoib_sq *sq)
 {
 	struct ipoib_sq_output output;
-	unsigned long waited;
 
 	spin_lock_bh(&sq->lock);
-	waited = sq->awaited ? jiffies - sq->progress : 0;
-	output = sq->output;
-	output.busy += waited;
-	/* The next completion adds the whole wait, of which this part has now been told. */
-	sq->output = (struct ipoib_sq_output){ .busy = -waited };
+	output.bytes = sq->output.bytes;
+	output.busy = sq_busy_ticks(sq, jiffies);
+	sq->output.bytes = 0;
 	spin_unlock_bh(&sq->lock);
 	return output;
 }

@@ -492,6 +492,10 @@ static bool make_room(struct ipoib_link *link, bool to_listen, u16 holder)
 		room = evict_one(groups, group_score, classes & BORROWED) || to_listen;
 	else
 		room = evict_idle(groups, classes & IN_SHARE);
+
+	/* Groups that lost their listeners can overfill the quarter. No new one keeps it so. */
+	if (enough_senders && count_in(groups, SEND_ONLY & ~BIT(CLASS_EVICTED)) >= limit / 4)
+		return false;
 	return room && groups_used(groups) < limit + EVICTION_BACKLOG;
 }
 

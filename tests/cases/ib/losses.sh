@@ -87,16 +87,50 @@ smaller_mtu_is_learnt_on_a_device_above()
 	prints 'mtu 2044' ip -n std1 route get 203.0.113.2
 }
 
-guest_with_the_hosts_mac_stays_within_the_table()
+# send_to_groups GUEST PREFIX COUNT: PREFIX is the first two bytes of their addresses.
+send_to_groups()
 {
-	guest_add vm ext2
-	ip -n vm link set eth0 address "${mac[ext2]}"
-	in_host vm python3 -c '
-import socket
+	in_host "$1" python3 -c '
+import socket, sys
 sock = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
 sock.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, b"eth0")
-for n in range(400):
-    sock.sendto(b"x", (f"239.1.{n >> 8}.{n & 255}", 9))'
+for n in range(int(sys.argv[2])):
+    sock.sendto(b"x", (f"{sys.argv[1]}.{n >> 8}.{n & 255}", 9))' "$2" "$3"
+}
+
+# listens_to COUNT: of the groups in 239.3.0.0/16.
+listens_to()
+{
+	(($(ctl ext2 groups | awk '/ 239\.3\./ && / no( |$)/ { n++ } END { print n + 0 }') == $1))
+}
+
+# Groups that a guest has left and still sends to come on top of those that it never joined.
+exceed_the_send_only_quarter()
+{
+	local listener
+
+	guest_add leaver ext2
+	send_to_groups leaver 239.2 300
+	spawn_in leaver python3 -c '
+import signal, socket, struct
+socks = [socket.socket(socket.AF_INET, socket.SOCK_DGRAM) for _ in range(100)]
+for n, sock in enumerate(socks):
+    sock.setsockopt(socket.SOL_IP, socket.IP_ADD_MEMBERSHIP,
+                    struct.pack("4B4xi", 239, 3, 0, n, socket.if_nametoindex("eth0")))
+signal.pause()'
+	listener=$!
+	wait_for 30 listens_to 100
+	send_to_groups leaver 239.3 100
+	stop $listener
+	wait_for 30 listens_to 0
+}
+
+guest_with_the_hosts_mac_stays_within_the_table()
+{
+	exceed_the_send_only_quarter
+	guest_add vm ext2
+	ip -n vm link set eth0 address "${mac[ext2]}"
+	send_to_groups vm 239.1 400
 	expect_le "$(ctl ext2 groups | grep -c ' 239\.1\.')" 256 "the number of the guest's groups"
 }
 
